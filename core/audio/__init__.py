@@ -1,0 +1,1 @@
+"""Decoding, the Clip, time regions and label files."""

@@ -1,0 +1,27 @@
+"""The `earmark` command. Commands import their work when run, so that `--help` stays quick."""
+
+import sys
+from collections.abc import Callable
+
+import typer
+
+from ..errors import EarmarkError
+
+COMMANDS: dict[str, Callable[..., None]] = {}
+
+cli = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+for name, command in COMMANDS.items():
+    cli.command(name)(command)
+
+
+@cli.callback()
+def _about() -> None:
+    """Find out whether an audio model can be trusted."""
+
+
+def main(arguments: list[str] | None = None) -> None:
+    try:
+        cli(arguments, prog_name="earmark")
+    except EarmarkError as error:
+        print(f"Error: {error}", file=sys.stderr)
+        sys.exit(2)

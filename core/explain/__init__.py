@@ -1,0 +1,1 @@
+"""Masks, fills, the query table, surrogates and the Explanation."""

@@ -1,0 +1,1 @@
+"""Requests, the queue and its worker processes."""

@@ -1,0 +1,1 @@
+"""Model specs, adapters, device and precision."""

@@ -1,0 +1,38 @@
+"""Where a network runs, and in which half precision it could."""
+
+import os
+
+import torch
+
+from ..errors import EarmarkError
+
+
+def pick_device() -> torch.device:
+    """`EARMARK_DEVICE`, else CUDA, else MPS, else the CPU."""
+    if named := os.environ.get("EARMARK_DEVICE"):
+        try:
+            return torch.empty(0, device=named).device
+        except (RuntimeError, AssertionError) as error:
+            raise EarmarkError(
+                f"EARMARK_DEVICE={named!r} is not available here. Unset it, or use 'cpu'."
+            ) from error
+    if torch.cuda.is_available():
+        return torch.device("cuda")
+    return torch.device("mps" if torch.backends.mps.is_available() else "cpu")
+
+
+def half_dtype(device: torch.device) -> torch.dtype | None:
+    """The 16-bit type that this hardware computes natively. Emulated, it is slower than float32."""
+    if device.type != "cpu":
+        return torch.float16
+    features = torch.cpu.get_capabilities()
+    native = any(features.get(name) for name in ("avx512_bf16", "amx_bf16", "bf16"))
+    return torch.bfloat16 if native else None
+
+
+def is_out_of_memory(error: BaseException) -> bool:
+    """MPS, the CPU allocator and ONNX Runtime say so only in words."""
+    words = ("out of memory", "can't allocate memory", "failed to allocate memory", "bad_alloc")
+    return isinstance(error, MemoryError | torch.OutOfMemoryError) or any(
+        phrase in str(error).lower() for phrase in words
+    )

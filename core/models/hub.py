@@ -1,0 +1,35 @@
+"""Loading from a transformers folder or the Hugging Face hub, with failures explained."""
+
+from pathlib import Path
+from typing import Any
+
+from ..errors import EarmarkError
+
+
+def from_pretrained(loader: Any, source: str, **options: Any) -> Any:
+    """`loader.from_pretrained(source)`, from the local cache if it is there. No remote code runs.
+
+    Pass `use_safetensors=True` for weights, so that no pickle is loaded.
+    """
+    from transformers.utils import logging
+
+    logging.set_verbosity_error()
+    logging.disable_progress_bar()
+    for local_only in (True, False):
+        try:
+            return loader.from_pretrained(
+                source, local_files_only=local_only, trust_remote_code=False, **options
+            )
+        except Exception as error:
+            if not local_only or Path(source).is_dir():
+                raise EarmarkError(_advice(source, error)) from error
+
+
+def _advice(source: str, error: Exception) -> str:
+    cause = (str(error).strip().splitlines() or [type(error).__name__])[0]
+    if Path(source).is_dir():
+        return f"The folder {source} is not a usable transformers model with safetensors weights: {cause}"
+    return (
+        f"Cannot get the model {source!r} from huggingface.co. Check its name and your network connection, "
+        f"or download it elsewhere and name its folder. ({cause})"
+    )

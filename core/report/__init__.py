@@ -1,0 +1,1 @@
+"""Figures and exports as functions of results."""
