@@ -1,5 +1,7 @@
 """Loading from a transformers folder or the Hugging Face hub, with failures explained."""
 
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -15,14 +17,13 @@ def from_pretrained(loader: Any, source: str, **options: Any) -> Any:
 
     logging.set_verbosity_error()
     logging.disable_progress_bar()
-    for local_only in (True, False):
-        try:
-            return loader.from_pretrained(
-                source, local_files_only=local_only, trust_remote_code=False, **options
-            )
-        except Exception as error:
-            if not local_only or Path(source).is_dir():
-                raise EarmarkError(_advice(source, error)) from error
+    load = partial(loader.from_pretrained, source, trust_remote_code=False, **options)
+    with suppress(Exception):
+        return load(local_files_only=True)
+    try:
+        return load()
+    except Exception as error:
+        raise EarmarkError(_advice(source, error)) from error
 
 
 def _advice(source: str, error: Exception) -> str:
