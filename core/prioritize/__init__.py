@@ -1,0 +1,1 @@
+"""Predictors of recognition errors, selection under a budget, and studies of both."""

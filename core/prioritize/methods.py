@@ -1,0 +1,87 @@
+"""The table of ranking methods, and the calls that fit them.
+
+    ranker = fit("auto", results)                    # results: (reference, hypothesis) pairs, or none
+    seconds = Cost(overhead=2).seconds(speech)       # speech: from cost.speech_seconds
+    order = selection.order(ranker(texts, seconds))  # indices, best first
+    script = selection.select(order, seconds, parse_budget("30min"))
+
+`fit_risk(results)` gives expected errors and word risks, whichever method ranks.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from importlib import import_module
+
+from ..errors import EarmarkError
+from ..progress import Progress, no_progress
+from ..text.align import align
+from ..text.normalize import DEFAULT_NORMALIZER
+from .auto import RiskModel, fit_risk_model
+from .ranker import Ranker, Training
+
+Pair = tuple[str, str]  # reference, hypothesis
+
+
+@dataclass(frozen=True)
+class Method:
+    title: str
+    summary: str
+    fitter: str  # "module.function" in this package, imported on use so that torch loads only when needed
+    needs_results: bool = False
+    slow: bool = False  # trains a network, so a page runs it as a job
+
+
+METHODS = {
+    "auto": Method(
+        "Auto", "Expected errors per minute, from a bundled prior and your results.", "auto.fit_auto"
+    ),
+    "rarest-words": Method("Rarest words", "Lowest mean word frequency first.", "baselines.fit_rarest_words"),
+    "shortest-first": Method("Shortest first", "Fewest words first.", "baselines.fit_shortest_first"),
+    "random": Method("Random", "A shuffle.", "baselines.fit_random"),
+}
+
+
+def find_method(name: str) -> Method:
+    if name not in METHODS:
+        raise EarmarkError(f"Unknown ranking method {name!r}. Choose from: {', '.join(METHODS)}.")
+    return METHODS[name]
+
+
+def fit(
+    method: str,
+    results: Sequence[Pair] = (),
+    *,
+    normalizer: str = DEFAULT_NORMALIZER,
+    seed: int = 0,
+    progress: Progress = no_progress,
+) -> Ranker:
+    """A ranker fitted on recorded results. It reports to `progress` while it scores, too."""
+    aligned = [align(*pair, normalizer) for pair in results]
+    return fit_aligned(method, Training(aligned, (), normalizer, seed, progress))
+
+
+def fit_aligned(method: str, training: Training) -> Ranker:
+    found = find_method(method)
+    if found.needs_results:
+        _require_errors(found, training)
+    module, function = found.fitter.split(".")
+    return getattr(import_module(f".{module}", __package__), function)(training)
+
+
+def fit_risk(results: Sequence[Pair] = (), *, normalizer: str = DEFAULT_NORMALIZER) -> RiskModel:
+    """The model behind `auto`. With no results it is the bundled prior."""
+    return fit_risk_model(Training([align(*pair, normalizer) for pair in results], normalizer=normalizer))
+
+
+def _require_errors(method: Method, training: Training) -> None:
+    usable = [row for row in training.results if row.words]
+    if len(usable) < 2:
+        raise EarmarkError(
+            f"{method.title} learns from recorded results and needs at least 2 sentences, not {len(usable)}. "
+            "Add results, or use the method 'auto', which needs none."
+        )
+    if not any(any(row.missed) for row in usable):
+        raise EarmarkError(
+            f"The recognizer missed no word in these {len(usable)} results, so {method.title} has nothing to "
+            "learn from. Record more or harder sentences, or use the method 'auto'."
+        )

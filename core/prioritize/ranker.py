@@ -1,0 +1,25 @@
+"""What every ranking method takes and gives."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..progress import Progress, no_progress
+from ..text.align import Alignment
+from ..text.normalize import DEFAULT_NORMALIZER
+
+# (texts, the cost of each in seconds) -> one finite score each, zero or more. The highest is recorded first.
+# Only `auto` looks at the cost: the other methods rank as published.
+Ranker = Callable[[Sequence[str], np.ndarray], np.ndarray]
+
+
+@dataclass(frozen=True)
+class Training:
+    """What a method may learn from. Networks pick their epoch on `validation`, and nothing trains on it."""
+
+    results: Sequence[Alignment] = ()
+    validation: Sequence[Alignment] = ()
+    normalizer: str = DEFAULT_NORMALIZER
+    seed: int = 0
+    progress: Progress = no_progress

@@ -1,0 +1,1 @@
+"""Normalizing, aligning, error rates, phonemes and speaking time."""

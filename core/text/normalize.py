@@ -1,0 +1,125 @@
+"""The named normalizers, and the map from normalized tokens back to the words as written."""
+
+import re
+import unicodedata
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache, lru_cache
+
+from rapidfuzz.distance import Levenshtein
+from whisper_normalizer.english import EnglishTextNormalizer
+
+from ..errors import EarmarkError
+
+DEFAULT_NORMALIZER = "english"
+NORMALIZERS = {
+    "english": "Whisper's English rules: case, punctuation, contractions, numbers and British spellings",
+    "basic": "lower case without punctuation, for any language",
+    "none": "the words exactly as written",
+}
+
+# Whisper's rules delete bracketed words, which a speaker reads aloud, and know only the straight apostrophe.
+_PLAIN_MARKS = str.maketrans(dict.fromkeys("’‘ʼ`´", "'") | dict.fromkeys("()[]<>", ","))
+_OPENING_QUOTE = re.compile(r"(?<!\w)'+")
+_READ_WITH_NEIGHBOURS = re.compile(r"\d|\bones?\b|'[sd]\b")
+
+
+@dataclass(frozen=True)
+class Words:
+    """A text as written, split at spaces, and as it is scored. `tokens[i]` comes from `written[spans[i]]`."""
+
+    written: tuple[str, ...]
+    tokens: tuple[str, ...]
+    spans: tuple[range, ...]
+
+
+def normalize(text: str, normalizer: str = DEFAULT_NORMALIZER) -> str:
+    return " ".join(tokenize(text, normalizer))
+
+
+def tokenize(text: str, normalizer: str = DEFAULT_NORMALIZER) -> list[str]:
+    """The words that an error rate counts."""
+    written = text.split()
+    return _tokens(written, _each_word(written, normalizer), normalizer)
+
+
+def split_words(text: str, normalizer: str = DEFAULT_NORMALIZER) -> Words:
+    """ "won't" owns two tokens, "twenty one" shares one, and a lone dash has none."""
+    written = text.split()
+    pieces = _each_word(written, normalizer)
+    tokens = _tokens(written, pieces, normalizer)
+    owners = [index for index, piece in enumerate(pieces) for _ in piece]
+    alone = [token for piece in pieces for token in piece]
+    return Words(tuple(written), tuple(tokens), tuple(_spans(alone, owners, tokens, len(written))))
+
+
+def _each_word(written: list[str], normalizer: str) -> list[tuple[str, ...]]:
+    if normalizer not in _WORD_RULES:
+        raise EarmarkError(f"Unknown normalizer {normalizer!r}. Choose from: {', '.join(NORMALIZERS)}.")
+    return list(map(_WORD_RULES[normalizer], written))
+
+
+def _tokens(written: list[str], pieces: list[tuple[str, ...]], normalizer: str) -> list[str]:
+    """Word by word is cached and many times faster, but numbers and "'s been" need their neighbours."""
+    if normalizer == "english" and any(map(_needs_neighbours, written)):
+        return _english(" ".join(written))
+    return [token for piece in pieces for token in piece]
+
+
+def _spans(alone: list[str], owners: list[int], tokens: list[str], words: int) -> list[range]:
+    if alone == tokens:
+        return [range(owner, owner + 1) for owner in owners]
+    spans: list[range] = []
+    start = 0
+    for block in Levenshtein.opcodes(alone, tokens).as_matching_blocks():
+        merged = owners[start : block.a] or owners[max(start - 1, 0) : start + 1] or [0, words - 1]
+        spans += [range(merged[0], merged[-1] + 1)] * (block.b - len(spans))
+        start = block.a + block.size
+        spans += [range(owner, owner + 1) for owner in owners[block.a : start]]
+    return spans
+
+
+@cache
+def _whisper() -> EnglishTextNormalizer:
+    return EnglishTextNormalizer()
+
+
+def _plain(text: str) -> str:
+    return _OPENING_QUOTE.sub(" ", text.translate(_PLAIN_MARKS))
+
+
+def _english(text: str) -> list[str]:
+    if any(letter > "\u036f" and letter.isalpha() and not _is_latin(letter) for letter in text):
+        return list(_basic_word(text))  # Whisper's rules would strip the vowel signs of other scripts
+    try:
+        tokens = _whisper()(_plain(text)).split()
+    except (ValueError, AssertionError):  # a run of digits too long for its number parser
+        return list(_basic_word(text))
+    return [token for token in tokens if any(map(str.isalnum, token))]
+
+
+def _is_latin(letter: str) -> bool:
+    return "LATIN" in unicodedata.name(letter, "")
+
+
+@lru_cache(maxsize=1 << 18)
+def _english_word(word: str) -> tuple[str, ...]:
+    return tuple(_english(word))
+
+
+@lru_cache(maxsize=1 << 18)
+def _needs_neighbours(word: str) -> bool:
+    return bool(_READ_WITH_NEIGHBOURS.search(" ".join([_plain(word).lower(), *_english_word(word)])))
+
+
+@lru_cache(maxsize=1 << 18)
+def _basic_word(word: str) -> tuple[str, ...]:
+    folded = unicodedata.normalize("NFKC", word.translate(_PLAIN_MARKS)).casefold().replace("'", "")
+    return tuple("".join(" " if unicodedata.category(c)[0] in "PS" else c for c in folded).split())
+
+
+_WORD_RULES: dict[str, Callable[[str], tuple[str, ...]]] = {
+    "english": _english_word,
+    "basic": _basic_word,
+    "none": lambda word: (word,),
+}
