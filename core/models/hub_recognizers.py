@@ -1,0 +1,124 @@
+"""Speech recognizers from transformers: any CTC model (wav2vec2, HuBERT) and Whisper.
+
+Clips go through one at a time, because padding a batch changes what wav2vec2-base hears.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+
+from ..audio.clip import Clip
+from ..errors import EarmarkError
+from ..storage.files import digest_of
+from .device import half_dtype, pick_device
+from .hub import from_pretrained
+
+_CTC_WINDOW_SECONDS = 30
+_CTC_CONTEXT_SECONDS = 2
+_SHORTEST_SECONDS = 0.1
+
+
+@dataclass(frozen=True)
+class CtcRecognizer:
+    fingerprint: str
+    model: Any
+    processor: Any
+
+    def __call__(self, clip: Clip) -> str:
+        rate = self.processor.feature_extractor.sampling_rate
+        samples = clip.at_rate(rate).samples
+        samples = np.pad(samples, (0, max(0, int(_SHORTEST_SECONDS * rate) - len(samples))))
+        tokens: list[int] = []
+        for window, first, last in _windows(samples, rate):
+            frames = self._best_tokens(window, rate)
+            tokens += frames[round(first * len(frames)) : round(last * len(frames))]
+        return self.processor.tokenizer.decode(tokens).strip()
+
+    @torch.inference_mode()
+    def _best_tokens(self, samples: np.ndarray, rate: int) -> list[int]:
+        inputs = self.processor.feature_extractor(samples, sampling_rate=rate, return_tensors="pt")
+        return self.model(**inputs.to(self.model.device, self.model.dtype)).logits[0].argmax(-1).tolist()
+
+
+@dataclass(frozen=True)
+class WhisperRecognizer:
+    fingerprint: str
+    model: Any
+    processor: Any
+    language: str | None
+
+    @torch.inference_mode()
+    def __call__(self, clip: Clip) -> str:
+        extractor = self.processor.feature_extractor
+        samples = clip.at_rate(extractor.sampling_rate).samples
+        # The extractor's default would silently keep the first 30 s.
+        is_long = len(samples) > extractor.n_samples
+        inputs = extractor(
+            samples,
+            sampling_rate=extractor.sampling_rate,
+            return_tensors="pt",
+            return_attention_mask=True,
+            truncation=not is_long,
+            padding="longest" if is_long else "max_length",
+        )
+        # Left to guess, Whisper may answer accented English in another language.
+        prompt = {"language": self.language, "task": "transcribe"} if self.language else {}
+        tokens = self.model.generate(
+            **inputs.to(self.model.device, self.model.dtype), return_timestamps=is_long, **prompt
+        )
+        return self.processor.tokenizer.decode(tokens[0], skip_special_tokens=True).strip()
+
+
+def load_hub_recognizer(
+    source: str, *, language: str = "en", full_precision: bool = False
+) -> CtcRecognizer | WhisperRecognizer:
+    """`source` is a hub name or a folder. `language` is what a multilingual Whisper is told to expect."""
+    import transformers
+
+    config = from_pretrained(transformers.AutoConfig, source)
+    is_whisper = config.model_type == "whisper"
+    if not is_whisper and not any(name.endswith("ForCTC") for name in config.architectures or ()):
+        raise EarmarkError(
+            f"{source} is not a speech recognizer. Name a CTC model, such as "
+            "facebook/wav2vec2-base-960h, or a Whisper model, such as openai/whisper-tiny."
+        )
+    device = pick_device()
+    dtype = (None if full_precision else half_dtype(device)) or torch.float32
+    loader = transformers.WhisperForConditionalGeneration if is_whisper else transformers.AutoModelForCTC
+    model = from_pretrained(loader, source, use_safetensors=True, dtype=dtype).to(device).eval()
+    processor = from_pretrained(transformers.AutoProcessor, source)
+    identity = [source, _revision(source, config), str(dtype)]
+    if not is_whisper:
+        return CtcRecognizer(digest_of(identity), model, processor)
+    spoken = _whisper_language(model, language)
+    return WhisperRecognizer(digest_of([*identity, spoken]), model, processor, spoken)
+
+
+def _whisper_language(model: Any, language: str) -> str | None:
+    settings = model.generation_config
+    if not getattr(settings, "is_multilingual", False):
+        return None
+    if f"<|{language}|>" not in settings.lang_to_id:
+        raise EarmarkError(f"Whisper does not know the language {language!r}. Use a code such as en or de.")
+    return language
+
+
+def _revision(source: str, config: Any) -> Any:
+    """Changes when the weights do."""
+    if Path(source).is_dir():
+        files = sorted(file for file in Path(source).resolve().iterdir() if file.is_file())
+        return [(str(file), file.stat().st_size, file.stat().st_mtime_ns) for file in files]
+    return getattr(config, "_commit_hash", None)
+
+
+def _windows(samples: np.ndarray, rate: int) -> Iterator[tuple[np.ndarray, float, float]]:
+    """Overlapping windows, each with the fractions between which its output counts."""
+    step, context = _CTC_WINDOW_SECONDS * rate, _CTC_CONTEXT_SECONDS * rate
+    for start in range(0, len(samples), step):
+        left = min(start, context)
+        window = samples[start - left : start + step + context]
+        yield window, left / len(window), min(1.0, (left + step) / len(window))
