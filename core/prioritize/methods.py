@@ -31,9 +31,24 @@ class Method:
     slow: bool = False  # trains a network, so a page runs it as a job
 
 
+_TRAINED = {"needs_results": True, "slow": True}
 METHODS = {
     "auto": Method(
         "Auto", "Expected errors per minute, from a bundled prior and your results.", "auto.fit_auto"
+    ),
+    "prophet": Method(
+        "Prophet", "BERT, fine-tuned to flag misrecognized words.", "bert.fit_prophet", **_TRAINED
+    ),
+    "crossasr": Method(
+        "CrossASR", "BERT, fine-tuned to flag sentences with any error.", "bert.fit_crossasr", **_TRAINED
+    ),
+    "pep": Method("PEP", "A BiLSTM, trained to flag misrecognized phonemes.", "pep.fit_pep", **_TRAINED),
+    "pep-d": Method("PEP-D", "PEP, discounting phonemes already covered.", "pep.fit_pep_d", **_TRAINED),
+    "phoneme-diverse": Method(
+        "Phoneme-diverse", "Greedily covers every phoneme often.", "greedy.fit_phoneme_diverse"
+    ),
+    "triphone-rich": Method(
+        "Triphone-rich", "Greedily evens out the runs of three phonemes.", "greedy.fit_triphone_rich"
     ),
     "rarest-words": Method("Rarest words", "Lowest mean word frequency first.", "baselines.fit_rarest_words"),
     "shortest-first": Method("Shortest first", "Fewest words first.", "baselines.fit_shortest_first"),

@@ -1,7 +1,7 @@
 """What every ranking method takes and gives."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -22,4 +22,4 @@ class Training:
     validation: Sequence[Alignment] = ()
     normalizer: str = DEFAULT_NORMALIZER
     seed: int = 0
-    progress: Progress = no_progress
+    progress: Progress = field(default=no_progress, compare=False)
