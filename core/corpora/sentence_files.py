@@ -1,0 +1,90 @@
+"""One file of sentences as a Sheet: a table, a NeMo manifest, a prompt list or plain lines."""
+
+import json
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from ..errors import EarmarkError
+from ..storage.files import read_bytes
+from ..storage.text import decode_text
+from .delimited import read_delimited, starts_with_header
+from .sheet import Row, Sheet, make_sheet, refuse_if_many
+from .workbook import read_workbook
+
+MAX_BYTES = 1_000_000_000
+_UNSUPPORTED = (".xls", ".ods", ".numbers", ".parquet", ".docx", ".doc", ".pdf", ".rtf", ".zip", ".gz")
+_ARCTIC_PROMPT = re.compile(r'\s*\(\s*(\S+)\s+"(.*)"\s*\)\s*')
+
+
+def read_file(path: Path) -> Sheet:
+    name, suffix = path.name, path.suffix.lower()
+    if suffix in _UNSUPPORTED:
+        raise EarmarkError(f"Earmark does not read {suffix} files. Save {name} as .xlsx, CSV or plain text.")
+    if suffix in (".xlsx", ".xlsm"):
+        return read_workbook(_bounded_bytes(path), name)
+    lines = read_lines(path)
+    filled = [(number, line) for number, line in enumerate(lines, 1) if line.strip()]
+    if not filled:
+        raise EarmarkError(f"{name} is empty.")
+    refuse_if_many(len(filled) - 1, name)
+    if suffix in (".json", ".jsonl", ".ndjson") or re.match(r'\s*\{\s*"', filled[0][1]):
+        return _manifest(filled, name)
+    if suffix in (".csv", ".tsv") or starts_with_header(lines):
+        return read_delimited(lines, name)
+    return _prompt_list(filled, name)
+
+
+def read_lines(path: Path) -> list[str]:
+    # Not splitlines, which also breaks at characters that a JSON string or a sentence may hold.
+    text = decode_text(_bounded_bytes(path), name=path.name)
+    return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n").split("\n")
+
+
+def _bounded_bytes(path: Path) -> bytes:
+    if path.is_file() and path.stat().st_size > MAX_BYTES:
+        raise EarmarkError(f"{path.name} is larger than the limit of 1 GB. Split it into parts.")
+    return read_bytes(path)
+
+
+def _prompt_list(filled: Sequence[tuple[int, str]], name: str) -> Sheet:
+    if name == "text":
+        return make_sheet(name, ["id", "text"], ((number, line.split(None, 1)) for number, line in filled))
+    if name.lower().endswith(".data") or _ARCTIC_PROMPT.fullmatch(filled[0][1]):
+        return make_sheet(name, ["id", "text"], (_arctic_prompt(*each, name) for each in filled))
+    if all(line.strip().count("\t") == 1 for _, line in filled):
+        return make_sheet(name, ["id", "text"], ((n, line.strip().split("\t")) for n, line in filled))
+    return make_sheet(name, ["text"], ((number, [line]) for number, line in filled))
+
+
+def _arctic_prompt(number: int, line: str, name: str) -> Row:
+    if not (match := _ARCTIC_PROMPT.fullmatch(line)):
+        raise EarmarkError(f'Line {number} of {name} is not a prompt of the form ( id "text" ).')
+    return number, [match[1], match[2].replace('\\"', '"')]
+
+
+def _manifest(filled: Sequence[tuple[int, str]], name: str) -> Sheet:
+    if filled[0][1].lstrip().startswith("["):
+        entries = list(enumerate(_json("\n".join(line for _, line in filled), name), 1))
+    else:
+        entries = [(number, _json(line, f"Line {number} of {name}")) for number, line in filled]
+    for number, entry in entries:
+        if not isinstance(entry, dict):
+            raise EarmarkError(f'Entry {number} of {name} is not an object such as {{"text": "..."}}.')
+    entries = [(n, {key.strip().lower(): value for key, value in entry.items()}) for n, entry in entries]
+    header = list({key: None for _, entry in entries for key in entry})
+    return make_sheet(name, header, ((n, [_cell(entry.get(key)) for key in header]) for n, entry in entries))
+
+
+def _json(text: str, where: str) -> Any:
+    try:
+        return json.loads(text, parse_int=str, parse_float=str, parse_constant=str)
+    except (ValueError, RecursionError) as error:
+        raise EarmarkError(f"{where} is not valid JSON. A manifest has one JSON object a line.") from error
+
+
+def _cell(value: Any) -> str:
+    if value is None or isinstance(value, str):
+        return value or ""
+    return json.dumps(value, ensure_ascii=False)

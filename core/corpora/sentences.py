@@ -1,0 +1,204 @@
+"""Candidate sentences and recognizer results, from any supported file or corpus folder.
+
+Ids and texts stay text. A row is only ever left out with a note that names its line.
+"""
+
+import math
+import string
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path, PureWindowsPath
+
+import numpy as np
+import pandas as pd
+
+from ..errors import EarmarkError
+from .columns import USUAL_NAMES, assign_roles, missing_column, plain_name
+from .sentence_files import read_file
+from .sheet import Sheet, describe_lines
+from .speech_folders import read_folder, with_clip_durations
+
+MAX_CHARACTERS = 100_000
+ESTIMATED = "duration_estimated"
+_SLOWEST_SECONDS_PER_WORD = 20
+_NOT_IN_KEY = str.maketrans("", "", string.punctuation + " ‘’“”–—…")
+
+
+@dataclass(frozen=True, eq=False)
+class Sentences:
+    """`rows` has `id`, `text` and `duration` (seconds, NaN if unknown), and in results `hypothesis`.
+
+    It may have `speaker`, `audio`, `offset` (seconds) and the file's other columns, as text.
+    Without ids of its own, a file's rows are `numbered` from 1.
+    """
+
+    name: str
+    rows: pd.DataFrame
+    notes: tuple[str, ...] = ()
+    numbered: bool = False
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    @property
+    def pairs(self) -> list[tuple[str, str]]:
+        """(reference, hypothesis) for each row of results."""
+        return list(zip(self.rows["text"].tolist(), self.rows["hypothesis"].tolist(), strict=True))
+
+    def noting(self, *notes: str) -> "Sentences":
+        return replace(self, notes=(*self.notes, *notes))
+
+    def where(self, kept: Sequence[bool] | np.ndarray | pd.Series) -> "Sentences":
+        return replace(self, rows=self.rows[np.asarray(kept, dtype=bool)].reset_index(drop=True))
+
+
+def read_texts(path: str | Path, *, columns: Mapping[str, str] | None = None) -> Sentences:
+    """Sentences to rank or to transcribe. `columns` names the `id`, `text` or `duration` column."""
+    sheet = read_sheet(path)
+    roles = assign_roles(sheet.header, columns or {}, name=sheet.name)
+    if "text" not in roles:
+        raise missing_column("text", sheet.header, name=sheet.name)
+    roles.pop("hypothesis", None)
+    return _sentences(sheet, roles, Path(path))
+
+
+def read_results(
+    path: str | Path, *, columns: Mapping[str, str] | None = None, texts: Sentences | None = None
+) -> Sentences:
+    """References with hypotheses. A table of only ids and hypotheses takes its references from `texts`."""
+    sheet = read_sheet(path)
+    roles = assign_roles(sheet.header, columns or {}, name=sheet.name)
+    if "text" not in roles and texts is not None and {"id", "hypothesis"} <= set(roles):
+        sheet, roles = _with_references(sheet, roles["id"], texts), roles | {"text": "reference"}
+    for role in ("text", "hypothesis"):
+        if role not in roles:
+            raise missing_column(role, sheet.header, name=sheet.name)
+    results = _sentences(sheet, roles, Path(path))
+    if any(
+        plain_name(roles[role]).startswith("transcript")
+        for role in {"text", "hypothesis"} - {*(columns or ())}
+    ):
+        return results.noting(
+            f"{sheet.name}: took {roles['text']!r} as the reference and {roles['hypothesis']!r} as the "
+            "recognizer's output. If that is wrong, pick the columns."
+        )
+    return results
+
+
+def read_sheet(path: str | Path) -> Sheet:
+    path = Path(path).resolve()
+    return read_folder(path) if path.is_dir() else with_clip_durations(read_file(path), path.parent)
+
+
+def text_keys(sentences: Sentences) -> list[str]:
+    """Equal for texts that differ only in case, spacing and punctuation."""
+    return [text.casefold().translate(_NOT_IN_KEY) for text in sentences.rows["text"].tolist()]
+
+
+def _with_references(sheet: Sheet, id_column: str, texts: Sentences) -> Sheet:
+    known = dict(zip(texts.rows["id"].tolist(), texts.rows["text"].tolist(), strict=True))
+    for line, key in zip(sheet.lines, sheet[id_column], strict=True):
+        if key not in known:
+            raise EarmarkError(
+                f"{sheet.name} has no reference column, and the id {key!r} on its line {line} "
+                f"is not in {texts.name}. Add a reference column, or correct the id."
+            )
+    references = [known[key] for key in sheet[id_column]]
+    return replace(sheet, header=[*sheet.header, "reference"], columns=[*sheet.columns, references])
+
+
+def _sentences(sheet: Sheet, roles: Mapping[str, str], path: Path) -> Sentences:
+    others = {_free_name(title): sheet[title] for title in sheet.header if title not in roles.values()}
+    rows = pd.DataFrame({role: sheet[title] for role, title in roles.items()} | others, index=sheet.lines)
+    rows, notes = _without_blanks(rows, sheet.name)
+    numbered = "id" not in rows and not ("audio" in rows and rows["audio"].ne("").all())
+    if "id" not in rows:
+        rows["id"] = [str(n) for n in range(1, len(rows) + 1)] if numbered else _ids_from_audio(rows)
+    _check_ids(rows, sheet.name)
+    notes += _read_times(rows, roles.get("duration", ""), sheet.name)
+    if "audio" in rows:
+        folder = (path if path.is_dir() else path.parent).absolute()
+        folder = folder / "clips" if "client_id" in sheet.header else folder
+        rows["audio"] = [file and str(folder / file) for file in rows["audio"].tolist()]
+    ordered = rows[["id", *rows.columns.drop("id")]].reset_index(drop=True)
+    return Sentences(sheet.name, ordered, (*sheet.notes, *notes), numbered)
+
+
+def _free_name(title: str) -> str:
+    return f"{title} (unused)" if title in USUAL_NAMES else title
+
+
+def _without_blanks(rows: pd.DataFrame, name: str) -> tuple[pd.DataFrame, list[str]]:
+    lengths = rows.filter(["text", "hypothesis"]).apply(lambda column: column.str.len())
+    if len(long := rows.index[lengths.max(axis=1) > MAX_CHARACTERS]):
+        raise EarmarkError(
+            f"Line {long[0]} of {name} is longer than the limit of {MAX_CHARACTERS:,} characters. "
+            "Put one sentence on each line."
+        )
+    blank = lengths.max(axis=1) == 0
+    if not lengths["text"].any():
+        raise EarmarkError(f"The column of sentences in {name} is empty.")
+    findings = {"left out, for having no text,": blank}
+    if "hypothesis" in rows:
+        findings["no reference, so any word heard is an insertion, on"] = (lengths["text"] == 0) & ~blank
+        findings["no hypothesis, so every word counts as missed, on"] = (lengths["hypothesis"] == 0) & ~blank
+    lines = {finding: rows.index[where].tolist() for finding, where in findings.items() if where.any()}
+    return rows[~blank].copy(), [f"{name}: {what} {describe_lines(at)}." for what, at in lines.items()]
+
+
+def _ids_from_audio(rows: pd.DataFrame) -> list[str]:
+    """File names, with folders and offsets only if those are needed to tell rows apart."""
+    files = rows["audio"].tolist()
+    stems = [PureWindowsPath(file).stem for file in files]  # which splits at either slash
+    ids = stems if len(set(stems)) == len(set(files)) else files
+    if len(set(ids)) < len(ids) and "offset" in rows:
+        return [f"{key}@{offset or 0}" for key, offset in zip(ids, rows["offset"].tolist(), strict=True)]
+    return ids
+
+
+def _check_ids(rows: pd.DataFrame, name: str) -> None:
+    if lines := rows.index[rows["id"] == ""].tolist():
+        raise EarmarkError(f"{name} has no id on {describe_lines(lines)}. Give every row one.")
+    in_results = "hypothesis" in rows
+    repeated = rows.duplicated(["id", "speaker"] if in_results and "speaker" in rows else ["id"])
+    if repeated.any():
+        key = rows["id"][repeated].iloc[0]
+        advice = ", or tell the readings apart in a speaker column" if in_results else ""
+        raise EarmarkError(
+            f"{name} has the duplicate id {key!r}, on {describe_lines(rows.index[rows['id'] == key].tolist())}. "
+            f"Give each row its own id{advice}."
+        )
+
+
+def _read_times(rows: pd.DataFrame, title: str, name: str) -> list[str]:
+    """Turns `duration` and `offset` into seconds, in place."""
+    if "offset" in rows:
+        rows["offset"] = [_number(cell) for cell in rows["offset"].tolist()]
+    if not title:
+        rows["duration"] = np.nan
+        return []
+    cells, in_ms = rows["duration"], plain_name(title).endswith("ms")
+    seconds = np.array([_number(cell, decimal_comma=not in_ms) for cell in cells.tolist()])
+    seconds = np.where(seconds > 0, seconds / (1000 if in_ms else 1), np.nan)
+    notes = []
+    if len(unusable := cells[np.isnan(seconds) & (cells != "")]):
+        where = describe_lines(unusable.index.tolist())
+        notes.append(
+            f"{name}: ignored a duration that is no positive number ({unusable.iloc[0]!r}) on {where}."
+        )
+    if ESTIMATED in rows:
+        seconds[rows.pop(ESTIMATED).str.lower().eq("true").to_numpy()] = np.nan
+    rows["duration"] = seconds
+    if (rows["duration"] / (rows["text"].str.count(" ") + 1)).dropna().gt(
+        _SLOWEST_SECONDS_PER_WORD
+    ).mean() > 0.5:
+        notes.append(f"{name}: durations are read as seconds. For milliseconds, call the column duration_ms.")
+    return notes
+
+
+def _number(cell: str, *, decimal_comma: bool = True) -> float:
+    try:
+        value = float((cell.replace(",", ".") if decimal_comma else cell).removesuffix("s"))
+    except ValueError:
+        return math.nan
+    return value if 0 <= value < 1e9 else math.nan
