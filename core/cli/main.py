@@ -6,8 +6,11 @@ from collections.abc import Callable
 import typer
 
 from ..errors import EarmarkError
+from .app import app
 
-COMMANDS: dict[str, Callable[..., None]] = {}
+COMMANDS: dict[str, Callable[..., None]] = {
+    "app": app,
+}
 
 cli = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 for name, command in COMMANDS.items():

@@ -1,0 +1,29 @@
+"""The dashboard: navigation and routes. Start it with `make app` or `streamlit run app.py`."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+import streamlit as st
+from starlette.middleware import Middleware
+
+from core.jobs.workers import workers
+from pages.widgets.owner import OwnerCookie
+from pages.widgets.routes import ROUTES
+
+
+def main() -> None:
+    st.set_page_config(page_title="Earmark", page_icon=":material/hearing:", layout="wide")
+    pages = [
+        st.Page("pages/explain.py", title="Explain", icon=":material/graphic_eq:", default=True),
+    ]
+    st.navigation(pages, position="top").run()
+
+
+@asynccontextmanager
+async def _with_workers(_: st.App) -> AsyncIterator[None]:
+    started = workers()
+    yield
+    started.stop()
+
+
+app = st.App(main, routes=ROUTES, middleware=[Middleware(OwnerCookie)], lifespan=_with_workers)

@@ -1,0 +1,21 @@
+"""What a worker can be asked to do, as `module:function` within this package, imported on first use."""
+
+import importlib
+from collections.abc import Callable
+from typing import Any
+
+# Long work, run in turn: function(request, reporter) -> result. Requests and results are JSON objects.
+JOBS = {
+    "explain": "explaining:run_explanation",
+}
+# Short questions, answered by a second worker so that they never wait for a job: function(request) -> result.
+CALLS = {
+    "predict": "explaining:predict",
+    "estimate": "explaining:estimate",
+    "score": "explaining:score_masks",
+}
+
+
+def resolve(handler: str) -> Callable[..., dict[str, Any]]:
+    module, function = handler.split(":")
+    return getattr(importlib.import_module(f".{module}", __package__), function)

@@ -1,0 +1,112 @@
+"""A job is a folder: its request, its status and a flag to cancel it. Any process can read it."""
+
+import time
+import uuid
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import asdict, dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Literal
+
+from ..errors import Cancelled, EarmarkError
+from ..storage.files import read_document, write_document
+from ..storage.workspace import owner_folder
+
+_VERSION = 1
+_REPORT_EVERY_SECONDS = 0.25
+
+
+@dataclass(frozen=True)
+class Status:
+    """`result` is the handler's return value once done, and its latest preview before that."""
+
+    state: Literal["queued", "running", "done", "failed", "cancelled"] = "queued"
+    stage: str = "Starting"
+    done: int = 0
+    total: int = 0
+    seconds_left: float | None = None
+    previews: int = 0
+    result: dict[str, Any] = field(default_factory=dict)
+    error: str = ""
+
+    @property
+    def active(self) -> bool:
+        return self.state in ("queued", "running")
+
+
+@dataclass(frozen=True)
+class Job:
+    folder: Path
+
+    @classmethod
+    def create(cls, owner: str, kind: str, request: Mapping[str, Any]) -> "Job":
+        job = cls(owner_folder(owner) / "jobs" / kind / f"{time.time_ns()}-{uuid.uuid4().hex[:6]}")
+        write_document(job.folder / "request.json", "request", _VERSION, {"request": request})
+        job.set_status(Status())
+        return job
+
+    @property
+    def kind(self) -> str:
+        return self.folder.parent.name
+
+    @cached_property
+    def request(self) -> dict[str, Any]:
+        return read_document(self.folder / "request.json", "request", _VERSION)["request"]
+
+    def status(self) -> Status:
+        try:
+            return Status(**read_document(self.folder / "status.json", "status", _VERSION))
+        except EarmarkError as error:
+            return Status("failed", error=str(error))
+
+    def set_status(self, status: Status) -> None:
+        write_document(self.folder / "status.json", "status", _VERSION, asdict(status))
+
+    def cancel(self) -> None:
+        (self.folder / "cancel").touch()
+
+    @property
+    def cancel_requested(self) -> bool:
+        return (self.folder / "cancel").exists()
+
+
+def list_jobs(owner: str, kind: str) -> list[Job]:
+    """Newest first."""
+    statuses = (owner_folder(owner) / "jobs" / kind).glob("*/status.json")
+    return [Job(status.parent) for status in sorted(statuses, reverse=True)]
+
+
+class Reporter:
+    """A handler's side of its job: `folder` for its files, `progress` as the callback, and `preview`."""
+
+    def __init__(self, job: Job) -> None:
+        self.folder = job.folder
+        self._job = job
+        self._status = Status("running")
+        self._stage_start = (time.monotonic(), 0)
+        self._reported_at = 0.0
+        self._update()
+
+    def progress(self, stage: str, done: int, total: int) -> None:
+        if self._job.cancel_requested:
+            raise Cancelled("Cancelled.")
+        now = time.monotonic()
+        if stage != self._status.stage:
+            self._stage_start = (now, done)
+        elif now - self._reported_at < _REPORT_EVERY_SECONDS:
+            return
+        since, done_then = self._stage_start
+        left = (now - since) * (total - done) / (done - done_then) if done > done_then else None
+        self._reported_at = now
+        self._update(stage=stage, done=int(done), total=int(total), seconds_left=left)
+
+    def preview(self, result: dict[str, Any]) -> None:
+        """Publish a partial result."""
+        self._update(result=result, previews=self._status.previews + 1)
+
+    def _update(self, **changes: Any) -> None:
+        self._status = replace(self._status, **changes)
+        # Losing a progress report is no reason to lose the work.
+        with suppress(EarmarkError):
+            self._job.set_status(self._status)

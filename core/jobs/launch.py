@@ -1,0 +1,22 @@
+"""What `earmark app` was started with, handed to the server process as plain data."""
+
+import json
+import os
+from dataclasses import asdict, dataclass, field
+
+_VARIABLE = "EARMARK_LAUNCH"
+
+
+@dataclass(frozen=True)
+class Launch:
+    """`models` are the `--model` sources, the only way to name a Python file. `data` are `--data` folders."""
+
+    models: list[str] = field(default_factory=list)
+    data: list[str] = field(default_factory=list)
+
+    def as_environment(self) -> dict[str, str]:
+        return {_VARIABLE: json.dumps(asdict(self))}
+
+
+def launch() -> Launch:
+    return Launch(**json.loads(os.environ.get(_VARIABLE, "{}")))

@@ -1,0 +1,25 @@
+"""Uploads, kept so that a reload or a worker process finds them again."""
+
+import hashlib
+import re
+from pathlib import Path
+
+from .files import write_atomic
+from .workspace import owner_folder
+
+_UNSAFE_IN_NAME = re.compile(r'[\x00-\x1f/\\:*?"<>|]')
+
+
+def store_upload(owner: str, kind: str, name: str, data: bytes) -> Path:
+    """The path keeps the file's name, in a folder named for its content."""
+    safe_name = _UNSAFE_IN_NAME.sub("_", name).strip(". ").encode()[-200:].decode(errors="ignore") or "upload"
+    path = owner_folder(owner) / "uploads" / kind / hashlib.sha256(data).hexdigest()[:24] / safe_name
+    if not path.exists():
+        write_atomic(path, data)
+    return path
+
+
+def list_uploads(owner: str, kind: str) -> list[Path]:
+    """Newest first."""
+    paths = (owner_folder(owner) / "uploads" / kind).glob("*/[!.]*")
+    return sorted(paths, key=lambda path: path.stat().st_mtime_ns, reverse=True)

@@ -1,0 +1,82 @@
+"""Work done in the worker processes, as a page sees it."""
+
+from collections.abc import Mapping
+from concurrent.futures import Future, wait
+from typing import Any
+
+import streamlit as st
+
+from core.jobs.job import Job, Status
+from core.jobs.workers import workers
+from core.report.escape import for_markdown
+from core.report.wording import rough_duration
+from core.storage.files import digest_of
+
+_POLL_SECONDS = 0.4
+_PATIENCE_SECONDS = 0.15
+_ANSWERS_KEPT = 200
+
+
+def job_progress(job: Job, title: str) -> Status:
+    """An active job's progress and Cancel button. The page reruns when it ends or has a new preview."""
+    status = workers().status(job)
+    if status.active:
+        _watch(job, title, status.previews)
+    return status
+
+
+@st.fragment(run_every=_POLL_SECONDS)
+def _watch(job: Job, title: str, previews_seen: int) -> None:
+    status = workers().status(job)
+    if not status.active or status.previews != previews_seen:
+        st.rerun()
+    with st.container(horizontal=True, vertical_alignment="center"):
+        share = min(1.0, status.done / status.total) if status.total else 0.0
+        st.progress(share, for_markdown(f"{title} · {_describe(job, status)}"))
+        key = f"cancel-{job.folder.name}"
+        st.button("Cancel", key=key, on_click=workers().cancel, args=(job,), disabled=job.cancel_requested)
+
+
+def _describe(job: Job, status: Status) -> str:
+    if job.cancel_requested:
+        return "Stopping"
+    if ahead := workers().jobs_ahead(job):
+        return f"Waiting, with {ahead} ahead in the queue"
+    count = f": {status.done:,} of {status.total:,}" if status.total > 1 else ""
+    left = f", about {rough_duration(status.seconds_left)} left" if status.seconds_left else ""
+    return status.stage + count + left
+
+
+def answer(name: str, request: Mapping[str, Any]) -> dict[str, Any] | None:
+    """A worker's answer to a short call, or None until it comes. Raises the call's EarmarkError.
+
+    Call `await_answers` at the end of the page.
+    """
+    answers: dict[str, Future[dict[str, Any]]] = st.session_state.setdefault("answers", {})
+    key = digest_of([name, request])
+    if key not in answers:
+        answers[key] = workers().call(name, request)
+        wait([answers[key]], _PATIENCE_SECONDS)
+    future = answers[key] = answers.pop(key)
+    while len(answers) > _ANSWERS_KEPT:
+        del answers[next(iter(answers))]
+    if future.done():
+        return future.result()
+    st.session_state.setdefault("awaited", []).append(future)
+    return None
+
+
+def forget_answers() -> None:
+    st.session_state["answers"] = {}
+
+
+def await_answers() -> None:
+    """Rerun the page when an answer that it lacked arrives."""
+    if awaited := st.session_state.pop("awaited", []):
+        _rerun_when_any_is_done(awaited)
+
+
+@st.fragment(run_every=_POLL_SECONDS / 2)
+def _rerun_when_any_is_done(futures: list[Future[dict[str, Any]]]) -> None:
+    if any(future.done() for future in futures):
+        st.rerun()
