@@ -1,0 +1,65 @@
+"""`earmark train` and `earmark models`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ..errors import EarmarkError
+from ..models.sources import BUNDLED
+from .output import JsonFlag, SeedOption, print_json, progress_bar
+
+
+def train(
+    folders: Annotated[
+        list[Path], typer.Argument(exists=True, file_okay=False, help="Each has a subfolder of clips per class.")
+    ],
+    out: Annotated[Path, typer.Option(file_okay=False, help="The folder to save the model in.")],
+    backbone: Annotated[str, typer.Option(help="whisper-tiny, wav2vec2, or a model of either family.")] = "whisper-tiny",
+    pooling: Annotated[str, typer.Option(help="mean, or lstm where order or count matters.")] = "mean",
+    keyword: Annotated[str | None, typer.Option(help="Read LibriSpeech folders, and learn if this word is said.")] = None,
+    test: Annotated[Path | None, typer.Option(exists=True, file_okay=False, help="Clips to measure accuracy on.")] = None,
+    epochs: Annotated[int, typer.Option(min=1)] = 100,
+    seed: SeedOption = 0,
+    as_json: JsonFlag = False,
+) -> None:
+    """Train a probe on a frozen speech encoder."""
+    from ..corpora.labelled import LabelledFile, class_folder_files
+    from ..corpora.librispeech import keyword_files
+    from ..models.trained import is_trained_folder
+    from ..training.probes import train_probe
+
+    def read(folder: Path) -> list[LabelledFile]:
+        return keyword_files(folder, keyword) if keyword else class_folder_files(folder)
+
+    if out.is_dir() and any(out.iterdir()) and not is_trained_folder(out):
+        raise EarmarkError(f"{out} holds other files. Give --out a new or empty folder.")
+    files = [file for folder in folders for file in read(folder)]
+    with progress_bar() as progress:
+        card = train_probe(
+            files,
+            out,
+            labels=["other", keyword] if keyword else sorted({file.label for file in files}),
+            test_files=read(test) if test else [],
+            backbone=backbone,
+            pooling=pooling,
+            epochs=epochs,
+            seed=seed,
+            progress=progress,
+        )
+    if as_json:
+        print_json({"model": str(out), **card})
+        return
+    for split in ("validation", "test"):
+        if card["clips"][split]:
+            print(f"{split.capitalize()} accuracy: {card[f'{split}_accuracy']:.1%} on {card['clips'][split]} clips")
+    print(f"Saved. Use it with --model {out}")
+
+
+def models(as_json: JsonFlag = False) -> None:
+    """List the bundled classifiers."""
+    if as_json:
+        print_json({"models": [{"name": name, "description": about} for name, about in BUNDLED.items()]})
+        return
+    for name, about in BUNDLED.items():
+        print(f"{name:18}{about}")

@@ -1,0 +1,88 @@
+"""The paper's probe: a frozen speech encoder, a learned average of its layers, pooling and a small MLP."""
+
+from typing import Any
+
+import torch
+from torch import nn
+from transformers import AutoConfig, AutoFeatureExtractor, AutoModel
+
+from ..errors import EarmarkError
+from .features import features_for, longest_seconds, whisper_mel
+from .hub import from_pretrained
+
+BACKBONES = {"whisper-tiny": "openai/whisper-tiny", "wav2vec2": "facebook/wav2vec2-base-960h"}
+POOLINGS = ("mean", "lstm")
+_HIDDEN_UNITS, _LSTM_UNITS = 128, 256
+
+
+class Probe(nn.Module):
+    """Without its `head`, which training supplies, it is only the frozen encoder."""
+
+    def __init__(self, backbone: str, pooling: str) -> None:
+        super().__init__()
+        if pooling not in POOLINGS:
+            raise EarmarkError(f"Pooling must be mean or lstm, not {pooling!r}.")
+        source = BACKBONES.get(backbone, backbone)
+        config = from_pretrained(AutoConfig, source)
+        self._is_whisper = config.model_type == "whisper"
+        if not self._is_whisper and not hasattr(config, "conv_stride"):
+            raise EarmarkError(f"A backbone must be of the Whisper or wav2vec2 family; {source} is {config.model_type}.")
+        network = from_pretrained(AutoModel, source, use_safetensors=True, dtype=torch.float32)
+        self.pretrained: Any = network.encoder if self._is_whisper else network
+        self.extractor = from_pretrained(AutoFeatureExtractor, source)
+        self.max_seconds = longest_seconds(self.extractor)
+        self.shape = (config.num_hidden_layers + 1, config.hidden_size)
+        self.pooling = pooling
+        self.head: nn.Module = nn.Identity()
+
+    def forward(self, waveforms: torch.Tensor) -> torch.Tensor:
+        """The head's input is (batch, frames, layers, width), with one frame under mean pooling."""
+        layers = self._whisper_layers(waveforms) if self._is_whisper else self._wav2vec2_layers(waveforms)
+        if self.pooling == "mean":
+            # Averaging layers and averaging time commute, and this order keeps far less.
+            layers = [layer.mean(dim=1, keepdim=True, dtype=torch.float32) for layer in layers]
+        return self.head(torch.stack(layers, dim=2).float())
+
+    def _wav2vec2_layers(self, waveforms: torch.Tensor) -> list[torch.Tensor]:
+        values = features_for(self.extractor)(waveforms)["input_values"].to(self.pretrained.dtype)
+        return list(self.pretrained(values, output_hidden_states=True).hidden_states)
+
+    def _whisper_layers(self, waveforms: torch.Tensor) -> list[torch.Tensor]:
+        """Whisper's own forward pads to 30 s, six times the work for a 5 s clip."""
+        encoder, gelu = self.pretrained, nn.functional.gelu
+        mel = whisper_mel(waveforms, self.extractor).to(encoder.dtype)
+        layers = [gelu(encoder.conv2(gelu(encoder.conv1(mel)))).transpose(1, 2).contiguous()]
+        hidden = layers[0] + encoder.embed_positions.weight[: layers[0].shape[1]]
+        for block in encoder.layers:
+            hidden = block(hidden, None)
+            layers.append(hidden)
+        return layers
+
+
+class ProbeHead(nn.Module):
+    """`centre` and `scale` standardize each layer, or the largest one would drown the others."""
+
+    centre: torch.Tensor
+    scale: torch.Tensor
+
+    def __init__(self, shape: tuple[int, int], classes: int, pooling: str) -> None:
+        super().__init__()
+        layers, width = shape
+        self.register_buffer("centre", torch.zeros(shape))
+        self.register_buffer("scale", torch.ones(shape))
+        self.layer_weights = nn.Parameter(torch.zeros(layers))
+        self.lstm = nn.LSTM(width, _LSTM_UNITS, batch_first=True) if pooling == "lstm" else None
+        self.mlp = nn.Sequential(
+            nn.Dropout(0.2),
+            nn.Linear(_LSTM_UNITS if self.lstm else width, _HIDDEN_UNITS),
+            nn.ReLU(),
+            nn.Linear(_HIDDEN_UNITS, classes),
+        )
+
+    def forward(self, layers: torch.Tensor, lengths: torch.Tensor | None = None) -> torch.Tensor:
+        """`lengths` gives each clip's frames in a padded training batch."""
+        weights = self.layer_weights.softmax(dim=0)[:, None] / self.scale
+        frames = (layers * weights).sum(dim=2) - (self.centre * weights).sum(dim=0)
+        if self.lstm:
+            frames, _ = self.lstm(frames)
+        return self.mlp(frames[:, -1] if lengths is None else frames[torch.arange(len(frames)), lengths - 1])

@@ -1,0 +1,51 @@
+"""Models that Earmark trained: a folder with `earmark.json` and `weights.safetensors`."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import safetensors.torch
+import torch
+
+from ..errors import EarmarkError
+from ..storage.files import read_bytes, read_document, write_atomic, write_document
+from . import counter
+from .classifier import Classifier
+from .precision import network_classifier
+from .spec import ModelSpec
+
+_CARD, _WEIGHTS = "earmark.json", "weights.safetensors"
+_VERSION = 1
+
+
+def is_trained_folder(folder: Path) -> bool:
+    return (folder / _CARD).is_file()
+
+
+def save_trained(folder: Path, trained: torch.nn.Module, card: Mapping[str, Any]) -> None:
+    """`card` has `kind` and `labels`, and for a probe `backbone` and `pooling`. The rest is for readers."""
+    weights = {name: value.cpu().clone() for name, value in trained.state_dict().items()}
+    write_atomic(folder / _WEIGHTS, safetensors.torch.save(weights))
+    write_document(folder / _CARD, "model", _VERSION, card)
+
+
+def load_trained(spec: ModelSpec, folder: Path) -> Classifier:
+    card = read_document(folder / _CARD, "model", _VERSION)
+    spec = spec.completed(labels=card["labels"], activation="softmax", probabilities=False)
+    if card["kind"] == "counter":
+        network = _with_weights(counter.Counter(len(card["labels"])), folder)
+        return network_classifier(spec.completed(sample_rate=counter.RATE), network)
+    from .probe import Probe, ProbeHead
+
+    probe = Probe(card["backbone"], card["pooling"])
+    probe.head = _with_weights(ProbeHead(probe.shape, len(card["labels"]), card["pooling"]), folder)
+    spec = spec.completed(sample_rate=probe.extractor.sampling_rate, max_seconds=probe.max_seconds)
+    return network_classifier(spec, probe)
+
+
+def _with_weights(network: torch.nn.Module, folder: Path) -> torch.nn.Module:
+    try:
+        network.load_state_dict(safetensors.torch.load(read_bytes(folder / _WEIGHTS)))
+    except (safetensors.SafetensorError, RuntimeError) as error:
+        raise EarmarkError(f"{folder / _WEIGHTS} is damaged or from another model. Train it again.") from error
+    return network
