@@ -1,0 +1,50 @@
+"""Everything that decides an explanation, besides the clip, the model and the class."""
+
+import math
+from dataclasses import dataclass
+
+from ..errors import EarmarkError
+
+METHODS = {"rf": "Random forest", "lr": "Linear (LIME)", "shap": "Kernel SHAP"}
+DEFAULT_METHOD = "rf"
+FILLS = {"zeros": "silence", "noise": "noise"}
+MIN_QUERIES, MAX_QUERIES = 20, 100_000
+MIN_SEGMENT_SECONDS = 0.005
+
+
+@dataclass(frozen=True)
+class Settings:
+    """The defaults are those of Bolaños et al. (2025). `auto` stands for the default method.
+
+    Masks are split evenly over `p` (the share of segments masked) × `d` (segments masked in a row).
+    `noise_std` is the deviation that scales the noise fill: a dataset's, or by default the clip's own.
+    """
+
+    method: str = DEFAULT_METHOD
+    fill: str = "zeros"
+    queries: int = 3000
+    segment_seconds: float = 0.1
+    p: tuple[float, ...] = (0.2, 0.3, 0.4)
+    d: tuple[int, ...] = (1, 3, 5)
+    noise_std: float | None = None
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        method = self.method.lower()
+        object.__setattr__(self, "method", DEFAULT_METHOD if method == "auto" else method)
+        object.__setattr__(self, "fill", self.fill.lower())
+        object.__setattr__(self, "p", tuple(self.p))
+        object.__setattr__(self, "d", tuple(self.d))
+        rules = {
+            "method": (self.method in METHODS, f"one of auto, {', '.join(METHODS)}"),
+            "fill": (self.fill in FILLS, f"one of {', '.join(FILLS)}"),
+            "queries": (MIN_QUERIES <= self.queries <= MAX_QUERIES, f"from {MIN_QUERIES} to {MAX_QUERIES:,}"),
+            "segment_seconds": (MIN_SEGMENT_SECONDS <= self.segment_seconds < math.inf, f"at least {MIN_SEGMENT_SECONDS}"),
+            "p": (self.p and all(0 < p < 1 for p in self.p), "one or more shares between 0 and 1"),
+            "d": (self.d and all(isinstance(d, int) and d >= 1 for d in self.d), "one or more whole numbers from 1 up"),
+            "noise_std": (self.noise_std is None or 0 < self.noise_std < math.inf, "above 0"),
+            "seed": (self.seed >= 0, "0 or more"),
+        }
+        for name, (holds, wanted) in rules.items():
+            if not holds:
+                raise EarmarkError(f"{name} must be {wanted}, not {getattr(self, name)!r}.")

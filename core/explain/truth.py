@@ -1,0 +1,45 @@
+"""Scoring importance against annotated regions, as Bolaños et al. do."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from ..audio.regions import Region, merged
+from .segments import Segments
+
+INSIDE, OUTSIDE, IGNORED = 1, 0, -1
+_COVERED_SHARE = 0.9  # 90 ms of a 100 ms segment
+_ROUNDING_SECONDS = 1e-7
+
+
+def segment_labels(truth: Sequence[Region], segments: Segments) -> np.ndarray:
+    """INSIDE if over 90% of a full segment's length is annotated, OUTSIDE if none is, else IGNORED."""
+    edges, covered = segments.edges, np.zeros(len(segments))
+    for region in merged(truth):
+        covered += np.diff(np.clip(edges, region.start, region.end))
+    is_inside = covered > _COVERED_SHARE * segments.seconds + _ROUNDING_SECONDS
+    return np.select([is_inside, covered < _ROUNDING_SECONDS], [INSIDE, OUTSIDE], IGNORED)
+
+
+def roc_auc(labels: np.ndarray, importance: np.ndarray) -> float | None:
+    """The chance that a segment inside outranks one outside. None if either kind is absent."""
+    inside, outside = importance[labels == INSIDE], np.sort(importance[labels == OUTSIDE])
+    if not (len(inside) and len(outside)):
+        return None
+    beaten, beaten_or_tied = outside.searchsorted(inside, "left"), outside.searchsorted(inside, "right")
+    return float(np.mean(beaten + beaten_or_tied) / 2 / len(outside))
+
+
+def truth_warnings(truth: Sequence[Region], segments: Segments) -> list[str]:
+    end, labels = segments.edges[-1], segment_labels(truth, segments)
+    warnings = []
+    if late := sum(region.end > end + segments.seconds for region in truth):
+        warnings.append(
+            f"{late} of {len(truth)} marked regions reach beyond the {end:.2f} s explained. "
+            "Check that the times are in seconds and belong to this clip."
+        )
+    if INSIDE not in labels:
+        warnings.append("There is no AUC: no whole segment lies inside the marked regions.")
+    elif OUTSIDE not in labels:
+        warnings.append("There is no AUC: the marked regions leave no segment outside them.")
+    return warnings
