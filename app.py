@@ -15,6 +15,7 @@ def main() -> None:
     st.set_page_config(page_title="Earmark", page_icon=":material/hearing:", layout="wide")
     pages = [
         st.Page("pages/explain.py", title="Explain", icon=":material/graphic_eq:", default=True),
+        st.Page("pages/prioritize.py", title="Prioritize", icon=":material/format_list_numbered:"),
     ]
     st.navigation(pages, position="top").run()
 

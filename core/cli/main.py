@@ -7,9 +7,18 @@ import typer
 
 from ..errors import EarmarkError
 from .app import app
+from .rank import rank
+from .train import models, train
+from .transcribe import transcribe
+from .wer import wer
 
 COMMANDS: dict[str, Callable[..., None]] = {
     "app": app,
+    "models": models,
+    "train": train,
+    "rank": rank,
+    "wer": wer,
+    "transcribe": transcribe,
 }
 
 cli = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)

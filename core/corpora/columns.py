@@ -11,8 +11,8 @@ USUAL_NAMES = {
     "id": "id uttid utteranceid utt key promptid textid sampleid audioid fileid clipid segmentid sentenceid",
     "text": "reference ref referencetext reftext referencetranscript groundtruth truth gold target expected "
     "text sentence prompt utterance sentences texts prompts references phrase transcript transcription",
-    "hypothesis": "hypothesis hyp hypothesistext hyptext hypotheses predtext prediction predictions predicted "
-    "predictedtext pred recognized recognised asr asroutput asrtext asrtranscript output decoded "
+    "hypothesis": "hypothesis hyp hypothesistext hyptext hypotheses predtext prediction predictions "
+    "predicted predictedtext pred recognized recognised asr asroutput asrtext asrtranscript output decoded "
     "transcript transcription",
     "duration": "duration durations durationsec durationseconds dur seconds durationms",
     "speaker": "speaker speakerid spk spkid clientid",
@@ -20,7 +20,7 @@ USUAL_NAMES = {
     "offset": "offset",
 }
 _ALL_NAMES = {name for names in USUAL_NAMES.values() for name in names.split()}
-_WANTED = {"text": "the sentences (the reference text)", "hypothesis": "the recognizer's output"}
+_WANTED = {"text": "the sentences", "reference": "what was said", "hypothesis": "the recognizer's output"}
 
 
 def plain_name(name: str) -> str:
@@ -50,9 +50,10 @@ def assign_roles(header: Sequence[str], picked: Mapping[str, str], *, name: str)
 
 
 def missing_column(role: str, header: Sequence[str], *, name: str) -> EarmarkError:
+    """`role` is text, reference or hypothesis."""
     return EarmarkError(
-        f"{name} has no column for {_WANTED[role]}. {_listing(header)} Call it "
-        f"{'reference or text' if role == 'text' else role}, or pick it (--{role}-column on the command line)."
+        f"{name} has no column for {_WANTED[role]}. {_listing(header)} "
+        f"Call it {role}, or pick it (--{role}-column on the command line)."
     )
 
 

@@ -70,9 +70,9 @@ def read_results(
     roles = assign_roles(sheet.header, columns or {}, name=sheet.name)
     if "text" not in roles and texts is not None and {"id", "hypothesis"} <= set(roles):
         sheet, roles = _with_references(sheet, roles["id"], texts), roles | {"text": "reference"}
-    for role in ("text", "hypothesis"):
+    for role, called in (("text", "reference"), ("hypothesis", "hypothesis")):
         if role not in roles:
-            raise missing_column(role, sheet.header, name=sheet.name)
+            raise missing_column(called, sheet.header, name=sheet.name)
     results = _sentences(sheet, roles, Path(path))
     if any(
         plain_name(roles[role]).startswith("transcript")
@@ -164,10 +164,8 @@ def _check_ids(rows: pd.DataFrame, name: str) -> None:
     if repeated.any():
         key = rows["id"][repeated].iloc[0]
         advice = ", or tell the readings apart in a speaker column" if in_results else ""
-        raise EarmarkError(
-            f"{name} has the duplicate id {key!r}, on {describe_lines(rows.index[rows['id'] == key].tolist())}. "
-            f"Give each row its own id{advice}."
-        )
+        where = describe_lines(rows.index[rows["id"] == key].tolist())
+        raise EarmarkError(f"{name} has the duplicate id {key!r}, on {where}. Give each row its own{advice}.")
 
 
 def _read_times(rows: pd.DataFrame, title: str, name: str) -> list[str]:

@@ -66,12 +66,14 @@ def find_header(rows: Iterable[Row]) -> tuple[tuple[int, int], int]:
     filled = [[cell for cell in cells if cell.strip()] for _, cells in islice(rows, HEADER_WITHIN)]
     widths = [len(cells) for cells in filled if cells]
     usual = max(sorted(set(widths), reverse=True), key=widths.count, default=0)
-    # A lone known word under the first line is a title or a sentence, unless the table has one column.
-    known = [count_known(cells) if len(cells) >= min(usual, 2) else 0 for cells in filled]
-    for position, cells in enumerate(filled):
-        if known[position] and known[position] >= min(max(known), 2) and len(cells) >= usual / 2:
-            if known[position] > 1 or len(cells) > 1 or position < 3:
-                return (known[position], len(cells)), position
+    # A lone known word is a title or a sentence, unless it heads a table of one column.
+    known = [
+        count_known(cells) if len(cells) > 1 or (usual == 1 and position < 3) else 0
+        for position, cells in enumerate(filled)
+    ]
+    for position, count in enumerate(known):
+        if count and count >= min(max(known), 2):
+            return (count, len(filled[position])), position
     return (0, usual), next((at for at, cells in enumerate(filled) if len(cells) >= max(usual, 1)), 0)
 
 

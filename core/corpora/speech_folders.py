@@ -19,15 +19,15 @@ def is_corpus(folder: Path) -> bool:
 
 
 def read_folder(folder: Path) -> Sheet:
-    """A corpus, or a folder of speakers or splits. Ids that several of them use get the folder's name first."""
+    """A corpus, or a folder of speakers or splits. If they share ids, each id starts with its folder."""
     if listing := _common_voice_list(folder):
         sheet = with_clip_durations(read_file(listing), folder)
         return replace(sheet, notes=(f"Read {listing.name}. For another list, name its file.", *sheet.notes))
     entries = [(part, entry) for part, layout in _parts(folder) for entry in layout(part)]
     if not entries:
         raise EarmarkError(
-            f"Found no sentences in the folder {folder}. Expected Kaldi's text, Common Voice's validated.tsv, "
-            "CMU ARCTIC's etc/txt.done.data or L2-ARCTIC's transcript/, or else name a file."
+            f"Found no sentences in the folder {folder}. Name a file, or a folder that holds text (Kaldi), "
+            "validated.tsv (Common Voice), etc/txt.done.data (CMU ARCTIC) or transcript/ (L2-ARCTIC)."
         )
     if len({entry["id"] for _, entry in entries}) < len({(part, entry["id"]) for part, entry in entries}):
         entries = [(part, entry | {"id": f"{part.name}-{entry['id']}"}) for part, entry in entries]

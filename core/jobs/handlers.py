@@ -7,6 +7,8 @@ from typing import Any
 # Long work, run in turn: function(request, reporter) -> result. Requests and results are JSON objects.
 JOBS = {
     "explain": "explaining:run_explanation",
+    "rank": "prioritizing:run_scoring",
+    "transcribe": "prioritizing:run_transcription",
 }
 # Short questions, answered by a second worker so that they never wait for a job: function(request) -> result.
 CALLS = {

@@ -11,10 +11,11 @@ from .recognizer import Recognizer
 _KIND, _VERSION = "transcript", 1
 
 
-def cached_transcript(recognizer: Recognizer, clip: Clip) -> str:
+def cached_transcript(recognizer: Recognizer, clip: Clip, *, refresh: bool = False) -> str:
     path = workspace() / "transcripts" / recognizer.fingerprint / f"{clip.digest}.json"
-    with suppress(EarmarkError, KeyError):
-        return read_document(path, _KIND, _VERSION)["text"]
+    if not refresh:
+        with suppress(EarmarkError, KeyError):
+            return read_document(path, _KIND, _VERSION)["text"]
     text = " ".join(recognizer(clip).split())
     write_document(path, _KIND, _VERSION, {"text": text})
     return text

@@ -1,0 +1,29 @@
+"""What the commands on tables of sentences share: their options, and rows as JSON or as columns."""
+
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+IdColumn = Annotated[str | None, typer.Option(help="The column of ids, if its name is unusual.")]
+TextColumn = Annotated[str | None, typer.Option(help="The column of sentences, if its name is unusual.")]
+ReferenceColumn = Annotated[
+    str | None, typer.Option(help="The results' column of what was said, if its name is unusual.")
+]
+HypothesisColumn = Annotated[
+    str | None, typer.Option(help="The results' column of what was heard, if its name is unusual.")
+]
+NormalizerOption = Annotated[
+    str, typer.Option(help="Applied before words are compared: english, basic, none.")
+]
+
+
+def picked(**columns: str | None) -> dict[str, str]:
+    return {role: column for role, column in columns.items() if column}
+
+
+def records(table: "pd.DataFrame") -> list[dict[str, Any]]:
+    """With None for NaN, which JSON lacks."""
+    return table.astype(object).where(table.notna(), None).to_dict("records")

@@ -1,0 +1,39 @@
+"""The bundled example: model-written sentences, spoken by synthetic voices and really transcribed.
+
+The page learns from a random seed alone. The other transcripts stand in for the studio.
+"""
+
+from collections.abc import Collection
+from functools import cache
+
+import pandas as pd
+
+from ..corpora.sentences import Sentences, read_results
+from ..storage.workspace import ASSETS
+from .findings import examine
+
+_FOLDER = ASSETS / "prioritize"
+TEXTS = _FOLDER / "sentences.csv"
+SEED = _FOLDER / "seed.csv"
+RESULTS = _FOLDER / "wav2vec2-base-960h.csv"
+SECOND_RESULTS = _FOLDER / "whisper-tiny.csv"
+AUDIO = _FOLDER / "audio"
+
+
+def record(ids: Collection[str]) -> Sentences:
+    """The results that recording these sentences gave."""
+    results = read_results(RESULTS)
+    return results.where(results.rows["id"].isin(list(ids)))
+
+
+def errors_found(ranking: pd.DataFrame, normalizer: str) -> tuple[int, float]:
+    """The real word errors in a plan's script, and in as much studio time spent at random. One speaker."""
+    errors = ranking["id"].map(_errors(normalizer))
+    seconds, chosen = ranking["studio_seconds"], ranking["purpose"] != ""
+    return int(errors[chosen].sum()), float(errors.sum() * seconds[chosen].sum() / seconds.sum())
+
+
+@cache
+def _errors(normalizer: str) -> dict[str, int]:
+    findings = examine(read_results(RESULTS), normalizer)
+    return dict(zip(findings.results.rows["id"], findings.counts[:, 0].tolist(), strict=True))

@@ -1,0 +1,140 @@
+"""Prioritize: the script that should reveal the most recognition errors in the studio time there is."""
+
+from dataclasses import replace
+
+import streamlit as st
+
+from core.prioritize import example
+from core.prioritize.methods import METHODS
+from core.prioritize.plan import Plan, make_plan
+from core.report.prioritize_figures import errors_curve
+from pages.widgets.memory import memorize, recall, remembered
+from pages.widgets.messages import show_warnings, showing_errors
+from pages.widgets.prioritize.controls import chosen_normalizer, controls, normalizer_picker
+from pages.widgets.prioritize.files import results_input, texts_input
+from pages.widgets.prioritize.loading import Loaded, load
+from pages.widgets.prioritize.project import Project, open_project
+from pages.widgets.prioritize.ranking import compare_tab, ranking_tab, try_tab
+from pages.widgets.prioritize.recordings import recordings_input, watch_transcription
+from pages.widgets.prioritize.results import results_tab
+from pages.widgets.prioritize.scoring import scores_for
+from pages.widgets.prioritize.studio import download, offer_seed, studio_tab
+
+TABS = ["Ranking", "Compare methods", "Try a sentence", "Results so far", "Record and bring back"]
+ABOUT_EXAMPLE = (
+    ":orange-badge[Synthetic] Model-written sentences, read by two synthetic voices through noise, echo or a "
+    "phone line, and transcribed earlier by wav2vec2-base-960h."
+)
+
+
+def choose_project() -> Project:
+    with st.container(horizontal=True, vertical_alignment="center"):
+        source = remembered(
+            st.segmented_control,
+            "Sentences",
+            key="prioritize_source",
+            default="Example",
+            options=["Example", "My sentences"],
+            required=True,
+            label_visibility="collapsed",
+        )
+        if source == "Example":
+            st.caption(ABOUT_EXAMPLE, width="stretch")
+    project = open_project(source == "Example")
+    return project if project.is_example else with_readable_files(project)
+
+
+def with_readable_files(project: Project) -> Project:
+    with st.expander("Your files", expanded=True, icon=":material/folder_open:"):
+        left, right = st.columns(2, gap="large")
+        with left:
+            st.markdown("**Candidate sentences**")
+            texts = project.texts if texts_input(project) else None
+        with right:
+            st.markdown("**Results so far** (optional)")
+            results = results_input(project, texts)
+            with st.expander("Or recordings, to transcribe and play", expanded=bool(project.recordings)):
+                recordings_input(replace(project, texts=texts))
+            watch_transcription(project)
+    return replace(project, texts=texts, results=results)
+
+
+def show_verdict(project: Project, loaded: Loaded, plan: Plan, method: str) -> None:
+    show_warnings([*loaded.cautions, *plan.notes])
+    if plan.script.empty or not plan.expected_at_random:
+        return
+    st.subheader(
+        f"Record these {len(plan.script):,} sentences: expect {plan.expected_errors:,.0f} word errors, "
+        f"against {plan.expected_at_random:,.0f} at random",
+        anchor=False,
+    )
+    learned = f"Learned from {len(loaded.results):,} results" if loaded.results else "From the bundled prior"
+    about = (
+        f"{plan.minutes:,.1f} minutes of studio time. {learned}, with {len(plan.ranking):,} left to record."
+    )
+    if project.is_example:
+        found, at_random = example.errors_found(plan.ranking, loaded.normalizer)
+        about += f" In the example's unseen transcripts, one reading finds **{found:,}** against **{at_random:,.0f}**."
+    st.caption(about)
+    figure = errors_curve({METHODS[method].title: plan}, height=250)
+    st.plotly_chart(figure, key="prioritize_curve", config={"displayModeBar": False})
+
+
+def show_ranking(project: Project, loaded: Loaded) -> None:
+    plan = None
+    verdict, side = st.columns([2, 1], gap="large")
+    with side:
+        scoring, choices = controls(project, len(loaded.texts or ()))
+    with verdict, showing_errors():
+        if scores := scores_for(project, loaded, scoring):
+            plan = make_plan(loaded.left, scores, choices)
+            show_verdict(project, loaded, plan, scoring.method)
+    if plan:
+        with side:
+            download(project, plan.script, "Download the script", "script.csv", key="main", main=True)
+    elif project.is_example or project.excluded:
+        undo = project.reset if project.is_example else lambda: project.change(excluded=[])
+        side.button(
+            "Reset the example" if project.is_example else "Restore excluded sentences", on_click=undo
+        )
+    with st.container():
+        if plan and loaded.results is None:
+            offer_seed(project, loaded, choices.seed)
+    views = [
+        lambda plan: ranking_tab(project, loaded, plan),
+        lambda plan: compare_tab(project, loaded, plan, scoring, choices),
+        lambda plan: try_tab(loaded, plan, choices.cost),
+        lambda plan: results_tab(project, loaded),
+        lambda plan: studio_tab(project, plan),
+    ]
+    for title, tab, view in zip(TABS, remembered_tabs(), views, strict=True):
+        if tab.open:
+            with tab, showing_errors():
+                if plan or title == "Results so far":
+                    view(plan)
+                else:
+                    st.caption("This appears when the ranking is ready.")
+
+
+def remembered_tabs() -> list:
+    key = "prioritize_tab"
+    if key not in st.session_state and recall(key) in TABS:
+        st.session_state[key] = recall(key)
+    return list(st.tabs(TABS, key=key, on_change=lambda: memorize(key, st.session_state[key])))
+
+
+def main() -> None:
+    st.title("Which sentences should I record first?", anchor=False)
+    st.markdown("Get the script that should reveal the most speech recognition errors in your studio time.")
+    project = choose_project()
+    with showing_errors():
+        loaded = load(project.texts, project.results, chosen_normalizer())
+        if loaded.texts is not None:
+            show_ranking(project, loaded)
+        elif loaded.results is not None:
+            with st.container(width=240):
+                normalizer_picker()
+            results_tab(project, loaded)
+
+
+main()

@@ -1,0 +1,95 @@
+"""Recordings named by id: uploading them, and transcribing them in the worker."""
+
+from pathlib import Path
+
+import streamlit as st
+
+from core.errors import EarmarkError
+from core.jobs.job import Job
+from core.jobs.launch import launch
+from core.jobs.workers import workers
+from core.models.python_file import is_python_source
+from core.models.recognizer import DEFAULT_RECOGNIZER, SUGGESTED_RECOGNIZERS
+from core.models.sources import BUNDLED, is_onnx_source
+from core.prioritize.inputs import Source, source_at
+
+from ..jobs import job_progress
+from ..memory import memorize, recall, remembered
+from ..messages import show_warnings, showing_errors
+from ..owner import current_owner, is_shared
+from .files import uploader
+from .project import Project
+
+_JOB = "prioritize_transcription"
+_USES = {"results": "Results to learn from", "rival": "A second recognizer to compare"}
+
+
+def recordings_input(project: Project) -> None:
+    def add(paths: list[Path]) -> None:
+        latest = {Path(file).stem: str(file) for file in [*project.recordings, *paths]}
+        project.change(recordings=list(latest.values()))
+
+    uploader("Audio files, each named by its sentence's id", "recordings", add, several=True)
+    if not project.recordings:
+        return
+    offered = [
+        *SUGGESTED_RECOGNIZERS,
+        *(m for m in launch().models if m not in BUNDLED and not is_onnx_source(m)),
+    ]
+    model = st.selectbox(
+        "Recognizer",
+        offered,
+        key="prioritize_recognizer",
+        accept_new_options=not is_shared(),
+        persist_state="session",
+    )
+    use = remembered(
+        st.radio,
+        "Use its output as",
+        key="prioritize_use",
+        default="results",
+        options=list(_USES),
+        format_func=_USES.get,
+        horizontal=True,
+    )
+    st.caption(f"Roughly a second for each recording on a laptop. {SUGGESTED_RECOGNIZERS.get(model, '')}")
+    row = st.container(horizontal=True)
+    is_busy, label = bool(recall(_JOB)), f"Transcribe {len(project.recordings):,} recordings"
+    start = row.button(label, type="primary", disabled=is_busy or project.texts is None)
+    row.button("Remove them", on_click=lambda: project.change(recordings=[]))
+    if start:
+        with showing_errors():
+            _start(project, model or DEFAULT_RECOGNIZER, offered, use)
+
+
+def watch_transcription(project: Project) -> None:
+    """Shows the job's progress, and hands its results to the project when it ends."""
+    if folder := recall(_JOB):
+        job = Job(Path(folder))
+        status = job_progress(job, "Recordings")
+        if status.active:
+            return
+        memorize(_JOB, None)
+        st.session_state["prioritize_transcribed"] = status
+        if status.state == "done":
+            _hand_over(project, source_at(status.result["path"]), job.request["use"])
+        st.rerun()
+    if ended := st.session_state.get("prioritize_transcribed"):
+        show_warnings([*ended.result.get("notes", [])[:10], *filter(None, [ended.error])])
+
+
+def _hand_over(project: Project, source: Source, use: str) -> None:
+    if use == "rival":
+        project.change(rival=source)
+    else:
+        project.add_results(source)
+
+
+def _start(project: Project, model: str, offered: list[str], use: str) -> None:
+    if model not in offered and (is_shared() or is_python_source(model)):
+        raise EarmarkError(
+            "Name this recognizer when starting the app, as in: earmark app --model mine.py:name"
+        )
+    request = {"texts": project.texts, "recordings": project.recordings, "model": model, "use": use}
+    memorize(_JOB, str(workers().submit(current_owner(), "transcribe", request).folder))
+    st.rerun()

@@ -1,0 +1,185 @@
+"""What the recorded results say: rates, missed words, groups, a second recognizer, and each sentence."""
+
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import streamlit as st
+
+from core.audio.codec import encode_audio, load_audio
+from core.corpora.recordings import cut_row, find_audio
+from core.errors import EarmarkError
+from core.prioritize import example
+from core.prioritize.findings import Comparison, Findings, compare, group_columns, raw_wer, wer_by
+from core.report.escape import for_markdown
+from core.report.prioritize_figures import group_rates
+from core.report.script import results_csv
+
+from ..memory import recall, remembered
+from ..messages import showing_errors
+from ..routes import publish
+from .files import rival_input
+from .loading import Loaded, load
+from .paging import one_page, search
+from .project import Project
+from .sentence_list import Row, aligned_words, sentence_list
+
+_TOP = 100
+_BARS = 30
+_TABLE_PIXELS = 318
+
+
+def results_tab(project: Project, loaded: Loaded) -> None:
+    if loaded.findings is None:
+        st.info("No results yet. Record a script and bring its results back, and they are examined here.")
+        return
+    findings = _with_purposes(loaded.key, project.purposes, loaded.findings)
+    _headline(loaded, findings)
+    missed, confused = st.columns(2, gap="large")
+    missed.subheader("Most-missed words")
+    _table(missed, findings.missed_words, {"word": "Word", "missed": "Times missed", "said": "Times said"})
+    confused.subheader("Confusions")
+    named = findings.confusions.head(_TOP).replace("", "(nothing)")
+    _table(confused, named, {"said": "Said", "heard": "Heard", "count": "Times"})
+    groups, rival = st.columns(2, gap="large")
+    with groups:
+        _groups(findings)
+    with rival, showing_errors():
+        _rival(project, loaded, findings)
+    _sentences(project, loaded, findings)
+
+
+def _headline(loaded: Loaded, findings: Findings) -> None:
+    rates = findings.rates
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.metric("Word error rate", f"{rates.wer:.1%}", help="All errors over all reference words.")
+        st.metric("Character error rate", f"{rates.cer:.1%}")
+        st.metric("Sentences", f"{len(findings.results):,}")
+        st.metric("Word errors", f"{rates.errors:,}")
+        data = partial(results_csv, findings.results)
+        st.download_button("Results as CSV", data, "results.csv", "text/csv", icon=":material/download:")
+    st.caption(
+        f"{rates.substitutions:,} misheard, {rates.deletions:,} dropped and {rates.insertions:,} inserted, of "
+        f"{rates.words:,} words, after the {loaded.normalizer} normalizer. "
+        f"With case and punctuation counted, the word error rate is {_raw_wer(loaded.key, findings):.1%}."
+    )
+    purposes = findings.results.rows.get("purpose")
+    if purposes is not None and purposes.isin(["ranked", "pinned"]).any():
+        fair = wer_by(findings, "purpose").dropna(subset="wer").query("group in ['control', 'seed']")
+        figures = [
+            f"{row.wer:.1%} on the random {row.group} ({row.sentences:,})" for row in fair.itertuples()
+        ]
+        advice = (
+            f"Fair figures: {', '.join(figures)}." if figures else "Record a random control for a fair one."
+        )
+        st.info(
+            f"Some of these sentences were chosen to fail, so this rate overstates the product's. {advice}"
+        )
+
+
+def _table(place: Any, rows: pd.DataFrame, titles: dict[str, str]) -> None:
+    place.dataframe(rows.head(_TOP).rename(columns=titles), hide_index=True, height=_TABLE_PIXELS)
+
+
+def _groups(findings: Findings) -> None:
+    st.subheader("Word error rate by group")
+    if not (columns := group_columns(findings.results)):
+        st.caption(
+            "Add a column to the results, such as speaker, accent or microphone, to compare its groups."
+        )
+        return
+    column = remembered(st.selectbox, "Column", key="prioritize_by", default=columns[0], options=columns)
+    groups = wer_by(findings, column)
+    figure = group_rates(groups.head(_BARS), findings.rates.wer or 0.0)
+    st.plotly_chart(figure, key="prioritize_groups", config={"displayModeBar": False})
+    st.caption(
+        (f"The worst {_BARS} of {len(groups)} groups. " if len(groups) > _BARS else "")
+        + "Whiskers are 95% intervals over sentences."
+    )
+
+
+def _rival(project: Project, loaded: Loaded, findings: Findings) -> None:
+    st.subheader("Against a second recognizer")
+    if not (project.is_example or rival_input(project)) or project.rival is None:
+        return
+    second = load(project.texts, [project.rival], loaded.normalizer)
+    assert second.findings
+    paired = _compared(loaded.key, second.key, findings, second.findings)
+    ours = example.RESULTS.stem if project.is_example else "Your results"
+    theirs = for_markdown(Path(project.rival["path"]).stem)
+    st.markdown(_verdict(paired, theirs))
+    with st.container(horizontal=True):
+        st.metric(ours, f"{paired.first_wer:.1%}")
+        st.metric(theirs, f"{paired.second_wer:.1%}")
+    unmatched = (
+        f" {paired.unmatched:,} rows are in only one table, and are left out." if paired.unmatched else ""
+    )
+    st.caption(
+        f"Word error rates on the {paired.sentences:,} recordings that both transcribed. The first did better on "
+        f"{paired.first_better:,} and the second on {paired.second_better:,}.{unmatched}"
+    )
+
+
+def _verdict(paired: Comparison, second: str) -> str:
+    if paired.low is None or paired.high is None:
+        return "**Too few shared sentences to tell them apart.**"
+    interval = f"95% interval {100 * paired.low:+.1f} to {100 * paired.high:+.1f}"
+    if paired.low <= 0 <= paired.high:
+        return f"**No clear winner.** The second is {100 * paired.difference:+.1f} points off ({interval})."
+    side = "fewer" if paired.difference < 0 else "more"
+    return f"**{second} makes {side} errors**: {100 * paired.difference:+.1f} points ({interval})."
+
+
+def _sentences(project: Project, loaded: Loaded, findings: Findings) -> None:
+    st.subheader("Said and heard")
+    rows = findings.results.rows.assign(errors_found=findings.counts[:, 0])
+    rows = search(rows, ["text", "hypothesis", "id"], key="prioritize_result_search")
+    st.caption("Most errors first. Each word said stands above the word heard, both normalized.")
+    listing = st.container()
+    ordered = rows.sort_values("errors_found", ascending=False, kind="stable")
+    page = one_page(ordered, [loaded.key, recall("prioritize_result_search")], key="prioritize_result_page")
+    lines = [_line(project, findings, position, row) for position, row in page.to_dict("index").items()]
+    with listing:
+        sentence_list(lines, key="prioritize_results", headings=["Errors", "Said, and heard"])
+
+
+def _line(project: Project, findings: Findings, position: int, row: dict[str, Any]) -> Row:
+    about = " · ".join(filter(None, (row["id"], row.get("speaker"), row["text"][:300])))
+    line = {"id": row["id"], "lead": row["errors_found"], "about": about}
+    uploaded = {Path(file).stem: file for file in project.recordings}
+    file = str(example.AUDIO / f"{row['id']}.ogg") if project.is_example else uploaded.get(row["id"])
+    if file := row.get("audio") or file:
+        identity = [file, str(row.get("offset")), str(row["duration"])]
+        line["audio"] = publish(identity, partial(_wave, file, row), "audio/wav")
+    return line | {"words": aligned_words(findings.alignments[position])}
+
+
+def _wave(file: str, row: dict[str, Any]) -> bytes:
+    try:
+        clip = cut_row(load_audio(find_audio(file)), row)
+    except EarmarkError:
+        return b""  # the button then says that there is no audio
+    return encode_audio(clip.samples, clip.rate)
+
+
+@st.cache_resource(max_entries=8, show_spinner=False)
+def _with_purposes(key: str, purposes: dict[str, str], _findings: Findings) -> Findings:
+    """Results come back without the script's purpose column, so it is restored from the download."""
+    rows = _findings.results.rows
+    known = rows["id"].map(purposes).fillna("")
+    if _findings.results.numbered or known.eq("").all():
+        return _findings
+    stated = rows["purpose"].where(rows["purpose"] != "", known) if "purpose" in rows else known
+    return replace(_findings, results=replace(_findings.results, rows=rows.assign(purpose=stated)))
+
+
+@st.cache_data(max_entries=8, show_spinner=False)
+def _raw_wer(key: str, _findings: Findings) -> float:
+    return raw_wer(_findings.results)
+
+
+@st.cache_resource(max_entries=8, show_spinner=False)
+def _compared(key: str, second_key: str, _first: Findings, _second: Findings) -> Comparison:
+    return compare(_first, _second)
