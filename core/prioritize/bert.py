@@ -16,7 +16,7 @@ from .network import UNLABELLED, Example, Schedule, predict, train
 from .ranker import Ranker, Training
 
 PROPHET = Schedule("Prophet", learning_rate=2e-5, weight_decay=0.01, epochs=20, patience=3, bfloat16=True)
-CROSSASR = Schedule("CrossASR", learning_rate=5e-5, weight_decay=0.01, epochs=20, patience=3, bfloat16=True)
+CROSSASR = Schedule("CrossASR", learning_rate=5e-5, weight_decay=0.01, epochs=20, patience=2, bfloat16=True)
 _LONGEST = 512  # subwords; a longer text is judged by its start
 
 
