@@ -4,20 +4,21 @@ from dataclasses import replace
 
 import streamlit as st
 
+from core.corpora.sentences import ESTIMATED
 from core.prioritize import example
 from core.prioritize.methods import METHODS
-from core.prioritize.plan import Plan, make_plan
+from core.prioritize.plan import Plan
 from core.report.prioritize_figures import errors_curve
 from pages.widgets.memory import memorize, recall, remembered
 from pages.widgets.messages import show_warnings, showing_errors
-from pages.widgets.prioritize.controls import chosen_normalizer, controls, normalizer_picker
+from pages.widgets.prioritize.controls import chosen_normalizer, controls, keeps_recorded, normalizer_picker
 from pages.widgets.prioritize.files import results_input, texts_input
 from pages.widgets.prioritize.loading import Loaded, load
 from pages.widgets.prioritize.project import Project, open_project
 from pages.widgets.prioritize.ranking import compare_tab, ranking_tab, try_tab
 from pages.widgets.prioritize.recordings import recordings_input, watch_transcription
 from pages.widgets.prioritize.results import results_tab
-from pages.widgets.prioritize.scoring import scores_for
+from pages.widgets.prioritize.scoring import Asked, plan_for
 from pages.widgets.prioritize.studio import download, offer_seed, studio_tab
 
 TABS = ["Ranking", "Compare methods", "Try a sentence", "Results so far", "Record and bring back"]
@@ -69,12 +70,17 @@ def show_verdict(project: Project, loaded: Loaded, plan: Plan, method: str) -> N
         anchor=False,
     )
     learned = f"Learned from {len(loaded.results):,} results" if loaded.results else "From the bundled prior"
+    estimated = ", estimated from the text" if plan.script[ESTIMATED].any() else ""
     about = (
-        f"{plan.minutes:,.1f} minutes of studio time. {learned}, with {len(plan.ranking):,} left to record."
+        f"{plan.minutes:,.1f} minutes of studio time{estimated}. "
+        f"{learned}, with {len(plan.ranking):,} sentences to choose from."
     )
     if project.is_example:
         found, at_random = example.errors_found(plan.ranking, loaded.normalizer)
-        about += f" In the example's unseen transcripts, one reading finds **{found:,}** against **{at_random:,.0f}**."
+        about += (
+            f" Checked against transcripts that it never saw, one reading of this script really holds "
+            f"**{found:,}** errors, against **{at_random:,.0f}** at random."
+        )
     st.caption(about)
     figure = errors_curve({METHODS[method].title: plan}, height=250)
     st.plotly_chart(figure, key="prioritize_curve", config={"displayModeBar": False})
@@ -84,43 +90,48 @@ def show_ranking(project: Project, loaded: Loaded) -> None:
     plan = None
     verdict, side = st.columns([2, 1], gap="large")
     with side:
-        scoring, choices = controls(project, len(loaded.texts or ()))
+        asked = controls(project, len(loaded.texts or ()))
     with verdict, showing_errors():
-        if scores := scores_for(project, loaded, scoring):
-            plan = make_plan(loaded.left, scores, choices)
-            show_verdict(project, loaded, plan, scoring.method)
-    if plan:
-        with side:
+        if plan := plan_for(project, loaded, asked):
+            show_verdict(project, loaded, plan, asked.method)
+    with side:
+        if plan:
             download(project, plan.script, "Download the script", "script.csv", key="main", main=True)
-    elif project.is_example or project.excluded:
-        undo = project.reset if project.is_example else lambda: project.change(excluded=[])
-        side.button(
-            "Reset the example" if project.is_example else "Restore excluded sentences", on_click=undo
-        )
+        else:
+            offer_way_out(project)
     with st.container():
         if plan and loaded.results is None:
-            offer_seed(project, loaded, choices.seed)
-    views = [
-        lambda plan: ranking_tab(project, loaded, plan),
-        lambda plan: compare_tab(project, loaded, plan, scoring, choices),
-        lambda plan: try_tab(loaded, plan, choices.cost),
-        lambda plan: results_tab(project, loaded),
-        lambda plan: studio_tab(project, plan),
-    ]
-    for title, tab, view in zip(TABS, remembered_tabs(), views, strict=True):
-        if tab.open:
-            with tab, showing_errors():
-                if plan or title == "Results so far":
-                    view(plan)
-                else:
-                    st.caption("This appears when the ranking is ready.")
+            offer_seed(project, loaded, asked.choices.seed)
+    show_open_tab(project, loaded, plan, asked)
 
 
-def remembered_tabs() -> list:
+def offer_way_out(project: Project) -> None:
+    """With everything recorded or excluded there is no ranking, and so none of its buttons."""
+    if project.is_example and len(project.results) > 1:
+        st.button("Start the example again", on_click=project.reset)
+    if project.excluded:
+        st.button("Restore excluded sentences", on_click=lambda: project.change(excluded=[]))
+
+
+def show_open_tab(project: Project, loaded: Loaded, plan: Plan | None, asked: Asked) -> None:
     key = "prioritize_tab"
     if key not in st.session_state and recall(key) in TABS:
         st.session_state[key] = recall(key)
-    return list(st.tabs(TABS, key=key, on_change=lambda: memorize(key, st.session_state[key])))
+    tabs = st.tabs(TABS, key=key, on_change=lambda: memorize(key, st.session_state[key]))
+    title, tab = next((title, tab) for title, tab in zip(TABS, tabs, strict=True) if tab.open)
+    with tab, showing_errors():
+        if title == "Results so far":
+            results_tab(project, loaded)
+        elif plan is None:
+            st.caption("This appears when the ranking is ready.")
+        elif title == "Ranking":
+            ranking_tab(project, loaded, plan)
+        elif title == "Compare methods":
+            compare_tab(project, loaded, plan, asked)
+        elif title == "Try a sentence":
+            try_tab(loaded, plan, asked.choices.cost)
+        else:
+            studio_tab(project, plan)
 
 
 def main() -> None:
@@ -128,7 +139,7 @@ def main() -> None:
     st.markdown("Get the script that should reveal the most speech recognition errors in your studio time.")
     project = choose_project()
     with showing_errors():
-        loaded = load(project.texts, project.results, chosen_normalizer())
+        loaded = load(project.texts, project.results, chosen_normalizer(), keeps_recorded(project))
         if loaded.texts is not None:
             show_ranking(project, loaded)
         elif loaded.results is not None:

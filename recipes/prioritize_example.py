@@ -81,7 +81,8 @@ def main() -> None:
         heard = [cached_transcript(recognizer, load_audio(audio_path(each))) for each in table["id"]]
         table.assign(hypothesis=heard).to_csv(FOLDER / f"{Path(name).name}.csv", index=False)
     first = pd.read_csv(FOLDER / f"{Path(RECOGNIZERS[0]).name}.csv", dtype=str, keep_default_na=False)
-    first.sample(SEED_SENTENCES, random_state=0).sort_index().to_csv(FOLDER / "seed.csv", index=False)
+    seed = first.sample(SEED_SENTENCES, random_state=0).sort_index()
+    seed.assign(purpose="seed").to_csv(FOLDER / "seed.csv", index=False)
 
 
 if __name__ == "__main__":

@@ -6,7 +6,16 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from .output import JsonFlag, SeedOption, print_json, progress_bar, warn
-from .tables import HypothesisColumn, IdColumn, NormalizerOption, ReferenceColumn, TextColumn, picked, records
+from .tables import (
+    HypothesisColumn,
+    IdColumn,
+    NormalizerOption,
+    ReferenceColumn,
+    TextColumn,
+    picked,
+    records,
+    refuse_to_overwrite,
+)
 
 if TYPE_CHECKING:
     from ..prioritize.plan import Plan
@@ -46,25 +55,31 @@ def rank(
     """Order sentences so that the first ones recorded reveal the most recognition errors."""
     from ..corpora.sentences import read_results, read_texts
     from ..prioritize import plan as planning
+    from ..prioritize.auto import fit_risk_model
     from ..prioritize.batches import merge_results
     from ..prioritize.cost import Cost, parse_budget
+    from ..prioritize.methods import find_method
     from ..report.script import script_format
     from ..storage.files import write_atomic
 
-    limit, cost = parse_budget(budget) if budget is not None else None, Cost(overhead, speakers)
+    find_method(method)
+    limit = parse_budget(budget) if budget is not None else None
+    choices = planning.Choices(limit, Cost(overhead, speakers), pin or (), exclude or (), control, seed)
     render = script_format(out) if out else None
+    refuse_to_overwrite(out, [texts, *(results or [])])
     offered = read_texts(texts, columns=picked(id=id_column, text=text_column))
     planning.require_ids(offered, [*(pin or []), *(exclude or [])])
     columns = picked(text=reference_column, hypothesis=hypothesis_column)
     known = merge_results([read_results(path, columns=columns, texts=offered) for path in results or []])
     left = offered if keep_recorded else planning.not_yet_recorded(offered, known)
     with progress_bar() as progress:
-        scoring = planning.Scoring(method, normalizer, varied, overhead, seed)
-        scores = planning.score_sentences(left, known, scoring, progress)
-    plan = planning.make_plan(
-        left, scores, planning.Choices(limit, cost, pin or (), exclude or (), control, seed)
-    )
-    warnings = [*offered.notes, *(known.notes if known else ()), *planning.cautions(left, known), *plan.notes]
+        training = planning.training_on(known, normalizer, seed, progress)
+        risk = fit_risk_model(training)
+        scores = planning.score_sentences(left, method, training, risk)
+        scores = planning.avoid_repeats(left, scores, risk, choices) if varied else scores
+    plan = planning.make_plan(left, scores, choices)
+    cautions = planning.cautions(left, known, normalizer)
+    warnings = [*offered.notes, *(known.notes if known else ()), *cautions, *plan.notes]
     if recorded := len(offered) - len(left):
         warnings.append(f"Left out {recorded:,} already in the results. --keep-recorded ranks them too.")
     for warning in warnings:

@@ -7,7 +7,7 @@ import typer
 
 from ..errors import EarmarkError
 from .output import JsonFlag, print_json, progress_bar, warn
-from .tables import IdColumn, TextColumn, picked, records
+from .tables import IdColumn, TextColumn, picked, records, refuse_to_overwrite
 
 
 def transcribe(
@@ -36,6 +36,7 @@ def transcribe(
 
     if out and out.suffix.lower() != ".csv":
         raise EarmarkError(f"Cannot write {out.name}. End its name in .csv.")
+    refuse_to_overwrite(out, [source, texts])
     columns = picked(id=id_column, text=text_column)
     script = read_texts(texts, columns=columns) if texts else None
     recordings = read_recordings(source, script, columns=columns)

@@ -21,7 +21,7 @@ from .speech_folders import read_folder, with_clip_durations
 MAX_CHARACTERS = 100_000
 ESTIMATED = "duration_estimated"
 _SLOWEST_SECONDS_PER_WORD = 20
-_NOT_IN_KEY = str.maketrans("", "", string.punctuation + " ‘’“”–—…")
+_PLAIN = str.maketrans(dict.fromkeys(string.punctuation + "“”–—…", " ") | dict.fromkeys("'‘’", ""))
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,8 +91,9 @@ def read_sheet(path: str | Path) -> Sheet:
 
 
 def text_keys(sentences: Sentences) -> list[str]:
-    """Equal for texts that differ only in case, spacing and punctuation."""
-    return [text.casefold().translate(_NOT_IN_KEY) for text in sentences.rows["text"].tolist()]
+    """Equal for texts that differ only in case and punctuation. "A nice" and "an ice" stay apart."""
+    texts = sentences.rows["text"].tolist()
+    return [" ".join(text.casefold().translate(_PLAIN).split()) or text for text in texts]
 
 
 def _with_references(sheet: Sheet, id_column: str, texts: Sentences) -> Sheet:

@@ -87,6 +87,8 @@ def split_at_header(name: str, rows: Sequence[Row]) -> Sheet:
         return make_sheet(name, ["text"], ((line, [" ".join(cells)]) for line, cells in rows), [note])
     above = [line for line, cells in rows[:position] if any(map(str.strip, cells))]
     notes = [f"{name}: skipped {describe_lines(above)}, above the header."] if above else []
+    if not known:
+        notes.append(f"{name}: took line {rows[position][0]} as the header, though it has no usual name.")
     return make_sheet(name, rows[position][1], rows[position + 1 :], notes)
 
 

@@ -10,8 +10,9 @@ from safetensors.numpy import load, save
 from ..corpora.recordings import match_recordings
 from ..errors import EarmarkError
 from ..models.recognizer import load_recognizer
+from ..prioritize.auto import fit_risk_model
 from ..prioritize.inputs import load_results, load_texts
-from ..prioritize.plan import Scores, Scoring, not_yet_recorded, score_sentences
+from ..prioritize.plan import Scores, not_yet_recorded, score_sentences, training_on
 from ..prioritize.transcribing import transcribe
 from ..report.script import results_csv
 from ..storage.files import read_bytes, write_atomic
@@ -21,12 +22,13 @@ _SCORES = "scores.v1.safetensors"
 
 
 def run_scoring(request: dict[str, Any], reporter: Reporter) -> dict[str, Any]:
-    """Scores what is left of `texts` after `results`, with `scoring`. `load_scores` reads the outcome."""
+    """Scores what is left of `texts` after `results`, by `method`. `load_scores` reads the outcome."""
     reporter.progress("Reading the sentences", 0, 1)
     texts = load_texts(request["texts"])
     results = load_results(request["results"], texts)
-    scoring = Scoring(**request["scoring"])
-    scores = score_sentences(not_yet_recorded(texts, results), results, scoring, reporter.progress)
+    left = texts if request["keep_recorded"] else not_yet_recorded(texts, results)
+    training = training_on(results, request["normalizer"], request["seed"], reporter.progress)
+    scores = score_sentences(left, request["method"], training, fit_risk_model(training))
     arrays = {name: values for name, values in asdict(scores).items() if values is not None}
     write_atomic(reporter.folder / _SCORES, save(arrays))
     return {}
@@ -41,7 +43,7 @@ def load_scores(folder: Path) -> Scores:
 
 def run_transcription(request: dict[str, Any], reporter: Reporter) -> dict[str, Any]:
     """Runs `model` over `recordings`, which are named by the ids of `texts`."""
-    files = [(Path(file), "") for file in request["recordings"]]
+    files = [(Path(file), request["speaker"]) for file in request["recordings"]]
     recordings = match_recordings(files, load_texts(request["texts"]))
     reporter.progress("Loading the recognizer", 0, 1)
     results = transcribe(recordings, load_recognizer(request["model"]), progress=reporter.progress)

@@ -4,6 +4,7 @@ Rates are pooled. Intervals are 95% bootstrap intervals over sentences.
 """
 
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import groupby
@@ -51,12 +52,9 @@ class Findings:
     @cached_property
     def confusions(self) -> pd.DataFrame:
         """Each run of errors as what was `said` and `heard` (either may be ""), and its `count`."""
-        counts: Counter[tuple[str, str]] = Counter()
-        for row in self.alignments:
-            for is_right, run in groupby(row.steps, lambda step: step.kind == "equal"):
-                if not is_right:
-                    said, heard = zip(*((step.reference, step.hypothesis) for step in run), strict=True)
-                    counts[" ".join(filter(None, said)), " ".join(filter(None, heard))] += 1
+        counts = Counter(
+            pair for row in self.alignments for pair in said_and_heard(row) if pair[0] != pair[1]
+        )
         rows = [(*pair, count) for pair, count in counts.most_common()]
         return pd.DataFrame(rows, columns=["said", "heard", "count"])
 
@@ -81,6 +79,17 @@ def examine(results: Sentences, normalizer: str = DEFAULT_NORMALIZER) -> Finding
     if not findings.rates.words:
         raise EarmarkError(f"The references in {results.name} hold no words, so there is no error rate.")
     return findings
+
+
+def said_and_heard(alignment: Alignment) -> Iterator[tuple[str, str]]:
+    """Each right word alone, and each run of errors whole: inside a run, which word meets which is chance."""
+    for is_right, steps in groupby(alignment.steps, lambda step: step.kind == "equal"):
+        pairs = [(step.reference, step.hypothesis) for step in steps]
+        if is_right:
+            yield from pairs
+        else:
+            said, heard = (" ".join(filter(None, side)) for side in zip(*pairs, strict=True))
+            yield said, heard
 
 
 def raw_wer(results: Sentences) -> float:

@@ -4,7 +4,8 @@
 """
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
 
 import numpy as np
 import pandas as pd
@@ -14,10 +15,10 @@ from ..corpora.sheet import first_few
 from ..errors import EarmarkError
 from ..progress import Progress, no_progress
 from ..text.align import align
-from ..text.normalize import DEFAULT_NORMALIZER, tokenize
-from .auto import fit_risk_model
+from ..text.normalize import tokenize
+from .auto import RiskModel
 from .cost import Budget, Cost, speech_seconds
-from .methods import find_method, fit_aligned
+from .methods import fit_aligned
 from .ranker import Training
 from .selection import order, select
 from .variety import vary
@@ -26,27 +27,21 @@ _BATCH = 10_000
 _LAST_LATIN = "\u024f"
 
 
-@dataclass(frozen=True)
-class Scoring:
-    """`overhead` matters only to a varied `auto`, whose choices depend on what each sentence costs."""
-
-    method: str = "auto"
-    normalizer: str = DEFAULT_NORMALIZER
-    varied: bool = False
-    overhead: float = 0.0
-    seed: int = 0
-
-
 @dataclass(frozen=True, eq=False)
 class Scores:
     """For each sentence: errors expected from one reading, seconds to say it, and the method's score.
 
-    `scores` is None for plain `auto`, which is expected errors per minute at whatever the cost is.
+    `scores` is None for `auto`, which is expected errors per minute at whatever the cost is.
     """
 
     expected: np.ndarray
     speech: np.ndarray
     scores: np.ndarray | None = None
+
+    def at_cost(self, cost: Cost) -> np.ndarray:
+        if self.scores is not None:
+            return self.scores
+        return 60 * self.expected * cost.speakers / cost.seconds(self.speech)
 
 
 @dataclass(frozen=True)
@@ -70,7 +65,7 @@ class Plan:
     ranking: pd.DataFrame
     notes: tuple[str, ...] = ()
 
-    @property
+    @cached_property
     def script(self) -> pd.DataFrame:
         return self.ranking[self.ranking["purpose"] != ""]
 
@@ -98,38 +93,45 @@ def not_yet_recorded(texts: Sentences, results: Sentences | None) -> Sentences:
     if not len(left):
         raise EarmarkError(
             f"Every sentence of {texts.name} already has a result, so none is left to rank. Add new "
-            "sentences, or rank recorded ones too (--keep-recorded on the command line)."
+            "sentences, or rank recorded ones too (under Settings, or --keep-recorded on the command line)."
         )
     return left
 
 
-def score_sentences(
-    texts: Sentences, results: Sentences | None, scoring: Scoring, progress: Progress = no_progress
-) -> Scores:
-    find_method(scoring.method)
+def training_on(
+    results: Sentences | None, normalizer: str, seed: int = 0, progress: Progress = no_progress
+) -> Training:
     progress("Learning from the results", 0, 1)
-    aligned = [align(*pair, scoring.normalizer) for pair in results.pairs] if results is not None else []
-    training = Training(aligned, (), scoring.normalizer, scoring.seed, progress)
-    ranker = None if scoring.method == "auto" else fit_aligned(scoring.method, training)
-    risk = fit_risk_model(training)
+    aligned = [align(*pair, normalizer) for pair in results.pairs] if results is not None else []
+    return Training(aligned, (), normalizer, seed, progress)
+
+
+def score_sentences(texts: Sentences, method: str, training: Training, risk: RiskModel) -> Scores:
+    """`risk` gives the expected errors, whichever method ranks."""
+    ranker = None if method == "auto" else fit_aligned(method, training)
     written = texts.rows["text"].tolist()
     speech, _ = speech_seconds(written, texts.rows["duration"].to_numpy())
     expected = np.zeros(len(written))
     for start in range(0, len(written), _BATCH):
-        progress("Scoring sentences", start, len(written))
+        training.progress("Scoring sentences", start, len(written))
         expected[start : start + _BATCH] = risk.expected_errors(written[start : start + _BATCH])
-    seconds = Cost(scoring.overhead).seconds(speech)
-    scores = ranker(written, seconds) if ranker else None
-    if scoring.varied:
-        progress("Spreading the script over different words", 0, 1)
-        scores = vary(60 * expected / seconds if scores is None else scores, written, risk)
-    return Scores(expected, speech, scores)
+    return Scores(expected, speech, ranker(written, speech) if ranker else None)
+
+
+def avoid_repeats(texts: Sentences, scored: Scores, risk: RiskModel, choices: Choices) -> Scores:
+    """Lowers each sentence by what the pinned and the better ones already test. The budget plays no part."""
+    varied = vary(
+        scored.at_cost(choices.cost),
+        texts.rows["text"].tolist(),
+        risk,
+        pinned=_positions(texts, choices.pinned),
+        excluded=_positions(texts, choices.excluded),
+    )
+    return replace(scored, scores=varied)
 
 
 def make_plan(texts: Sentences, scored: Scores, choices: Choices) -> Plan:
-    seconds = choices.cost.seconds(scored.speech)
-    expected = scored.expected * choices.cost.speakers
-    scores = 60 * expected / seconds if scored.scores is None else scored.scores
+    seconds, scores = choices.cost.seconds(scored.speech), scored.at_cost(choices.cost)
     pinned, excluded = _positions(texts, choices.pinned), _positions(texts, choices.excluded)
     ranked = order(scores, pinned=pinned, excluded=excluded)
     if not len(ranked):
@@ -142,7 +144,7 @@ def make_plan(texts: Sentences, scored: Scores, choices: Choices) -> Plan:
         purpose[np.intersect1d(members, chosen).astype(int)] = code
     rows = _with_durations(texts, scored.speech).assign(
         score=scores,
-        expected_errors=expected,
+        expected_errors=scored.expected * choices.cost.speakers,
         studio_seconds=seconds,
         purpose=pd.Categorical.from_codes(purpose, ["", "ranked", "pinned", "control"]),
     )
@@ -158,13 +160,19 @@ def draw_seed(texts: Sentences, count: int, *, excluded: Collection[str] = (), s
     return _with_durations(drawn, speech).assign(purpose="seed")
 
 
-def cautions(texts: Sentences, results: Sentences | None) -> list[str]:
+def cautions(texts: Sentences, results: Sentences | None, normalizer: str) -> list[str]:
     """Reasons to trust a ranking less."""
     notes = []
     letters = [letter for letter in "".join(texts.rows["text"].head(_BATCH)) if letter.isalpha()]
     if sum(letter > _LAST_LATIN for letter in letters) > len(letters) / 4:
         notes.append(f"{texts.name} is not in the Latin alphabet. The ranking methods know only English.")
-    if results is not None and all(tokenize(said) == tokenize(heard) for said, heard in results.pairs):
+    if repeats := len(texts) - len(set(text_keys(texts))):
+        notes.append(
+            f"Sentences in {texts.name} that repeat an earlier one: {repeats:,}. Every copy is ranked, and "
+            "Avoid repeats (--varied) moves the copies down."
+        )
+    words = partial(tokenize, normalizer=normalizer)
+    if results is not None and all(words(said) == words(heard) for said, heard in results.pairs):
         notes.append(
             "The results hold no errors, so they cannot say which words are hard for this recognizer."
         )

@@ -16,14 +16,14 @@ _BAR_PIXELS = 26
 
 
 def errors_curve(plans: Mapping[str, Plan], *, height: int = 300) -> go.Figure:
-    """Expected errors against studio time, for each named plan and at random, with a dot at the budget."""
+    """Expected errors against studio time, for one or two named plans and at random, with a dot at the budget."""
     first = next(iter(plans.values()))
     errors, minutes = first.ranking["expected_errors"].sum(), first.ranking["studio_seconds"].sum() / 60
     reach = min(minutes, max(_BUDGETS_SHOWN * first.minutes, 1))
     figure = go.Figure()
-    for (name, plan), colour in zip(plans.items(), SERIES, strict=False):
+    for (name, plan), colour, side in zip(plans.items(), SERIES, ("top left", "middle right"), strict=False):
         figure.add_scatter(**_curve(plan, reach), name=name, mode="lines", line={"color": colour, "width": 3})
-        _add_dot(figure, plan.minutes, plan.expected_errors, colour, "top left")
+        _add_dot(figure, plan.minutes, plan.expected_errors, colour, side)
     straight = np.linspace(0, reach, _POINTS)
     line = {"color": BASELINE, "dash": "dash"}
     figure.add_scatter(x=straight, y=straight * errors / minutes, name="At random", mode="lines", line=line)

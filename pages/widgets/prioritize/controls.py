@@ -6,11 +6,12 @@ import streamlit as st
 
 from core.prioritize.cost import Budget, Cost
 from core.prioritize.methods import METHODS
-from core.prioritize.plan import Choices, Scoring
+from core.prioritize.plan import Choices
 from core.text.normalize import DEFAULT_NORMALIZER, NORMALIZERS
 
 from ..memory import memorize, recall, remembered
 from .project import Project
+from .scoring import Asked
 
 _OVERHEAD_SECONDS = 2.0
 # The default, the slider's usual end, and the most that can be typed.
@@ -23,13 +24,17 @@ def chosen_normalizer() -> str:
     return name if name in NORMALIZERS else DEFAULT_NORMALIZER
 
 
-def controls(project: Project, candidates: int) -> tuple[Scoring, Choices]:
+def keeps_recorded(project: Project) -> bool:
+    return not project.is_example and recall("prioritize_keep_recorded", False)
+
+
+def controls(project: Project, candidates: int) -> Asked:
     budget = _budget(project, candidates)
     row = st.container(horizontal=True, vertical_alignment="bottom")
     with row:
         method = method_picker("Method", "prioritize_method", "auto", list(METHODS))
     with row.popover("Settings", icon=":material/tune:"):
-        cost, seed = _settings()
+        cost, seed = _settings(project)
     varied = remembered(
         st.toggle,
         "Avoid repeats",
@@ -38,10 +43,7 @@ def controls(project: Project, candidates: int) -> tuple[Scoring, Choices]:
         help="Keeps the script from spending many sentences on one hard word, or on near-duplicates.",
     )
     control = recall(f"prioritize_control_{project.name}", 0)
-    return (
-        Scoring(method, chosen_normalizer(), varied, cost.overhead, seed),
-        Choices(budget, cost, project.pinned, project.excluded, control, seed),
-    )
+    return Asked(method, varied, Choices(budget, cost, project.pinned, project.excluded, control, seed))
 
 
 def method_picker(label: str, key: str, default: str, options: list[str]) -> str:
@@ -98,7 +100,7 @@ def _budget(project: Project, candidates: int) -> Budget:
     return Budget(amount, unit)
 
 
-def _settings() -> tuple[Cost, int]:
+def _settings(project: Project) -> tuple[Cost, int]:
     overhead = remembered(
         st.number_input,
         "Overhead per sentence (seconds)",
@@ -118,6 +120,14 @@ def _settings() -> tuple[Cost, int]:
         max_value=1000,
         help="Each reads the whole script, within the one budget.",
     )
+    if not project.is_example:
+        remembered(
+            st.toggle,
+            "Rank recorded sentences too",
+            key="prioritize_keep_recorded",
+            default=False,
+            help="For a new speaker or microphone. Otherwise a sentence with a result is left out.",
+        )
     normalizer_picker()
     seed = remembered(st.number_input, "Random seed", key="prioritize_seed", default=0, min_value=0)
     return Cost(overhead, speakers), seed

@@ -50,6 +50,7 @@ def texts_input(project: Project) -> bool:
     label = "One sentence a line, or CSV, TSV, xlsx, a NeMo manifest, Kaldi's text or ARCTIC's prompts"
     uploader(label, "sentences", lambda paths: use(paths[0]))
     if project.texts is None:
+        _paste_input(use)
         _path_input(use)
         return False
     read = partial(texts_of, project.texts)
@@ -85,6 +86,17 @@ def rival_input(project: Project) -> bool:
         return False
     read = partial(results_of, project.rival, project.texts)
     return _file_row(project.rival, read, _RESULT_ROLES, lambda new: project.change(rival=new), "rival")
+
+
+def _paste_input(use: Callable[[Path], None]) -> None:
+    def store() -> None:
+        if (pasted := st.session_state["prioritize_pasted"]).strip():
+            with showing_errors():
+                use(store_upload(current_owner(), "sentences", "pasted.txt", pasted.encode()))
+
+    with st.form("prioritize_paste", border=False):
+        st.text_area("Or paste them, one a line", key="prioritize_pasted", height=90)
+        st.form_submit_button("Use these", on_click=store)
 
 
 def _path_input(use: Callable[[Path], None]) -> None:

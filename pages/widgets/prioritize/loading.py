@@ -26,35 +26,39 @@ MAX_RESULTS = 50_000
 
 @dataclass(frozen=True, eq=False)
 class Loaded:
-    """`key` changes whenever a file or the normalizer does."""
+    """`key` changes whenever a file or one of the two settings does."""
 
     key: str
     normalizer: str
+    keep_recorded: bool
     texts: Sentences | None
     results: Sentences | None = field(repr=False)
 
     @cached_property
     def left(self) -> Sentences:
         assert self.texts is not None
-        return not_yet_recorded(self.texts, self.results)
+        return self.texts if self.keep_recorded else not_yet_recorded(self.texts, self.results)
 
     @cached_property
     def cautions(self) -> list[str]:
-        return cautions(self.left, self.results)
+        return cautions(self.left, self.results, self.normalizer)
 
     @cached_property
     def findings(self) -> Findings | None:
         return None if self.results is None else examine(self.results, self.normalizer)
 
     @cached_property
+    def training(self) -> Training:
+        return Training(self.findings.alignments if self.findings else [], normalizer=self.normalizer)
+
+    @cached_property
     def risk(self) -> RiskModel:
-        aligned = self.findings.alignments if self.findings else []
-        return fit_risk_model(Training(aligned, normalizer=self.normalizer))
+        return fit_risk_model(self.training)
 
 
-def load(texts: Source | None, results: list[Source], normalizer: str) -> Loaded:
-    key = digest_of([_stamp(texts), [_stamp(each) for each in results], normalizer])
-    return _load(key, normalizer, texts, results)
+def load(texts: Source | None, results: list[Source], normalizer: str, keep_recorded: bool = False) -> Loaded:
+    key = digest_of([_stamp(texts), [_stamp(each) for each in results], normalizer, keep_recorded])
+    return _load(key, normalizer, keep_recorded, texts, results)
 
 
 def texts_of(source: Source) -> Sentences:
@@ -66,9 +70,11 @@ def results_of(source: Source, texts: Source | None) -> Sentences:
 
 
 @st.cache_resource(max_entries=8, show_spinner=False)
-def _load(key: str, normalizer: str, _texts: Source | None, _results: list[Source]) -> Loaded:
+def _load(
+    key: str, normalizer: str, keep_recorded: bool, _texts: Source | None, _results: list[Source]
+) -> Loaded:
     merged = merge_results([results_of(source, _texts) for source in _results])
-    return Loaded(key, normalizer, texts_of(_texts) if _texts else None, merged)
+    return Loaded(key, normalizer, keep_recorded, texts_of(_texts) if _texts else None, merged)
 
 
 @st.cache_resource(max_entries=4, show_spinner="Reading the sentences")

@@ -11,7 +11,7 @@ from core.prioritize import example
 from core.prioritize.cost import Cost, speech_seconds
 from core.prioritize.findings import group_columns
 from core.prioritize.methods import METHODS
-from core.prioritize.plan import Choices, Plan, Scoring, make_plan
+from core.prioritize.plan import Plan
 from core.report.prioritize_figures import errors_curve
 
 from ..memory import recall, remembered
@@ -19,10 +19,10 @@ from .controls import method_picker
 from .loading import Loaded
 from .paging import narrow, one_page, search
 from .project import Project
-from .scoring import scores_for
+from .scoring import Asked, plan_for
 from .sentence_list import Row, risky_words, sentence_list
 
-_TINT = "The darker a word, the likelier it is to be misheard. Hover over it for the reason."
+_TINT = "The stronger its tint, the likelier a word is to be misheard. Hover over it for the reason."
 _SHOWN = ["All", "In the script", "Pinned", "Excluded"]
 _BADGES = {"ranked": "in the script", "pinned": "pinned", "control": "random control", "": ""}
 _SIDE_BY_SIDE = 10
@@ -39,6 +39,7 @@ def ranking_tab(project: Project, loaded: Loaded, plan: Plan) -> None:
         rows = rows[rows["id"].isin(project.pinned)]
     elif shown == "Excluded":
         rows = loaded.left.rows[loaded.left.rows["id"].isin(project.excluded)]
+    _undo_button(project, shown)
     with searching:
         rows = search(rows, ["text", "id"], key="prioritize_search")
     with narrowing:
@@ -53,21 +54,20 @@ def ranking_tab(project: Project, loaded: Loaded, plan: Plan) -> None:
         sentence_list(lines, key="prioritize_ranking", headings=headings, on_action=partial(_act, project))
 
 
-def compare_tab(project: Project, loaded: Loaded, plan: Plan, scoring: Scoring, choices: Choices) -> None:
+def compare_tab(project: Project, loaded: Loaded, plan: Plan, asked: Asked) -> None:
     left, right = st.columns(2, gap="large")
-    left.selectbox("This method", [METHODS[scoring.method].title], disabled=True)
+    left.selectbox("This method", [METHODS[asked.method].title], disabled=True)
     with right:
-        others = [name for name in METHODS if name != scoring.method]
-        default = "rarest-words" if scoring.method == "auto" else "auto"
+        others = [name for name in METHODS if name != asked.method]
+        default = "rarest-words" if asked.method == "auto" else "auto"
         other = method_picker("Against", "prioritize_other_method", default, others)
-        scores = scores_for(project, loaded, replace(scoring, method=other))
-    if scores is None:
+        second = plan_for(project, loaded, replace(asked, method=other))
+    if second is None:
         return
-    second = make_plan(loaded.left, scores, choices)
     for column, ours, theirs, key in ((left, plan, second, "first"), (right, second, plan, "second")):
         with column:
             _side(project, loaded, ours, theirs, key)
-    plans = {METHODS[scoring.method].title: plan, METHODS[other].title: second}
+    plans = {METHODS[asked.method].title: plan, METHODS[other].title: second}
     st.plotly_chart(errors_curve(plans), key="prioritize_compare_curve", config={"displayModeBar": False})
     st.caption(
         "Auto's risk model gives the expected errors of both, which favours Auto. "
@@ -90,6 +90,13 @@ def try_tab(loaded: Loaded, plan: Plan, cost: Cost) -> None:
     st.caption(_TINT)
 
 
+def _undo_button(project: Project, shown: str) -> None:
+    if shown == "Pinned" and project.pinned:
+        st.button("Unpin all", on_click=lambda: project.change(pinned=[]))
+    elif shown == "Excluded" and project.excluded:
+        st.button("Restore all", on_click=lambda: project.change(excluded=[]))
+
+
 def _side(project: Project, loaded: Loaded, plan: Plan, other: Plan, key: str) -> None:
     script = plan.script
     in_both = script["id"].isin(other.script["id"])
@@ -104,7 +111,7 @@ def _side(project: Project, loaded: Loaded, plan: Plan, other: Plan, key: str) -
         {
             "lead": row["rank"],
             "words": risky_words(loaded.risk, row["text"]),
-            "cells": ["both" if both else ""],
+            "cells": ["in both" if both else ""],
         }
         for row, both in zip(script.head(_SIDE_BY_SIDE).to_dict("records"), in_both, strict=False)
     ]

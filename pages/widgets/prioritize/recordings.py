@@ -1,6 +1,7 @@
 """Recordings named by id: uploading them, and transcribing them in the worker."""
 
 from pathlib import Path
+from typing import Any
 
 import streamlit as st
 
@@ -43,6 +44,12 @@ def recordings_input(project: Project) -> None:
         accept_new_options=not is_shared(),
         persist_state="session",
     )
+    speaker = st.text_input(
+        "Speaker (optional)",
+        key="prioritize_speaker",
+        max_chars=100,
+        help="With several speakers, transcribe one at a time, and name each here.",
+    )
     use = remembered(
         st.radio,
         "Use its output as",
@@ -59,7 +66,8 @@ def recordings_input(project: Project) -> None:
     row.button("Remove them", on_click=lambda: project.change(recordings=[]))
     if start:
         with showing_errors():
-            _start(project, model or DEFAULT_RECOGNIZER, offered, use)
+            request = {"model": model or DEFAULT_RECOGNIZER, "speaker": speaker.strip(), "use": use}
+            _start(project, request, offered)
 
 
 def watch_transcription(project: Project) -> None:
@@ -85,11 +93,11 @@ def _hand_over(project: Project, source: Source, use: str) -> None:
         project.add_results(source)
 
 
-def _start(project: Project, model: str, offered: list[str], use: str) -> None:
-    if model not in offered and (is_shared() or is_python_source(model)):
+def _start(project: Project, request: dict[str, Any], offered: list[str]) -> None:
+    if request["model"] not in offered and (is_shared() or is_python_source(request["model"])):
         raise EarmarkError(
             "Name this recognizer when starting the app, as in: earmark app --model mine.py:name"
         )
-    request = {"texts": project.texts, "recordings": project.recordings, "model": model, "use": use}
+    request = request | {"texts": project.texts, "recordings": project.recordings}
     memorize(_JOB, str(workers().submit(current_owner(), "transcribe", request).folder))
     st.rerun()

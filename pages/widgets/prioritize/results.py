@@ -61,8 +61,8 @@ def _headline(loaded: Loaded, findings: Findings) -> None:
         data = partial(results_csv, findings.results)
         st.download_button("Results as CSV", data, "results.csv", "text/csv", icon=":material/download:")
     st.caption(
-        f"{rates.substitutions:,} misheard, {rates.deletions:,} dropped and {rates.insertions:,} inserted, of "
-        f"{rates.words:,} words, after the {loaded.normalizer} normalizer. "
+        f"{rates.substitutions:,} misheard, {rates.deletions:,} dropped and {rates.insertions:,} inserted, "
+        f"of {rates.words:,} words, after the {loaded.normalizer} normalizer. "
         f"With case and punctuation counted, the word error rate is {_raw_wer(loaded.key, findings):.1%}."
     )
     purposes = findings.results.rows.get("purpose")
@@ -113,12 +113,12 @@ def _rival(project: Project, loaded: Loaded, findings: Findings) -> None:
     with st.container(horizontal=True):
         st.metric(ours, f"{paired.first_wer:.1%}")
         st.metric(theirs, f"{paired.second_wer:.1%}")
-    unmatched = (
-        f" {paired.unmatched:,} rows are in only one table, and are left out." if paired.unmatched else ""
-    )
+    is_notable = paired.unmatched and not project.is_example
+    unmatched = f" Left out, for being in only one table: {paired.unmatched:,}." if is_notable else ""
     st.caption(
-        f"Word error rates on the {paired.sentences:,} recordings that both transcribed. The first did better on "
-        f"{paired.first_better:,} and the second on {paired.second_better:,}.{unmatched}"
+        f"Word error rates on the {paired.sentences:,} recordings that both transcribed. "
+        f"The first did better on {paired.first_better:,} and the second on {paired.second_better:,}."
+        + unmatched
     )
 
 
@@ -136,7 +136,7 @@ def _sentences(project: Project, loaded: Loaded, findings: Findings) -> None:
     st.subheader("Said and heard")
     rows = findings.results.rows.assign(errors_found=findings.counts[:, 0])
     rows = search(rows, ["text", "hypothesis", "id"], key="prioritize_result_search")
-    st.caption("Most errors first. Each word said stands above the word heard, both normalized.")
+    st.caption("Most errors first. What was said stands above what was heard, both normalized.")
     listing = st.container()
     ordered = rows.sort_values("errors_found", ascending=False, kind="stable")
     page = one_page(ordered, [loaded.key, recall("prioritize_result_search")], key="prioritize_result_page")

@@ -7,13 +7,13 @@ from typing import Any
 import streamlit as st
 
 from core.prioritize.auto import RiskModel
+from core.prioritize.findings import said_and_heard
 from core.report.palette import IMPORTANCE
 from core.report.wording import percent
 from core.text.align import Alignment
 
 _HERE = Path(__file__)
 _MOST_WORDS = 300
-_KINDS = {"substitute": "Misheard", "delete": "Dropped", "insert": "Inserted"}
 
 Row = dict[str, Any]
 
@@ -49,14 +49,15 @@ def risky_words(risk: RiskModel, text: str) -> list[Row]:
 
 
 def aligned_words(alignment: Alignment) -> list[Row]:
-    """Each word said, above the word heard."""
-    return _shortened(
-        [
-            {"text": step.reference, "heard": step.hypothesis, "tint": 0.0}
-            | ({"tint": 0.6, "tip": _KINDS[step.kind]} if step.kind in _KINDS else {})
-            for step in alignment.steps
-        ]
-    )
+    """What was said, above what was heard."""
+    return _shortened([_aligned(said, heard) for said, heard in said_and_heard(alignment)])
+
+
+def _aligned(said: str, heard: str) -> Row:
+    if said == heard:
+        return {"text": said, "heard": heard, "tint": 0.0}
+    tip = "Misheard" if said and heard else "Dropped" if said else "Inserted"
+    return {"text": said, "heard": heard, "tint": 0.6, "tip": tip}
 
 
 def _shortened(words: list[Row]) -> list[Row]:

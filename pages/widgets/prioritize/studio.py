@@ -27,7 +27,7 @@ _SEED_SENTENCES = 100
 def download(
     project: Project, script: pd.DataFrame, label: str, name: str, *, key: str, main: bool = False
 ) -> None:
-    """`name` ends in the format's suffix. Each sentence's purpose is remembered for when its result is back."""
+    """`name` ends in the format's suffix. Each sentence's purpose is kept for when its result is back."""
     suffix = name[name.rindex(".") :]
     st.download_button(
         label,
@@ -46,8 +46,8 @@ def download(
 def offer_seed(project: Project, loaded: Loaded, seed: int) -> None:
     with st.container(border=True, horizontal=True, vertical_alignment="center"):
         st.markdown(
-            "**No results yet**, so this ranking knows other recognizers, not yours. Record a random seed first: "
-            "it teaches the ranking your recognizer's weak words, and gives a fair error rate.",
+            "**No results yet**, so this ranking knows other recognizers, not yours. Record a random "
+            "seed first: it teaches the ranking your recognizer's weak words, and gives a fair error rate.",
             width="stretch",
         )
         settings = {"min_value": 1, "max_value": 10_000, "width": 150}
@@ -64,14 +64,16 @@ def studio_tab(project: Project, plan: Plan) -> None:
         st.subheader("1. Add a random control")
         st.markdown(
             "The script is chosen to fail, so its error rate **overstates** your product's. "
-            "A few random sentences, recorded in the same session, give the fair figure."
+            "A few random sentences give the fair figure. Add them to your first script: later, the "
+            "sentences left are the easier ones."
         )
         key, label = f"prioritize_control_{project.name}", "Random sentences, within the budget (try 30)"
         remembered(st.number_input, label, key=key, default=0, min_value=0, max_value=10_000, step=10)
     with export:
         st.subheader("2. Record the script")
         st.markdown(
-            f"**{len(plan.script):,} sentences**, about {plan.minutes:,.1f} minutes. Name each recording by its id."
+            f"**{len(plan.script):,} sentences**, about {plan.minutes:,.1f} minutes. "
+            "Name each recording by its id."
         )
         with st.container(horizontal=True):
             for suffix, (title, _) in _FORMATS.items():
