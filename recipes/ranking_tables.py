@@ -12,7 +12,8 @@ SAMPLE = 1130  # about one L2-ARCTIC speaker, as in the paper
 
 # Many AfriSpeech speakers read punctuation aloud. These are its names, and their usual misspellings.
 _SPOKEN_PUNCTUATION = re.compile(
-    r"\b(f(?:[ou]+l*|or|ll?)[ -]?s?t[oa]\w*|[ck]omm?(?:a|ar|er)|(?:semi[ -]?)?colon|hyphen|dash|slash"
+    r"\b(f(?:[ou]+l*|or|ll?)[ -]?s?t[oa]\w*|\w*stop|\w?usto|full|[ck]omm?(?:a|ar|er)"
+    r"|(?:semi[ -]?)?colon|hyphen|dash|slash"
     r"|(?:question|exclamation) mark|(?:open|close|closed) (?:brackets?|parenthesis)|(?:next|new) line)\b",
     re.IGNORECASE,
 )
@@ -31,5 +32,11 @@ def read_table(path: Path, *, reported: bool = True) -> StudyTable:
 
 
 def without_spoken_punctuation(reference: str, hypothesis: str) -> str:
-    written = reference.lower()
-    return _SPOKEN_PUNCTUATION.sub(lambda found: found[0] if found[0].lower() in written else "", hypothesis)
+    """A name stays where the reference has it too, as in "a full recovery" or "the colon"."""
+    written = " " + " ".join(re.findall(r"\w+", reference.lower())) + " "
+
+    def keep(found: re.Match[str]) -> str:
+        words = re.findall(r"\w+", found[0].lower())
+        return found[0] if f" {' '.join(words)} " in written else ""
+
+    return _SPOKEN_PUNCTUATION.sub(keep, hypothesis)

@@ -62,7 +62,7 @@ def train(
             elif epoch - best_epoch >= schedule.patience:
                 break
     network.load_state_dict(best)
-    return network.eval().requires_grad_(False)
+    return network.eval()
 
 
 def predict(
