@@ -16,7 +16,7 @@ AUDIO_SUFFIXES = (".wav", ".flac", ".ogg", ".mp3", ".m4a", ".webm", ".opus", ".a
 MAX_SECONDS = 3600
 # Only containers that hold their own audio: FFmpeg's playlist formats would open other files and URLs.
 _CONTAINERS = "wav,w64,flac,ogg,mp3,mov,matroska,webm,aac,aiff,caf,au,nistsphere"
-_CANCELLED_BELOW = 0.05
+_CANCELLED_BELOW = 0.2  # of the energy that the loudest channel alone would leave in the mix
 
 
 def load_audio(path: str | Path) -> Clip:
@@ -73,7 +73,7 @@ def _mix_down(media: av.container.InputContainer, name: str) -> Clip:
             raise
         notes.append(f"{name} is damaged or cut off. Only its first {length / rate:.2f} s could be read.")
     samples = np.concatenate(blocks) if blocks else np.zeros(0, np.float32)
-    if np.square(samples).sum() < _CANCELLED_BELOW * channel_energy / stream.channels**2 * 4:
+    if np.square(samples).sum() < _CANCELLED_BELOW * channel_energy / stream.channels**2:
         notes.append(f"The channels of {name} cancel when mixed to mono. Export one channel instead.")
     return Clip(samples, rate, name, tuple(notes))
 

@@ -17,7 +17,9 @@ class Region:
         if not (math.isfinite(self.start) and math.isfinite(self.end)) or self.start < 0:
             raise EarmarkError(f"Times must be seconds from 0 up, not {self.start:g} and {self.end:g}.")
         if self.end < self.start:
-            raise EarmarkError(f"A region ends at {self.end:g} s, before it starts at {self.start:g} s. Swap them.")
+            raise EarmarkError(
+                f"A region ends at {self.end:g} s, before it starts at {self.start:g} s. Swap them."
+            )
 
 
 def merged(regions: Iterable[Region]) -> list[Region]:
