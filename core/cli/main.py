@@ -7,6 +7,7 @@ import typer
 
 from ..errors import EarmarkError
 from .app import app
+from .explain import explain
 from .rank import rank
 from .train import models, train
 from .transcribe import transcribe
@@ -14,6 +15,7 @@ from .wer import wer
 
 COMMANDS: dict[str, Callable[..., None]] = {
     "app": app,
+    "explain": explain,
     "models": models,
     "train": train,
     "rank": rank,

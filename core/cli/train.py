@@ -12,13 +12,20 @@ from .output import JsonFlag, SeedOption, print_json, progress_bar
 
 def train(
     folders: Annotated[
-        list[Path], typer.Argument(exists=True, file_okay=False, help="Each has a subfolder of clips per class.")
+        list[Path],
+        typer.Argument(exists=True, file_okay=False, help="Each has a subfolder of clips per class."),
     ],
     out: Annotated[Path, typer.Option(file_okay=False, help="The folder to save the model in.")],
-    backbone: Annotated[str, typer.Option(help="whisper-tiny, wav2vec2, or a model of either family.")] = "whisper-tiny",
+    backbone: Annotated[
+        str, typer.Option(help="whisper-tiny, wav2vec2, or a model of either family.")
+    ] = "whisper-tiny",
     pooling: Annotated[str, typer.Option(help="mean, or lstm where order or count matters.")] = "mean",
-    keyword: Annotated[str | None, typer.Option(help="Read LibriSpeech folders, and learn if this word is said.")] = None,
-    test: Annotated[Path | None, typer.Option(exists=True, file_okay=False, help="Clips to measure accuracy on.")] = None,
+    keyword: Annotated[
+        str | None, typer.Option(help="Read LibriSpeech folders, and learn if this word is said.")
+    ] = None,
+    test: Annotated[
+        Path | None, typer.Option(exists=True, file_okay=False, help="Clips to measure accuracy on.")
+    ] = None,
     epochs: Annotated[int, typer.Option(min=1)] = 100,
     seed: SeedOption = 0,
     as_json: JsonFlag = False,
@@ -52,7 +59,9 @@ def train(
         return
     for split in ("validation", "test"):
         if card["clips"][split]:
-            print(f"{split.capitalize()} accuracy: {card[f'{split}_accuracy']:.1%} on {card['clips'][split]} clips")
+            print(
+                f"{split.capitalize()} accuracy: {card[f'{split}_accuracy']:.1%} on {card['clips'][split]} clips"
+            )
     print(f"Saved. Use it with --model {out}")
 
 

@@ -27,5 +27,7 @@ def class_folder_files(folder: Path) -> list[LabelledFile]:
     classes = sorted(path for path in folder.glob("[!.]*") if path.is_dir())
     files = [LabelledFile(path, each.name, str(path)) for each in classes for path in audio_files(each)]
     if not files:
-        raise EarmarkError(f"{folder} has no subfolders with audio. Put each class's clips in a folder of its name.")
+        raise EarmarkError(
+            f"{folder} has no subfolders with audio. Put each class's clips in a folder of its name."
+        )
     return files

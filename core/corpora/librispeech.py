@@ -13,7 +13,9 @@ def keyword_files(folder: Path, word: str) -> list[LabelledFile]:
     """Each utterance that has audio, labelled `word` if it says it, else "other"."""
     files = []
     for transcript in sorted(folder.rglob("*.trans.txt")):
-        audio = {path.stem: path for path in transcript.parent.iterdir() if path.suffix.lower() in AUDIO_SUFFIXES}
+        audio = {
+            path.stem: path for path in transcript.parent.iterdir() if path.suffix.lower() in AUDIO_SUFFIXES
+        }
         for line in decode_text(read_bytes(transcript), name=transcript.name).splitlines():
             name, *words = line.split() or [""]
             if name in audio:

@@ -21,7 +21,9 @@ def judge_fit(repeats: np.ndarray, scores: np.ndarray, fidelity: float) -> tuple
     """Whether the curve is worth showing, and why to doubt it. `repeats` all score the untouched clip."""
     jitter = np.ptp(repeats)
     if fidelity < _NO_FIT and not is_constant(repeats) and jitter > _NOTABLE_JITTER**2 * scores.std():
-        return False, [f"{_not_repeatable(jitter)} No segment stands out from that noise, so the curve is flat."]
+        return False, [
+            f"{_not_repeatable(jitter)} No segment stands out from that noise, so the curve is flat."
+        ]
     warnings = [_not_repeatable(jitter)] if jitter > _NOTABLE_JITTER * scores.std() else []
     if fidelity < _POOR_FIT:
         warnings.append(

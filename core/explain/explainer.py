@@ -129,5 +129,9 @@ class _Run:
             return "No segment matters: the clip is silent, so masking changes nothing."
         if not even_untouched:
             return "No segment matters more than another: every mask changed the score by the same amount."
-        advice = " Its probabilities may be stuck at 0 or 1: return logits instead." if self.model.spec.probabilities else ""
+        advice = (
+            " Its probabilities may be stuck at 0 or 1: return logits instead."
+            if self.model.spec.probabilities
+            else ""
+        )
         return f"No segment matters: the model gave the same score under every mask.{advice}"

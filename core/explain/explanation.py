@@ -10,7 +10,6 @@ import numpy as np
 
 from ..audio.regions import Region
 from ..errors import EarmarkError
-from ..models.scores import probabilities
 from ..models.spec import ModelSpec
 from ..storage.files import encode_document, read_document, write_atomic
 from .segments import Segments
@@ -49,7 +48,7 @@ class Explanation:
 
     @property
     def probability(self) -> float:
-        return float(probabilities(self.logits, multi_label=self.model.activation == "sigmoid")[self.target_index])
+        return self.model.probability(self.logits, self.target_index)
 
     @property
     def segment_seconds(self) -> float:
@@ -66,10 +65,17 @@ class Explanation:
 
     def regions(self, share: float = DEFAULT_SHARE) -> list[Region]:
         """The most important segments as stretches of time, labelled with the class."""
-        return [Region(run.start, run.end, self.target) for run in self.segments.regions(self.most_important(share))]
+        return [
+            Region(run.start, run.end, self.target)
+            for run in self.segments.regions(self.most_important(share))
+        ]
 
     def to_dict(self) -> dict[str, Any]:
-        derived = {"target": self.target, "probability": self.probability, "segment_seconds": self.segment_seconds}
+        derived = {
+            "target": self.target,
+            "probability": self.probability,
+            "segment_seconds": self.segment_seconds,
+        }
         return derived | asdict(self) | {name: getattr(self, name).tolist() for name in _ARRAYS}
 
     @classmethod

@@ -18,7 +18,12 @@ class Masker:
     """The same query gives the same waveform on every device, so what is played is what was scored."""
 
     def __init__(
-        self, clip: Clip, segments: Segments, fill: str, noise_std: float | None = None, device: torch.device | str = "cpu"
+        self,
+        clip: Clip,
+        segments: Segments,
+        fill: str,
+        noise_std: float | None = None,
+        device: torch.device | str = "cpu",
     ) -> None:
         self.segments = segments
         self._fill = _FILLS[fill]
@@ -52,4 +57,7 @@ class Masker:
         return torch.from_numpy(noise).to(self._audio.device)
 
 
-_FILLS: dict[str, Callable[[Masker, Sequence[Query]], torch.Tensor]] = {"zeros": Masker._zeros, "noise": Masker._noise}
+_FILLS: dict[str, Callable[[Masker, Sequence[Query]], torch.Tensor]] = {
+    "zeros": Masker._zeros,
+    "noise": Masker._noise,
+}

@@ -30,9 +30,9 @@ def keep(result: Explanation, folder: Path) -> None:
 
 
 def kept_for(clip_digest: str, folder: Path) -> list[Explanation]:
-    """A damaged file does not hide the others."""
+    """Newest first. A damaged file does not hide the others."""
     results = []
-    for path in sorted((folder / clip_digest).glob("*.json")):
+    for path in sorted((folder / clip_digest).glob("*.json"), key=lambda path: -path.stat().st_mtime_ns):
         with suppress(EarmarkError):
             results.append(Explanation.load(path))
     return results

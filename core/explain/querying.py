@@ -37,7 +37,9 @@ class Querier:
         self._masker = Masker(self.clip, self.segments, settings.fill, settings.noise_std, model.device)
         budget = _BATCH_SECONDS.get(model.device.type, _BATCH_SECONDS["cpu"])
         self.batch_size = int(np.clip(budget / self.clip.seconds, 1, _LARGEST_BATCH))
-        self.table = QueryTable(tables / self._table_name(settings) if tables and model.spec.fingerprint else None)
+        self.table = QueryTable(
+            tables / self._table_name(settings) if tables and model.spec.fingerprint else None
+        )
 
     def fill_table(self, queries: Sequence[Query]) -> Iterator[int]:
         """Score what the table lacks, yielding how many of the first queries it now holds.

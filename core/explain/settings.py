@@ -39,9 +39,15 @@ class Settings:
             "method": (self.method in METHODS, f"one of auto, {', '.join(METHODS)}"),
             "fill": (self.fill in FILLS, f"one of {', '.join(FILLS)}"),
             "queries": (MIN_QUERIES <= self.queries <= MAX_QUERIES, f"from {MIN_QUERIES} to {MAX_QUERIES:,}"),
-            "segment_seconds": (MIN_SEGMENT_SECONDS <= self.segment_seconds < math.inf, f"at least {MIN_SEGMENT_SECONDS}"),
+            "segment_seconds": (
+                MIN_SEGMENT_SECONDS <= self.segment_seconds < math.inf,
+                f"at least {MIN_SEGMENT_SECONDS}",
+            ),
             "p": (self.p and all(0 < p < 1 for p in self.p), "one or more shares between 0 and 1"),
-            "d": (self.d and all(isinstance(d, int) and d >= 1 for d in self.d), "one or more whole numbers from 1 up"),
+            "d": (
+                self.d and all(isinstance(d, int) and d >= 1 for d in self.d),
+                "one or more whole numbers from 1 up",
+            ),
             "noise_std": (self.noise_std is None or 0 < self.noise_std < math.inf, "above 0"),
             "seed": (self.seed >= 0, "0 or more"),
         }

@@ -58,7 +58,9 @@ def fit_kernel(masks: np.ndarray, scores: np.ndarray, untouched: float, seed: in
 def fit_forest(masks: np.ndarray, scores: np.ndarray, untouched: float, seed: int) -> Fit:
     """Importance is the decrease in impurity, which has no sign. TreeSHAP gives the signed values."""
     forest = RandomForestRegressor(_TREES, oob_score=True, n_jobs=-1, random_state=seed % 2**32)
-    with warnings.catch_warnings(action="ignore", category=UserWarning):  # a tiny run leaves rows never held out
+    with warnings.catch_warnings(
+        action="ignore", category=UserWarning
+    ):  # a tiny run leaves rows never held out
         forest.fit(masks, scores)
 
     def signed() -> np.ndarray:

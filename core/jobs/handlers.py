@@ -14,7 +14,7 @@ JOBS = {
 CALLS = {
     "predict": "explaining:predict",
     "estimate": "explaining:estimate",
-    "score": "explaining:score_masks",
+    "score": "explaining:score_version",
 }
 
 

@@ -4,6 +4,8 @@ import json
 import os
 from dataclasses import asdict, dataclass, field
 
+from ..storage.files import digest_of
+
 _VARIABLE = "EARMARK_LAUNCH"
 
 
@@ -13,6 +15,10 @@ class Launch:
 
     models: list[str] = field(default_factory=list)
     data: list[str] = field(default_factory=list)
+
+    def memory_key(self, name: str) -> str:
+        """Choices are remembered for each way of starting, so that what was just named is what opens."""
+        return f"{name}.{digest_of(asdict(self))}"
 
     def as_environment(self) -> dict[str, str]:
         return {_VARIABLE: json.dumps(asdict(self))}

@@ -54,6 +54,10 @@ class Classifier:
         )
         return Clip(clip.samples[:limit], clip.rate, clip.name, (*clip.notes, note))
 
+    def logits(self, clip: Clip) -> np.ndarray:
+        """Of shape (classes,), for one clip at any rate."""
+        return self(torch.from_numpy(self.heard(clip).samples)[None])[0]
+
     def __call__(self, waveforms: torch.Tensor, *, half: bool = False) -> np.ndarray:
         """Finite float32 logits of shape (batch, classes)."""
         forward = (half and self.half_forward) or self.forward
@@ -79,7 +83,9 @@ class Classifier:
         if outputs.shape == (batch,):
             return outputs[:, None]
         if outputs.ndim != 2 or len(outputs) != batch or not outputs.size:
-            raise self._fault(f"returned shape {outputs.shape} for {batch} waveforms, not ({batch}, classes).")
+            raise self._fault(
+                f"returned shape {outputs.shape} for {batch} waveforms, not ({batch}, classes)."
+            )
         return outputs
 
     def _as_logits(self, outputs: np.ndarray) -> np.ndarray:

@@ -15,15 +15,19 @@ def features_for(extractor: Any) -> Features:
     """Each of ours gives what the extractor gives for a batch of equal lengths."""
     match type(extractor).__name__:
         case "Wav2Vec2FeatureExtractor":
-            return lambda waveforms: {"input_values": standardize(waveforms) if extractor.do_normalize else waveforms}
+            return lambda waveforms: {
+                "input_values": standardize(waveforms) if extractor.do_normalize else waveforms
+            }
         case "WhisperFeatureExtractor":
-            return lambda waveforms: {"input_features": whisper_mel(_fit(waveforms, extractor.n_samples), extractor)}
+            return lambda waveforms: {
+                "input_features": whisper_mel(_fit(waveforms, extractor.n_samples), extractor)
+            }
         case "ASTFeatureExtractor":
             return _ast_features(extractor)
     return lambda waveforms: dict(
-        extractor(list(waveforms.cpu().numpy()), sampling_rate=extractor.sampling_rate, return_tensors="pt").to(
-            waveforms.device
-        )
+        extractor(
+            list(waveforms.cpu().numpy()), sampling_rate=extractor.sampling_rate, return_tensors="pt"
+        ).to(waveforms.device)
     )
 
 
@@ -49,7 +53,9 @@ def power_spectrum(waveforms: torch.Tensor, size: int, hop: int) -> torch.Tensor
 def whisper_mel(waveforms: torch.Tensor, extractor: Any) -> torch.Tensor:
     """(batch, bands, frames), without padding."""
     power = power_spectrum(waveforms, extractor.n_fft, extractor.hop_length)[:, :-1]
-    level = (power @ torch.from_numpy(extractor.mel_filters).float().to(power.device)).clamp(min=1e-10).log10()
+    level = (
+        (power @ torch.from_numpy(extractor.mel_filters).float().to(power.device)).clamp(min=1e-10).log10()
+    )
     floor = level.amax(dim=(1, 2), keepdim=True) - 8
     return (torch.maximum(level, floor) / 4 + 1).transpose(1, 2)
 
@@ -75,7 +81,9 @@ def _ast_features(extractor: Any) -> Features:
         power = torch.fft.rfft(emphasized * window, _AST_FFT).abs().square()
         mel = (power @ torch.from_numpy(bank).float().to(power.device)).clamp(min=torch.finfo().eps).log()
         mel = _fit(mel.transpose(1, 2), extractor.max_length).transpose(1, 2)
-        return {"input_values": (mel - extractor.mean) / (2 * extractor.std) if extractor.do_normalize else mel}
+        return {
+            "input_values": (mel - extractor.mean) / (2 * extractor.std) if extractor.do_normalize else mel
+        }
 
     return features
 

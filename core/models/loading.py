@@ -13,8 +13,6 @@ from .sources import fingerprint, is_onnx_source, local_path, locate
 from .spec import DEFAULT_RATE, ModelSpec
 
 
-
-
 def load_model(
     model: str | Path | Callable[..., Any],
     *,

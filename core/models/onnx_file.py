@@ -47,7 +47,9 @@ def _open(path: str) -> Any:
     try:
         return runtime.InferenceSession(path, providers=providers)
     except Exception as error:
-        raise EarmarkError(f"{Path(path).name} is not a usable ONNX model. Export it again. ({error})") from error
+        raise EarmarkError(
+            f"{Path(path).name} is not a usable ONNX model. Export it again. ({error})"
+        ) from error
 
 
 def _waveform_input(session: Any, name: str) -> Any:

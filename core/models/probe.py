@@ -26,7 +26,9 @@ class Probe(nn.Module):
         config = from_pretrained(AutoConfig, source)
         self._is_whisper = config.model_type == "whisper"
         if not self._is_whisper and not hasattr(config, "conv_stride"):
-            raise EarmarkError(f"A backbone must be of the Whisper or wav2vec2 family; {source} is {config.model_type}.")
+            raise EarmarkError(
+                f"A backbone must be of the Whisper or wav2vec2 family; {source} is {config.model_type}."
+            )
         network = from_pretrained(AutoModel, source, use_safetensors=True, dtype=torch.float32)
         self.pretrained: Any = network.encoder if self._is_whisper else network
         self.extractor = from_pretrained(AutoFeatureExtractor, source)

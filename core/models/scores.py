@@ -4,6 +4,7 @@ import difflib
 from collections.abc import Sequence
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy.special import expit, logsumexp, softmax
 
 from ..errors import EarmarkError
@@ -19,7 +20,7 @@ def log_odds(logits: np.ndarray, target: int, *, multi_label: bool) -> np.ndarra
     return logits[..., target] - logsumexp(np.delete(logits, target, axis=-1), axis=-1)
 
 
-def probabilities(logits: np.ndarray, *, multi_label: bool) -> np.ndarray:
+def probabilities(logits: ArrayLike, *, multi_label: bool) -> np.ndarray:
     logits = np.asarray(logits, dtype=np.float64)
     return expit(logits) if multi_label or logits.shape[-1] == 1 else softmax(logits, axis=-1)
 

@@ -1,10 +1,14 @@
 """The ModelSpec: plain data from which any process can load a model."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from typing import Any
 
+from numpy.typing import ArrayLike
+
 from ..errors import EarmarkError
+from .scores import probabilities
 
 ACTIVATIONS = ("softmax", "sigmoid")
 DEFAULT_RATE = 16_000
@@ -44,6 +48,16 @@ class ModelSpec:
 
     def class_names(self, classes: int) -> tuple[str, ...]:
         return self.labels or tuple(str(index) for index in range(classes))
+
+    def probability(self, logits: ArrayLike, target: int) -> float:
+        return float(probabilities(logits, multi_label=self.activation == "sigmoid")[target])
+
+
+def parse_class_names(text: str) -> tuple[str, ...]:
+    """One name a line, or one line with commas. Names on lines of their own may hold commas."""
+    lines = [line.strip() for line in text.lstrip("\ufeff").splitlines() if line.strip()]
+    names = lines if len(lines) != 1 else re.split(r"[,;\t]", lines[0])
+    return tuple(name.strip() for name in names if name.strip())
 
 
 def _label_names(labels: Sequence[Any] | Mapping[int, Any]) -> tuple[str, ...]:

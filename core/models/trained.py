@@ -47,5 +47,7 @@ def _with_weights(network: torch.nn.Module, folder: Path) -> torch.nn.Module:
     try:
         network.load_state_dict(safetensors.torch.load(read_bytes(folder / _WEIGHTS)))
     except (safetensors.SafetensorError, RuntimeError) as error:
-        raise EarmarkError(f"{folder / _WEIGHTS} is damaged or from another model. Train it again.") from error
+        raise EarmarkError(
+            f"{folder / _WEIGHTS} is damaged or from another model. Train it again."
+        ) from error
     return network

@@ -41,8 +41,12 @@ def _tom(time: np.ndarray, rng: np.random.Generator) -> np.ndarray:
 
 def _snare(time: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     pitch = rng.uniform(150, 300)
-    shell = _swept_tone(time, pitch * rng.uniform(1, 2), pitch, 0.015) * np.exp(-time / rng.uniform(0.03, 0.12))
-    return rng.uniform(0.3, 1.5) * shell + _noise_band(time, rng.uniform(200, 1800), rng.uniform(4500, 7800), rng)
+    shell = _swept_tone(time, pitch * rng.uniform(1, 2), pitch, 0.015) * np.exp(
+        -time / rng.uniform(0.03, 0.12)
+    )
+    return rng.uniform(0.3, 1.5) * shell + _noise_band(
+        time, rng.uniform(200, 1800), rng.uniform(4500, 7800), rng
+    )
 
 
 def _cymbal(time: np.ndarray, rng: np.random.Generator) -> np.ndarray:
@@ -72,7 +76,9 @@ def synthesize_kit(hits_per_drum: int, rng: np.random.Generator) -> Kit:
     return {drum: [synthesize_hit(drum, rng) for _ in range(hits_per_drum)] for drum in _DRUMS}
 
 
-def drum_sequence(kit: Kit, kicks: int, rng: np.random.Generator, *, hits: int = 10) -> tuple[Clip, list[Region]]:
+def drum_sequence(
+    kit: Kit, kicks: int, rng: np.random.Generator, *, hits: int = 10
+) -> tuple[Clip, list[Region]]:
     """`hits` hits in a row, in random order, and where the kicks are."""
     others = [drum for drum in kit if drum != "kick"]
     drums = rng.permutation(["kick"] * kicks + list(rng.choice(others, hits - kicks)))

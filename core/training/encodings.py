@@ -33,6 +33,8 @@ def encode_files(probe: Probe, backbone: str, paths: Sequence[Path], progress: P
             with torch.inference_mode():
                 layers = encode(torch.from_numpy(clip.samples)[None].to(pick_device()))[0]
             buffer = io.BytesIO()
-            np.save(buffer, layers.cpu().numpy().astype(np.float32 if probe.pooling == "mean" else np.float16))
+            np.save(
+                buffer, layers.cpu().numpy().astype(np.float32 if probe.pooling == "mean" else np.float16)
+            )
             write_atomic(saved[-1], buffer.getvalue())
     return saved

@@ -23,7 +23,9 @@ def train_kick_counter(kit: Kit, *, sequences: int = 6000, steps: int = 3000, se
     for _ in range(steps):
         rows = rng.integers(0, sequences, _BATCH)
         batch = torch.nn.utils.rnn.pad_sequence([examples[row] for row in rows], batch_first=True)
-        loss = torch.nn.functional.smooth_l1_loss(network.count(batch.transpose(1, 2)), counts[rows].float(), beta=0.2)
+        loss = torch.nn.functional.smooth_l1_loss(
+            network.count(batch.transpose(1, 2)), counts[rows].float(), beta=0.2
+        )
         optimizer.zero_grad()
         loss.backward()
         torch.nn.utils.clip_grad_norm_(network.parameters(), 1.0)

@@ -65,7 +65,9 @@ def train_probe(
         cache(_read) if pooling == "mean" else _read,  # whole sequences would not fit in memory
     )
     folds = StratifiedGroupKFold(_FOLDS, shuffle=True, random_state=seed)
-    train, validation = next(folds.split(files, [file.label for file in files], [file.group for file in files]))
+    train, validation = next(
+        folds.split(files, [file.label for file in files], [file.group for file in files])
+    )
     torch.manual_seed(seed)
     head = ProbeHead(probe.shape, len(labels), pooling).to(pick_device())
     _standardize(head, examples, train)
@@ -78,13 +80,17 @@ def train_probe(
         "seed": seed,
         "clips": {"train": len(train), "validation": len(validation), "test": len(test_files)},
         "validation_accuracy": examples.evaluate(head, validation)[1],
-        "test_accuracy": examples.evaluate(head, np.arange(len(files), len(every)))[1] if test_files else None,
+        "test_accuracy": examples.evaluate(head, np.arange(len(files), len(every)))[1]
+        if test_files
+        else None,
     }
     save_trained(out, head, card)
     return card
 
 
-def _check_labels(files: Sequence[LabelledFile], test_files: Sequence[LabelledFile], labels: Sequence[str]) -> None:
+def _check_labels(
+    files: Sequence[LabelledFile], test_files: Sequence[LabelledFile], labels: Sequence[str]
+) -> None:
     if len(labels) < 2:
         raise EarmarkError(f"Training needs at least two classes, and there is only {labels[0]!r}.")
     for label in labels:
@@ -123,13 +129,18 @@ def _fit(
 ) -> ProbeHead:
     rest = [value for value in head.parameters() if value is not head.layer_weights]
     # The layer weights have far to move, and only a few thousand steps to do it in.
-    groups: list[dict[str, Any]] = [{"params": rest}, {"params": [head.layer_weights], "lr": 0.05, "weight_decay": 0}]
+    groups: list[dict[str, Any]] = [
+        {"params": rest},
+        {"params": [head.layer_weights], "lr": 0.05, "weight_decay": 0},
+    ]
     optimizer = torch.optim.AdamW(groups, lr=1e-3, weight_decay=0.1)
     best, best_loss = head, float("inf")
     for epoch in range(epochs):
         progress("Training", epoch, epochs)
         for batch in _batches(rng.permutation(train)):
-            loss = torch.nn.functional.cross_entropy(examples.logits(head.train(), batch), examples.classes[batch])
+            loss = torch.nn.functional.cross_entropy(
+                examples.logits(head.train(), batch), examples.classes[batch]
+            )
             optimizer.zero_grad()
             loss.backward()
             torch.nn.utils.clip_grad_norm_(head.parameters(), 1.0)

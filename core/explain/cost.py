@@ -1,0 +1,48 @@
+"""How long an explanation will take, from a timed batch."""
+
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from ..audio.clip import Clip
+from ..models.classifier import Classifier
+from .explainer import check_size
+from .masks import random_query
+from .querying import Querier
+from .settings import Settings
+
+_TIMED_SECONDS = 10  # of audio
+_CHECKED_QUERIES = 50
+# Fitting a forest on a laptop's cores, per query and segment. The linear fits take no time to speak of.
+_FOREST_SECONDS = 8e-6
+
+
+@dataclass(frozen=True)
+class Cost:
+    new_queries: int
+    seconds: float
+
+
+def seconds_per_query(clip: Clip, model: Classifier) -> float:
+    querier = Querier(clip, model, Settings())
+    count = int(np.clip(_TIMED_SECONDS / querier.clip.seconds, 1, querier.batch_size))
+    batch = [random_query(len(querier.segments), Settings(), index) for index in range(count)]
+    querier.score(batch, half=True)  # the first call of a shape sets up kernels
+    started = time.perf_counter()
+    querier.score(batch, half=True)
+    return (time.perf_counter() - started) / count
+
+
+def estimate_cost(
+    clip: Clip, model: Classifier, settings: Settings, tables: Path, query_seconds: float
+) -> Cost:
+    querier = Querier(clip, model, settings, tables)
+    check_size(querier.segments, settings)
+    # A table holds the start of a run, so a sample of its queries tells how far it got.
+    sample = np.linspace(0, settings.queries - 1, _CHECKED_QUERIES).astype(int).tolist()
+    is_new = [random_query(len(querier.segments), settings, index) not in querier.table for index in sample]
+    new_queries = round(settings.queries * float(np.mean(is_new)))
+    fitting = _FOREST_SECONDS * settings.queries * len(querier.segments) * (settings.method == "rf")
+    return Cost(new_queries, new_queries * query_seconds + fitting)

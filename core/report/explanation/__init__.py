@@ -1,0 +1,1 @@
+"""An explanation as a timeline, a player, words and files."""

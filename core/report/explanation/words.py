@@ -1,0 +1,94 @@
+"""An explanation in plain words. Everything here is plain text: whoever shows it escapes it."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from ...audio.regions import Region
+from ...explain.explanation import Explanation
+from ...explain.settings import FILLS, METHODS
+from ...models.sources import short_name
+from ..wording import percent
+from .view import View
+
+_PEAK_SHARE, _PEAKS_NAMED = 0.25, 5
+_AGREEMENT = ((0.9, "agrees closely with"), (0.75, "mostly agrees with"), (0.6, "agrees only weakly with"))
+_ALWAYS_NAMED = 3
+_TRAITS: tuple[Callable[[Explanation], str], ...] = (
+    lambda result: result.target,
+    lambda result: METHODS[result.settings.method],
+    lambda result: FILLS[result.settings.fill],
+    lambda result: short_name(result.model.source),
+    lambda result: f"{result.settings.queries:,} queries",
+    lambda result: f"{result.settings.segment_seconds * 1000:g} ms",
+    lambda result: f"p {'/'.join(map(str, result.settings.p))}",
+    lambda result: f"d {'/'.join(map(str, result.settings.d))}",
+    lambda result: f"seed {result.settings.seed}",
+)
+
+
+def headline(result: Explanation) -> str:
+    score = percent(result.probability)
+    says = f"The model says “{result.target}” ({score})"
+    if result.probability < 0.5 and (result.model.activation == "sigmoid" or len(result.logits) == 1):
+        says = f"The model does not hear “{result.target}” ({score})"
+    elif result.model.activation != "sigmoid" and result.target_index != result.logits.argmax():
+        says = f"The model does not say “{result.target}” ({score})"
+    if peaks := peak_regions(result):
+        return f"{says}. That depends most on {_spans(peaks, result.segment_seconds)}."
+    return f"{says}, but no moment stands out."
+
+
+def evidence(view: View) -> list[str]:
+    """Sentences that back the headline up."""
+    if view.result is None:
+        return []
+    sentences = []
+    if "removed" in view.scores and view.result.importance.any():
+        removed = view.result.most_important(view.share).mean()
+        sentences.append(
+            f"Without the most important {removed:.0%} of the clip, it gives {percent(view.scores['removed'])}."
+        )
+    if (auc := view.result.auc(view.truth)) is not None:
+        agrees = next((words for least, words in _AGREEMENT if auc >= least), "does not agree with")
+        sentences.append(
+            f"The curve {agrees} the ground truth: AUC {auc:.2f}, where 1 is perfect and 0.5 is chance."
+        )
+    return sentences
+
+
+def method_note(result: Explanation) -> str:
+    settings = result.settings
+    fit = (
+        ""
+        if result.fidelity is None
+        else f" It predicts unseen masks with R² {max(result.fidelity, -1):.2f}."
+    )
+    return (
+        f"{METHODS[settings.method]} fitted to {settings.queries:,} copies of the clip, with segments of "
+        f"{settings.segment_seconds * 1000:g} ms masked by {FILLS[settings.fill]}.{fit}"
+    )
+
+
+def curve_names(results: Sequence[Explanation]) -> list[str]:
+    """Class, method and fill, and whatever else tells these results apart."""
+    traits = [
+        trait
+        for position, trait in enumerate(_TRAITS)
+        if position < _ALWAYS_NAMED or len({trait(result) for result in results}) > 1
+    ]
+    return [" · ".join(trait(result) for trait in traits) for result in results]
+
+
+def peak_regions(result: Explanation) -> list[Region]:
+    """The few heaviest runs of high importance, in order of time."""
+    importance, segments = result.importance, result.segments
+    runs = segments.regions(importance > max(0, _PEAK_SHARE * importance.max()))
+    weights = [importance[segments.touched_by(run.start, run.end)].sum() for run in runs]
+    return [runs[index] for index in sorted(np.argsort(weights)[-_PEAKS_NAMED:])]
+
+
+def _spans(regions: Sequence[Region], segment_seconds: float) -> str:
+    digits = 1 if round(segment_seconds, 1) == segment_seconds else 2
+    *first, last = (f"{region.start:.{digits}f}–{region.end:.{digits}f} s" for region in regions)
+    return f"{', '.join(first)} and {last}" if first else last

@@ -1,0 +1,141 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+
+from core.api import Clip, EarmarkError, Explanation, explain, load_model
+from core.errors import Cancelled
+from core.explain.cost import estimate_cost
+from core.explain.library import tables_folder
+from core.explain.settings import Settings
+from core.explain.versions import Version, query_version
+from core.models.classifier import Classifier
+
+CLIP = Clip(np.random.default_rng(0).uniform(-0.5, 0.5, 32_000), 16_000)
+
+
+def energies(waveforms):
+    return torch.stack([waveforms[:, :4800].square().sum(1), waveforms[:, -3200:].square().sum(1)], 1) / 100
+
+
+class Spy:
+    """A model with a fingerprint, so that its queries are saved."""
+
+    def __init__(self, fingerprint="a", largest_batch=10**6, half=None):
+        self.heard, self.largest_batch = [], largest_batch
+        spec = replace(load_model(energies).spec, fingerprint=fingerprint)
+        self.model = Classifier(spec, self.forward, torch.device("cpu"), half)
+
+    def forward(self, waveforms):
+        if len(waveforms) > self.largest_batch:
+            raise torch.OutOfMemoryError("CUDA out of memory")
+        self.heard.extend(waveforms.numpy())
+        return energies(waveforms)
+
+
+def test_another_class_or_method_costs_no_query():
+    spy = Spy()
+    assert explain(CLIP, spy.model, queries=100).queries == len(spy.heard) == 103
+    other = explain(CLIP, spy.model, queries=100, method="shap", target=1)
+    assert len(spy.heard) == 103
+    assert set(np.argsort(-other.importance)[:2]) == {18, 19}
+
+
+@pytest.mark.parametrize("change", [{"fill": "noise"}, {"segment_seconds": 0.2}, {"seed": 1}])
+def test_other_masks_are_asked_afresh(change):
+    spy = Spy()
+    explain(CLIP, spy.model, queries=50, method="lr")
+    explain(CLIP, spy.model, queries=50, method="lr", **change)
+    assert len(spy.heard) >= 103
+
+
+def test_a_changed_model_or_clip_is_asked_afresh():
+    explain(CLIP, Spy().model, queries=50, method="lr")
+    for clip, spy in [(CLIP, Spy("b")), (Clip(CLIP.samples / 2, 16_000), Spy())]:
+        explain(clip, spy.model, queries=50, method="lr")
+        assert len(spy.heard) == 53
+
+
+def test_a_cancelled_run_goes_on_to_the_same_result():
+    def cancel_halfway(stage, done, total):
+        if done > total / 2:
+            raise Cancelled
+
+    spy, settings = Spy(), {"queries": 200, "fill": "noise", "method": "lr"}
+    with pytest.raises(Cancelled):
+        explain(CLIP, spy.model, progress=cancel_halfway, **settings)
+    left = estimate_cost(CLIP, spy.model, Settings(**settings), tables_folder(), 0.5)
+    assert left.new_queries == pytest.approx(203 - len(spy.heard), abs=5)
+    assert 0 < left.seconds == left.new_queries / 2 < 50
+    resumed = explain(CLIP, spy.model, **settings)
+    assert len(spy.heard) == 203
+    assert resumed.importance == pytest.approx(explain(CLIP, Spy("b").model, **settings).importance)
+
+
+def test_a_damaged_table_is_scored_again():
+    first = explain(CLIP, Spy().model, queries=50, method="lr")
+    (table,) = tables_folder().iterdir()
+    table.write_bytes(table.read_bytes()[:100])
+    assert explain(CLIP, Spy().model, queries=50, method="lr").importance == pytest.approx(first.importance)
+
+
+def test_weights_changed_behind_a_python_file_are_noticed(tmp_path):
+    (tmp_path / "mine.py").write_text(
+        "from pathlib import Path\n"
+        "START = int(Path(__file__).with_name('start').read_text())\n"
+        "def model(waveforms): return abs(waveforms[:, START : START + 1600]).sum(axis=1) / 100\n"
+    )
+    for segment in (3, 11):
+        (tmp_path / "start").write_text(str(1600 * segment))
+        assert (
+            explain(CLIP, f"{tmp_path}/mine.py:model", queries=50, method="lr").importance.argmax() == segment
+        )
+
+
+def test_running_out_of_memory_shrinks_the_batch():
+    settings = {"queries": 60, "fill": "noise", "method": "lr"}
+    tight = explain(CLIP, Spy("tight", largest_batch=3).model, **settings)
+    assert tight.importance == pytest.approx(explain(CLIP, Spy().model, **settings).importance, abs=1e-5)
+    with pytest.raises(EarmarkError, match="out of memory on a single clip"):
+        explain(CLIP, Spy("none", largest_batch=0).model, **settings)
+
+
+@pytest.mark.parametrize(
+    ("half", "is_used"),
+    [
+        (lambda waveforms: energies(waveforms).bfloat16(), True),
+        (lambda waveforms: energies(waveforms.flip(1)), False),
+    ],
+)
+def test_half_precision_is_used_only_where_the_scores_agree(half, is_used):
+    result = explain(CLIP, Spy(half=half).model, queries=60, method="lr")
+    assert result.half_precision == is_used
+    assert set(np.argsort(-result.importance)[:3]) == {0, 1, 2}
+
+
+def test_a_query_played_back_is_the_one_that_the_model_heard():
+    spy = Spy()
+    result = explain(CLIP, spy.model, queries=30, fill="noise")
+    sent_to_a_worker = Version.from_dict(query_version(result, 17).to_dict())
+    assert np.array_equal(sent_to_a_worker.render(CLIP).samples, spy.heard[3 + 17])
+
+
+def test_a_saved_explanation_opens_whole(tmp_path):
+    result = explain(CLIP, Spy().model, queries=30)
+    result.save(tmp_path / "result.json")
+    assert Explanation.load(tmp_path / "result.json").to_dict() == result.to_dict()
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ('{"format": "earmark.explanation", "version": 99}', "newer Earmark"),
+        ('{"format": "earmark.explanation", "version": 1}', "not a whole explanation"),
+        ('{"format": "earm', "damaged"),
+    ],
+)
+def test_a_file_that_cannot_be_opened_says_why(tmp_path, text, message):
+    (tmp_path / "result.json").write_text(text)
+    with pytest.raises(EarmarkError, match=message):
+        Explanation.load(tmp_path / "result.json")

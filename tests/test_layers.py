@@ -1,0 +1,56 @@
+"""Imports point one way, and `core` stands without the dashboard."""
+
+import ast
+import subprocess
+import sys
+from pathlib import Path
+
+ROOT = Path(__file__).parents[1]
+LAYERS = [
+    {"errors", "progress", "stats"},
+    {"storage"},
+    {"audio", "text"},
+    {"models", "corpora", "synthesis"},
+    {"explain", "training"},
+    {"prioritize", "benchmark"},
+    {"report"},
+    {"jobs"},
+    {"cli", "api"},
+    {"__main__", "__init__"},
+]
+LEVELS = {name: level for level, names in enumerate(LAYERS) for name in names}
+
+
+def imports():
+    """(part of core, dotted name imported), with relative names made absolute."""
+    for path in (ROOT / "core").rglob("*.py"):
+        parts = path.relative_to(ROOT).with_suffix("").parts
+        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+            if isinstance(node, ast.ImportFrom):
+                base = parts[: -node.level] if node.level else ("absolute",)
+                yield from (
+                    (parts[1], (*base, *(node.module or name.name).split("."))) for name in node.names
+                )
+            elif isinstance(node, ast.Import):
+                yield from ((parts[1], ("absolute", *name.name.split("."))) for name in node.names)
+
+
+def test_no_part_imports_a_higher_one():
+    pairs = {(part, name[1]) for part, name in imports() if name[0] == "core"}
+    assert ("explain", "models") in pairs
+    assert [(part, other) for part, other in pairs if LEVELS[other] > LEVELS[part]] == []
+
+
+def test_core_imports_neither_the_dashboard_nor_itself_by_name():
+    assert {name[1] for _, name in imports() if name[0] == "absolute"} & {
+        "streamlit",
+        "pages",
+        "core",
+    } == set()
+
+
+def test_help_loads_no_heavy_library():
+    code = (
+        "import sys, core.cli.main; print(sorted({'torch', 'sklearn', 'pandas', 'scipy'} & set(sys.modules)))"
+    )
+    assert subprocess.check_output([sys.executable, "-c", code], cwd=ROOT, text=True).strip() == "[]"
