@@ -72,6 +72,8 @@ def _mix_down(media: av.container.InputContainer, name: str) -> Clip:
         if not blocks:
             raise
         notes.append(f"{name} is damaged or cut off. Only its first {length / rate:.2f} s could be read.")
+    if not stream.channels:
+        raise ValueError("FFmpeg guessed the format from the name alone")
     samples = np.concatenate(blocks) if blocks else np.zeros(0, np.float32)
     if np.square(samples).sum() < _CANCELLED_BELOW * channel_energy / stream.channels**2:
         notes.append(f"The channels of {name} cancel when mixed to mono. Export one channel instead.")
