@@ -1,0 +1,114 @@
+"""Earmark's queries against plain float32 batches, and peak memory as the queries grow.
+
+    python -m tests.speed.queries speed  [--model keyword-wav2vec2] [--audio FILE] [--queries 300]
+    python -m tests.speed.queries memory [--model keyword-wav2vec2] [--audio FILE]
+
+Run it on an idle machine. On a GPU it is also the check that the device agrees with the CPU.
+"""
+
+import argparse
+import os
+import subprocess
+import sys
+import tempfile
+import time
+
+import numpy as np
+import torch
+
+from core.api import Clip, load_audio, load_model
+from core.explain.demos import DEMOS
+from core.explain.fills import Masker
+from core.explain.masks import UNTOUCHED_REPEATS, planned_queries
+from core.explain.querying import Querier
+from core.explain.settings import Settings
+from core.explain.surrogates import SURROGATES
+from core.models.scores import log_odds
+
+PLAIN_BATCH = 8
+
+
+def five_seconds_of_speech():
+    clip = load_audio(next(demo.audio for demo in DEMOS if demo.model == "keyword"))
+    return Clip(np.resize(clip.samples, 5 * clip.rate), clip.rate)
+
+
+def plain_logits(model, masker, queries):
+    """The network as transformers builds it, on waveforms masked on the host."""
+    batches = (masker(queries[at : at + PLAIN_BATCH]) for at in range(0, len(queries), PLAIN_BATCH))
+    with torch.inference_mode():
+        return torch.cat([model.forward(batch.to(model.device)).cpu() for batch in batches]).numpy()
+
+
+def tuned_logits(querier, queries):
+    list(querier.fill_table(queries))
+    return querier.table.logits(queries)
+
+
+def timed(work, *arguments):
+    started = time.perf_counter()
+    return work(*arguments), time.perf_counter() - started
+
+
+def speed(options):
+    clip = load_audio(options.audio) if options.audio else five_seconds_of_speech()
+    model, settings = load_model(options.model), Settings(queries=options.queries)
+    querier = Querier(clip, model, settings)
+    queries = planned_queries(len(querier.segments), settings)
+    masker = Masker(querier.clip, querier.segments, settings.fill)
+    # Once each, untimed. Ours decides on its precision here, which a run pays for once.
+    plain_logits(model, masker, queries[:PLAIN_BATCH])
+    _, setup = timed(lambda: next(querier.fill_table(queries)))
+    plain, plain_seconds = timed(plain_logits, model, masker, queries)
+    tuned, tuned_seconds = timed(tuned_logits, querier, queries)
+    print(f"{options.model} on {model.device}, {clip.seconds:.1f} s, {len(queries)} queries")
+    print(f"plain float32 {1000 * plain_seconds / len(queries):8.1f} ms a query")
+    print(
+        f"Earmark       {1000 * tuned_seconds / len(queries):8.1f} ms a query (16 bits: {querier.table.half})"
+    )
+    print(
+        f"ratio         {plain_seconds / tuned_seconds:8.2f}, plus {setup:.1f} s once to choose the precision"
+    )
+    masks, target = np.stack([query.kept for query in queries[UNTOUCHED_REPEATS:]]), int(plain[0].argmax())
+    scores = [log_odds(logits, target, multi_label=model.multi_label) for logits in (plain, tuned)]
+    for method, fit in SURROGATES.items():
+        curves = [fit(masks, each[UNTOUCHED_REPEATS:], each[0], 0).importance for each in scores]
+        print(f"correlation of importance, {method}: {np.corrcoef(curves)[0, 1]:.4f}")
+    if model.device.type != "cpu":
+        os.environ["EARMARK_DEVICE"] = "cpu"
+        on_cpu = plain_logits(load_model(options.model), masker, queries[:PLAIN_BATCH])
+        print(f"largest difference from the CPU's logits: {np.abs(on_cpu - plain[:PLAIN_BATCH]).max():.2g}")
+
+
+def memory(options):
+    """Each run is `earmark explain` in a process of its own, with an empty workspace."""
+    audio, peaks = options.audio or next(demo.audio for demo in DEMOS if demo.model == "keyword"), []
+    for queries in (300, 3000):
+        command = [
+            sys.executable,
+            "-m",
+            "core",
+            "explain",
+            audio,
+            "--model",
+            options.model,
+            "--queries",
+            str(queries),
+        ]
+        with tempfile.TemporaryDirectory() as home:
+            process = subprocess.Popen([*command, *options.rest], env=os.environ | {"EARMARK_HOME": home})
+            _, status, usage = os.wait4(process.pid, 0)
+        assert status == 0
+        peaks.append(usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10))
+        print(f"{queries:5} queries: peak {peaks[-1]:.0f} MB", flush=True)
+    print(f"ratio {peaks[1] / peaks[0]:.3f}")
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("what", choices=["speed", "memory"])
+    parser.add_argument("--model", default="keyword-wav2vec2")
+    parser.add_argument("--audio")
+    parser.add_argument("--queries", type=int, default=300)
+    chosen, chosen.rest = parser.parse_known_args()
+    {"speed": speed, "memory": memory}[chosen.what](chosen)

@@ -1,0 +1,74 @@
+import numpy as np
+import pytest
+import soundfile
+import torch
+import transformers as tf
+
+from core.api import load_audio, load_model
+from core.corpora.librispeech import keyword_files
+
+
+@pytest.fixture(scope="module")
+def backbones(tmp_path_factory):
+    """Small, with random weights: enough to tell a low tone from a high one."""
+    folder = tmp_path_factory.mktemp("backbones")
+    torch.manual_seed(0)
+    heads = {"encoder_attention_heads": 2, "decoder_attention_heads": 2}
+    tf.WhisperModel(
+        tf.WhisperConfig(d_model=32, encoder_layers=1, decoder_layers=1, **heads)
+    ).save_pretrained(folder / "whisper")
+    tf.WhisperFeatureExtractor().save_pretrained(folder / "whisper")
+    sizes = {"hidden_size": 32, "num_hidden_layers": 1, "num_attention_heads": 2, "intermediate_size": 32}
+    tf.Wav2Vec2Model(tf.Wav2Vec2Config(conv_dim=[32] * 7, **sizes)).save_pretrained(folder / "wav2vec2")
+    tf.Wav2Vec2FeatureExtractor().save_pretrained(folder / "wav2vec2")
+    return folder
+
+
+def write_tones(folder, count, seed):
+    rng = np.random.default_rng(seed)
+    for label, hz in {"low": 300, "high": 3000}.items():
+        (folder / label).mkdir(parents=True)
+        for index in range(count):
+            time = np.arange(rng.integers(6000, 9000)) / 16_000
+            soundfile.write(
+                folder / label / f"{index}.wav",
+                0.3 * np.sin(2 * np.pi * hz * rng.uniform(0.95, 1.05) * time),
+                16_000,
+            )
+    return folder
+
+
+@pytest.mark.parametrize(
+    ("backbone", "pooling"), [("whisper", "mean"), ("wav2vec2", "mean"), ("whisper", "lstm")]
+)
+def test_a_trained_probe_loads_and_tells_unseen_clips_apart(earmark, tmp_path, backbones, backbone, pooling):
+    train, test = write_tones(tmp_path / "train", 15, 0), write_tones(tmp_path / "test", 4, 1)
+    options = ["--backbone", backbones / backbone, "--pooling", pooling, "--epochs", 15, "--test", test]
+    card = earmark("train", train, "--out", tmp_path / "model", "--json", *options).json()
+    assert (card["test_accuracy"], card["clips"]) == (1, {"train": 24, "validation": 6, "test": 8})
+    model = load_model(tmp_path / "model")
+    for path in test.glob("*/*.wav"):
+        assert model.labels[model.logits(load_audio(path)).argmax()] == path.parent.name
+
+
+def test_too_few_clips_are_refused(earmark, tmp_path):
+    run = earmark("train", write_tones(tmp_path / "train", 2, 0), "--out", tmp_path / "model")
+    assert run.code == 2
+    assert "needs at least 5" in run.err
+
+
+def test_a_folder_of_other_files_is_not_written_into(earmark, tmp_path):
+    train = write_tones(tmp_path / "train", 1, 0)
+    assert "holds other files" in earmark("train", train, "--out", train).err
+
+
+def test_a_keyword_is_a_whole_word(tmp_path):
+    (tmp_path / "7-1.trans.txt").write_text(
+        "7-1-0 A LITTLE DOG\n7-1-1 DO NOT BELITTLE IT\n\n7-1-2 LITTLE AUDIO HERE\n"
+    )
+    for name in ("7-1-0.flac", "7-1-1.OGG"):
+        (tmp_path / name).touch()
+    assert [(file.label, file.group) for file in keyword_files(tmp_path, "little")] == [
+        ("little", "7"),
+        ("other", "7"),
+    ]
