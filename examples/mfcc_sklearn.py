@@ -13,7 +13,7 @@ from sklearn.preprocessing import StandardScaler
 
 def mfcc_statistics(waveforms: np.ndarray) -> np.ndarray:
     power = librosa.feature.melspectrogram(y=waveforms, sr=RATE, n_fft=512, hop_length=512, n_mels=24)
-    # By default librosa clips at 80 dB under the loudest of the whole batch, so clips would affect each other.
+    # By default librosa clips at 80 dB under the whole batch's peak, so clips would affect each other.
     mfcc = librosa.feature.mfcc(S=librosa.power_to_db(power, amin=1e-3, top_db=None), n_mfcc=13)
     # The first coefficient is loudness, which masking always changes.
     return np.hstack([mfcc[:, 1:].mean(axis=2), mfcc[:, 1:].std(axis=2)])

@@ -16,7 +16,7 @@ _COLUMN_NAMES = {
     "end": "end endtime stop stoptime offset offsettime eventoffset to tmax xmax",
     "duration": "duration dur deltatime length",
     "label": "label eventlabel annotation species class event word text speaker name description",
-    "file": "filename file audiofilename audiofile beginfile beginpath path audio recording clip segmentid id",
+    "file": "filename file audiofilename audiofile beginfile path audio recording clip segmentid id",
 }
 _UNIT = re.compile(r"[\s_(\[]+(?:in )?(ms|msec|milliseconds|s|sec|secs|seconds|samples)[)\]]?$")
 _SEPARATORS = "\t;|, "
@@ -106,7 +106,7 @@ def _layout_from_rows(lines: Sequence[_Line], name: str) -> _Layout:
             is_time = [parse_seconds(cell) is not None for cell in _cells(line, separator)]
             if is_time[:3] == [True] * 3 and separator != "\t":
                 raise EarmarkError(
-                    f"Line {number} of {name} starts with three numbers, so it is unclear which are the times. "
+                    f"Line {number} of {name} has three numbers, so it is unclear which are the times. "
                     "Add a header such as start,end,label, and write decimals with a point."
                 )
             if is_time[:2] == [True, True]:

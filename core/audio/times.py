@@ -35,7 +35,7 @@ def parse_spans(text: str) -> list[Region]:
         match = _SPAN.match(text, position)
         if match is None:
             raise EarmarkError(
-                f"Cannot read {text[position:][:30]!r} as a span of time. Write seconds, as in 1.2-1.7, 3-3.5."
+                f"Cannot read {text[position:][:30]!r} as a span. Write seconds, as in 1.2-1.7, 3-3.5."
             )
         # In "200-450 ms" the unit belongs to both.
         unit = 0.001 if match[2].strip().lower().endswith("ms") else 1.0

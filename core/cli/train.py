@@ -59,9 +59,8 @@ def train(
         return
     for split in ("validation", "test"):
         if card["clips"][split]:
-            print(
-                f"{split.capitalize()} accuracy: {card[f'{split}_accuracy']:.1%} on {card['clips'][split]} clips"
-            )
+            accuracy = card[f"{split}_accuracy"]
+            print(f"{split.capitalize()} accuracy: {accuracy:.1%} on {card['clips'][split]} clips")
     print(f"Saved. Use it with --model {out}")
 
 

@@ -27,7 +27,7 @@ def judge_fit(repeats: np.ndarray, scores: np.ndarray, fidelity: float) -> tuple
     warnings = [_not_repeatable(jitter)] if jitter > _NOTABLE_JITTER * scores.std() else []
     if fidelity < _POOR_FIT:
         warnings.append(
-            f"This curve barely predicts the model's scores for masks that it has not seen (R² {max(fidelity, -1):.2f}). "
+            f"This curve barely predicts the scores of unseen masks (R² {max(fidelity, -1):.2f}). "
             "Do not rely on it: try more queries, longer segments or another method."
         )
     return True, warnings

@@ -75,7 +75,8 @@ class Querier:
                     raise
                 if len(batch) == 1:
                     raise EarmarkError(
-                        f"The model runs out of memory on a single clip of {self.clip.seconds:.0f} s. Use a shorter one."
+                        f"The model runs out of memory on a single clip of {self.clip.seconds:.0f} s. "
+                        "Use a shorter one."
                     ) from None
                 self.batch_size = len(batch) // 2
         return np.stack(rows)
@@ -106,4 +107,5 @@ class Querier:
         # Labels and activation change no logit, except where they say how to read the outputs.
         reading = [spec.probabilities and spec.activation, len(spec.labels or ()) == 2 and spec.activation]
         fill = [settings.fill, settings.noise_std]
-        return f"{digest_of([self.clip.digest, spec.fingerprint, reading, self.segments.length, fill])}.safetensors"
+        identity = [self.clip.digest, spec.fingerprint, reading, self.segments.length, fill]
+        return f"{digest_of(identity)}.safetensors"

@@ -109,7 +109,7 @@ class Classifier:
     def _from_probabilities(self, outputs: np.ndarray, *, independent: bool) -> np.ndarray:
         if outputs.min() < -_ROUNDING or outputs.max() > 1 + _ROUNDING:
             raise self._fault(
-                f"is set to return probabilities, but gave values from {outputs.min():g} to {outputs.max():g}."
+                f"should return probabilities, but gave values from {outputs.min():g} to {outputs.max():g}."
             )
         logits = np.log(np.maximum(outputs, _PROBABILITY_FLOOR))
         return logits - np.log(np.maximum(1 - outputs, _PROBABILITY_FLOOR)) if independent else logits

@@ -49,7 +49,7 @@ class _MatrixLayer(nn.Module):
         return self.activation(self.norm(nn.functional.linear(windows, self.weight, self.bias)))
 
     def _normalized_over_time(self, windows: torch.Tensor, norm: nn.GroupNorm) -> torch.Tensor:
-        """Each channel's variance follows from the windows' small covariance, so the norm folds into the weights."""
+        """Channels' variances follow from the windows' small covariance, so the norm joins the weights."""
         centred = windows.float() - windows.float().mean(dim=1, keepdim=True)
         covariance = centred.transpose(1, 2) @ centred / centred.shape[1]
         weight = self.weight.float().T

@@ -96,7 +96,7 @@ def _check_labels(
     for label in labels:
         if (groups := len({file.group for file in files if file.label == label})) < _FOLDS:
             raise EarmarkError(
-                f"The class {label!r} has {groups} clips (or speakers, where known); it needs at least {_FOLDS}."
+                f"The class {label!r} has {groups} clips (or speakers); it needs at least {_FOLDS}."
             )
     if unknown := {file.label for file in test_files} - set(labels):
         raise EarmarkError(f"The test clips have classes that training lacks: {', '.join(sorted(unknown))}.")

@@ -38,8 +38,10 @@ SAME_TWO_REGIONS = {
     "1\tSpectrogram 1\t0.5\t1.25\t0.75\tdog\n2\tSpectrogram 1\t3\t3.5\t0.5\tcat\n",
     "dcase.tsv": "filename\tonset\toffset\tevent_label\nyard.wav\t0.5\t1.25\tdog\nyard.wav\t3\t3.5\tcat\n"
     "road.wav\t1\t2\tcar\nquiet.wav\t\t\t\n",
-    "no-header.tsv": "audio/yard.wav\t0.5\t1.25\tdog\naudio\\YARD.WAV\t3\t3.5\tcat\naudio/road.wav\t1\t2\tcar\n",
-    "audioset.tsv": "segment_id\tstart_time_seconds\tend_time_seconds\tlabel\nyard\t0.5\t1.25\tdog\nyard\t3\t3.5\tcat\n",
+    "no-header.tsv": "audio/yard.wav\t0.5\t1.25\tdog\naudio\\YARD.WAV\t3\t3.5\tcat\n"
+    "audio/road.wav\t1\t2\tcar\n",
+    "audioset.tsv": "segment_id\tstart_time_seconds\tend_time_seconds\tlabel\n"
+    "yard\t0.5\t1.25\tdog\nyard\t3\t3.5\tcat\n",
     "turns.rttm": "SPKR-INFO yard 1 <NA> <NA> <NA> unknown dog <NA>\n"
     "SPEAKER yard 1 0.5 0.75 <NA> <NA> dog <NA> <NA>\nSPEAKER yard 1 3 0.5 <NA> <NA> cat <NA> <NA>\n",
     "words.ctm": ";; a comment\nyard 1 0.5 0.75 dog 0.9\nyard 1 3 0.5 cat 0.8\n",

@@ -99,7 +99,7 @@ def _facts(result: Explanation) -> dict[str, Any]:
     model = replace(result.model, source=short_name(result.model.source))
     return {
         "Clip": result.clip_name,
-        "Model": f"{model.source} ({model.sample_rate} Hz, {model.activation}, fingerprint {model.fingerprint})",
+        "Model": f"{model.source} ({model.sample_rate} Hz, {model.activation}, version {model.fingerprint})",
         "Precision": "16-bit, checked against float32" if result.half_precision else "the model's own",
         "Settings": ", ".join(
             f"{name} {value}" for name, value in asdict(result.settings).items() if value is not None

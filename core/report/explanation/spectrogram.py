@@ -3,11 +3,13 @@
 import io
 
 import numpy as np
+from PIL import Image
 
 from ...audio.clip import Clip
 
-_BANDS, _MOST_FRAMES, _RANGE_DB = 128, 2400, 80
+_BANDS, _MOST_COLUMNS, _RANGE_DB = 128, 2400, 80
 _WINDOW_SECONDS, _HOP_SECONDS = 0.04, 0.004
+_QUIETEST_PEAK = 1e-2  # or near-silence would be drawn as loud
 # Pale for quiet and dark for loud: a single hue leaves colour to the curves.
 _SHADES = ("#F4F6F8", "#C3CEDA", "#66809E", "#1B3352", "#050C17")
 
@@ -18,20 +20,29 @@ def height_of(hz: np.ndarray, rate: int) -> np.ndarray:
 
 
 def spectrogram_png(clip: Clip) -> bytes:
-    import librosa  # takes seconds
-    from PIL import Image
-
-    size = 2 ** int(np.ceil(np.log2(_WINDOW_SECONDS * clip.rate)))
-    hop = max(round(_HOP_SECONDS * clip.rate), len(clip.samples) // _MOST_FRAMES)
-    samples = np.pad(clip.samples, (0, max(0, size - len(clip.samples))))
-    power = np.abs(librosa.stft(samples, n_fft=size, hop_length=hop))[:, : len(clip.samples) // hop + 1] ** 2
-    bands = librosa.filters.mel(sr=clip.rate, n_fft=size, n_mels=min(_BANDS, size // 8), htk=True) @ power
-    decibels = librosa.power_to_db(bands, ref=max(bands.max(), 1e-2), top_db=None)
+    bands = _mel_power(clip)
+    decibels = 10 * np.log10(bands / max(bands.max(), _QUIETEST_PEAK) + 1e-12)
     picture = Image.fromarray(np.clip(255 * (1 + decibels[::-1] / _RANGE_DB), 0, 255).astype(np.uint8))
     picture.putpalette(_palette())
     buffer = io.BytesIO()
     picture.save(buffer, "PNG")
     return buffer.getvalue()
+
+
+def _mel_power(clip: Clip) -> np.ndarray:
+    """(bands, columns). A column is the mean of its frames, so a long clip takes little memory.
+
+    Not librosa's `stft`, which compiles for many seconds after a fresh install.
+    """
+    from librosa.filters import mel
+
+    size = 2 ** int(np.ceil(np.log2(_WINDOW_SECONDS * clip.rate)))
+    hop = int(np.clip(len(clip.samples) // _MOST_COLUMNS, _HOP_SECONDS * clip.rate, size // 2))
+    frames = np.lib.stride_tricks.sliding_window_view(np.pad(clip.samples, size // 2), size)[::hop]
+    edges = np.linspace(0, len(frames), min(len(frames), _MOST_COLUMNS) + 1).round().astype(int)
+    columns, window = np.split(frames, edges[1:-1]), np.hanning(size)
+    power = np.stack([np.mean(np.abs(np.fft.rfft(each * window)) ** 2, axis=0) for each in columns], axis=1)
+    return mel(sr=clip.rate, n_fft=size, n_mels=min(_BANDS, size // 8), htk=True) @ power
 
 
 def _palette() -> bytes:

@@ -46,9 +46,8 @@ def evidence(view: View) -> list[str]:
     sentences = []
     if "removed" in view.scores and view.result.importance.any():
         removed = view.result.most_important(view.share).mean()
-        sentences.append(
-            f"Without the most important {removed:.0%} of the clip, it gives {percent(view.scores['removed'])}."
-        )
+        score = percent(view.scores["removed"])
+        sentences.append(f"Without the most important {removed:.0%} of the clip, it gives {score}.")
     if (auc := view.result.auc(view.truth)) is not None:
         agrees = next((words for least, words in _AGREEMENT if auc >= least), "does not agree with")
         sentences.append(
