@@ -31,7 +31,7 @@ def wer(
 
     columns = picked(id=id_column, text=reference_column, hypothesis=hypothesis_column)
     findings = examine(read_results(table, columns=columns), normalizer)
-    rates, warnings = findings.rates, list(findings.results.notes)
+    rates, warnings = findings.rates, [*findings.results.notes, *findings.cautions]
     report: dict[str, Any] = {
         "wer": rates.wer,
         "cer": rates.cer,

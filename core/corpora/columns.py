@@ -14,7 +14,7 @@ USUAL_NAMES = {
     "hypothesis": "hypothesis hyp hypothesistext hyptext hypotheses predtext prediction predictions "
     "predicted predictedtext pred recognized recognised asr asroutput asrtext asrtranscript output decoded "
     "transcript transcription",
-    "duration": "duration durations durationsec durationseconds dur seconds durationms",
+    "duration": "duration durations durationsec durationsecs durationseconds dur seconds durationms",
     "speaker": "speaker speakerid spk spkid clientid",
     "audio": "audio audiofilepath audiopath audiofile path filepath filename file wav wavpath wavfilename",
     "offset": "offset",

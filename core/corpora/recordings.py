@@ -56,6 +56,9 @@ def match_recordings(recordings: Sequence[Recording], texts: Sentences | None) -
                 f"Name each like {ids[0]}.wav."
             )
         notes = [f"Left out, as no id in {texts.name} has the name: {first_few(strays)}."] if strays else []
+        if absent := texts.rows["id"][~texts.rows["id"].isin(files["id"].dropna())].tolist():
+            counted = f"{len(absent):,} of the {len(ids):,} sentences in {texts.name}"
+            notes.append(f"No recording for {counted}: {first_few(absent)}.")
         known = texts.rows.drop(columns=["audio", "offset", "speaker"], errors="ignore")
         rows = files.dropna().merge(known, on="id")
     if len(twice := rows[rows.duplicated(["id", "speaker"], keep=False)]):

@@ -196,8 +196,10 @@ def _read_times(rows: pd.DataFrame, title: str, name: str) -> list[str]:
 
 
 def _number(cell: str, *, decimal_comma: bool = True) -> float:
+    """2.5, 2,5, 2.5 s and 0:02.5 are the same."""
     try:
-        value = float((cell.replace(",", ".") if decimal_comma else cell).removesuffix("s"))
+        parts = (cell.replace(",", ".") if decimal_comma else cell).removesuffix("s").split(":", 2)
+        value = sum(float(part) * 60**place for place, part in enumerate(reversed(parts)))
     except ValueError:
         return math.nan
     return value if 0 <= value < 1e9 else math.nan

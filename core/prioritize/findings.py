@@ -3,6 +3,7 @@
 Rates are pooled. Intervals are 95% bootstrap intervals over sentences.
 """
 
+import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -20,6 +21,9 @@ from ..text.normalize import DEFAULT_NORMALIZER
 
 MAX_GROUPS = 200
 _NOT_GROUPS = ("id", "text", "hypothesis", "duration", "audio", "offset")
+_SAMPLED_ROWS = 1000
+# Thai, Lao, Myanmar, Khmer, kana and Chinese characters.
+_UNSPACED_LETTER = re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff]")
 _RESAMPLES = 1000
 _FEWEST_FOR_INTERVAL = 5
 
@@ -37,6 +41,16 @@ class Findings:
     def counts(self) -> np.ndarray:
         """(rows, 2): each row's word errors and reference words."""
         return np.array([(row.errors, row.words) for row in self.alignments])
+
+    @cached_property
+    def cautions(self) -> list[str]:
+        text = "".join(self.results.rows["text"].head(_SAMPLED_ROWS))
+        if len(_UNSPACED_LETTER.findall(text)) <= len(text) / 4:
+            return []
+        return [
+            f"{self.results.name} is in a script without spaces between words, so a whole phrase counts as "
+            "one word. Go by the character error rate."
+        ]
 
     @cached_property
     def missed_words(self) -> pd.DataFrame:

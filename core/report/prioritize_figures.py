@@ -16,7 +16,7 @@ _BAR_PIXELS = 26
 
 
 def errors_curve(plans: Mapping[str, Plan], *, height: int = 300) -> go.Figure:
-    """Expected errors against studio time, for one or two named plans and at random, with a dot at the budget."""
+    """Expected errors by studio time, for one or two named plans and at random. Dots mark the budget."""
     first = next(iter(plans.values()))
     errors, minutes = first.ranking["expected_errors"].sum(), first.ranking["studio_seconds"].sum() / 60
     reach = min(minutes, max(_BUDGETS_SHOWN * first.minutes, 1))

@@ -18,7 +18,7 @@ from core.report.prioritize_figures import group_rates
 from core.report.script import results_csv
 
 from ..memory import recall, remembered
-from ..messages import showing_errors
+from ..messages import show_warnings, showing_errors
 from ..routes import publish
 from .files import rival_input
 from .loading import Loaded, load
@@ -37,6 +37,7 @@ def results_tab(project: Project, loaded: Loaded) -> None:
         return
     findings = _with_purposes(loaded.key, project.purposes, loaded.findings)
     _headline(loaded, findings)
+    show_warnings(findings.cautions)
     missed, confused = st.columns(2, gap="large")
     missed.subheader("Most-missed words")
     _table(missed, findings.missed_words, {"word": "Word", "missed": "Times missed", "said": "Times said"})
