@@ -21,7 +21,7 @@ _COLUMN_NAMES = {
 _UNIT = re.compile(r"[\s_(\[]+(?:in )?(ms|msec|milliseconds|s|sec|secs|seconds|samples)[)\]]?$")
 _SEPARATORS = "\t;|, "
 _START_WITHIN = 30  # lines
-_COMMENTS = ("#", ";;")
+_COMMENTS = ("# ", "##", ";;", "```")
 _AUDACITY_FREQUENCIES = "\\"
 
 # The recording that a row names ("" if it names none), and its region, unless it lists an empty recording.
@@ -46,10 +46,16 @@ def read_label_table(text: str, name: str) -> tuple[list[Entry], list[str]]:
     if layout is None:
         lines = [(n, line) for n, line in lines if not line.lstrip().startswith(_COMMENTS)]
         layout = _layout_from_rows(lines, name)
-    notes = []
-    if layout.first_row and not layout.header_width:
-        notes.append(f"Line {lines[layout.first_row - 1][0]} of {name} holds no times, and was skipped.")
-    return list(_entries(lines[layout.first_row :], layout, name)), notes
+    rows, notes = list(lines[layout.first_row :]), []
+    for number, line in reversed([] if layout.header_width else lines[: layout.first_row]):
+        if (
+            any(parse_seconds(cell) is not None for cell in _cells(line, layout.separator)[:3])
+            and layout.separator != " "
+        ):
+            rows.insert(0, (number, line))  # not a title but a spoilt row, to be reported as one
+        else:
+            notes.append(f"Line {number} of {name} holds no times, and was skipped.")
+    return list(_entries(rows, layout, name)), notes
 
 
 def _cells(line: str, separator: str) -> list[str]:
@@ -102,7 +108,7 @@ def _layout_from_rows(lines: Sequence[_Line], name: str) -> _Layout:
             return _Layout(" ", {"rttm": 0, "file": 1, "start": 3, "duration": 4, "label": 7}, position)
         if name.lower().endswith(".ctm"):
             return _Layout(" ", {"file": 0, "start": 2, "duration": 3, "label": 4}, position)
-        for separator in _SEPARATORS:
+        for separator in "\t" if "\t" in line.strip() else _SEPARATORS:
             is_time = [parse_seconds(cell) is not None for cell in _cells(line, separator)]
             if is_time[:3] == [True] * 3 and separator != "\t":
                 raise EarmarkError(

@@ -1,6 +1,7 @@
 """Times as people write them: 1.2, 1,2 s, 1200 ms, 0:01.2, and spans such as "1.2-1.7, 3-3.5"."""
 
 import re
+import unicodedata
 
 from ..errors import EarmarkError
 from .regions import Region
@@ -9,6 +10,8 @@ _TIME = re.compile(
     r"(?P<clock>(?:\d+:){0,2})(?P<number>[-+]?(?:\d+[.,]?\d*|[.,]\d+)(?:e[-+]?\d+)?)\s*(?P<unit>ms|s|secs?|seconds?)?",
     re.IGNORECASE,
 )
+# Only where a different sign marks the decimals, as in 1,200.5 or 1 200,5.
+_THOUSANDS = re.compile(r"^(\d{1,3})([., ])(\d{3}(?!\2)[.,]\d+)$")
 _TYPED_TIME = r"(?:\d+:){0,2}(?:\d+(?:[.,]\d+)?|\.\d+)\s*(?:ms|seconds?|secs?|s)?"
 _TO = r"\s*(?:[-–—]|to)\s*"
 # The lookahead keeps "1-2,3-4" two spans, while "1,2-1,7" is one with decimal commas.
@@ -17,7 +20,7 @@ _SPAN = re.compile(rf"({_TYPED_TIME}){_TO}({_TYPED_TIME})(?![\d.:]*{_TO})(?:[\s,
 
 def parse_seconds(text: str, *, unit_seconds: float = 1.0) -> float | None:
     """None if it is not a time. `unit_seconds` is the worth of a bare number."""
-    match = _TIME.fullmatch(text.strip())
+    match = _TIME.fullmatch(_THOUSANDS.sub(r"\1\3", unicodedata.normalize("NFKC", text).strip()))
     if match is None:
         return None
     value = float(match["number"].replace(",", "."))

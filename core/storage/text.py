@@ -1,15 +1,13 @@
 """Bytes to text."""
 
-from charset_normalizer import from_bytes
+from bs4 import UnicodeDammit
 
 from ..errors import EarmarkError
 
-# What editors and spreadsheets save. A short file fits too many of the rarer code pages by chance.
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "cp1252"]
-
 
 def decode_text(data: bytes, *, name: str) -> str:
-    match = from_bytes(data, cp_isolation=_ENCODINGS, threshold=0.9).best()
-    if match is None:
+    """By its byte-order mark, else as UTF-8, else as what Windows saves. Guessing garbles short files."""
+    text = UnicodeDammit(data, user_encodings=["utf-8", "cp1252"]).unicode_markup if data else ""
+    if text is None or "\0" in text:
         raise EarmarkError(f"{name} is not a text file. Save it as UTF-8 text.")
-    return str(match)
+    return text

@@ -82,6 +82,7 @@ def test_a_table_must_name_the_clip(labels):
     [
         ("1\t2\tdog\n4\t3\tcat", "Line 2 of a.txt: A region ends at 3 s, before it starts"),
         ("1\t2\tdog\n4\tlater\tcat", "Line 2 of a.txt has 'later'"),
+        ("about 0.5\t1\tdog\n2\t3\tcat", "Line 1 of a.txt has 'about 0.5'"),
         ("-1\t2\tdog", "from 0 up"),
         ("0,5,1,25,dog", "unclear which are the times"),
         ("start,end,label\n0,5,1,25,dog", "Line 2 of a.txt has 5 cells"),
@@ -98,8 +99,10 @@ def test_a_file_that_cannot_be_read_for_sure_says_why(labels, text, message):
         labels("a.txt", text)
 
 
-def test_a_spoilt_first_row_is_not_dropped_silently(labels):
-    assert "Line 1" in labels("a.txt", "O.5\t1\tdog\n2\t3\tcat").notes[0]
+def test_a_title_is_skipped_with_a_note_and_thousands_are_read(labels):
+    truth = labels("a.txt", "My labels\n1,200.5\t1\xa0300,25\tdog").for_clip("a")
+    assert truth.regions == [Region(1200.5, 1300.25, "dog")]
+    assert "Line 1" in truth.notes[0]
 
 
 def test_the_labels_that_count_are_those_picked_or_the_class_or_all():
