@@ -8,6 +8,7 @@ import numpy as np
 from ..progress import Progress, no_progress
 from ..text.align import Alignment
 from ..text.normalize import DEFAULT_NORMALIZER
+from .prior import Prior
 
 # (texts, the cost of each in seconds) -> one finite score each, zero or more. The highest is recorded first.
 # Only `auto` looks at the cost: the other methods rank as published.
@@ -23,3 +24,4 @@ class Training:
     normalizer: str = DEFAULT_NORMALIZER
     seed: int = 0
     progress: Progress = field(default=no_progress, compare=False)
+    prior: Prior | None = None  # for `auto`, in place of the bundled one

@@ -8,7 +8,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from ..text.normalize import tokenize
+from ..text.normalize import split_words
 from .auto import RiskModel
 
 _REPEAT_WORTH = 0.5  # of a word, each time it is already in the script
@@ -30,8 +30,9 @@ def vary(
     pins = [index for index in pinned if index not in left_out]
     left_out.update(pins)
     pool = [index for index in np.argsort(-scores, kind="stable").tolist() if index not in left_out][:_POOL]
-    tokens = {index: tokenize(texts[index], risk.normalizer) for index in pins + pool}
-    risks = dict(zip(tokens, risk.token_risks(list(tokens.values())), strict=True))
+    words = {index: split_words(texts[index], risk.normalizer) for index in pins + pool}
+    tokens = {index: list(each.tokens) for index, each in words.items()}
+    risks = dict(zip(words, risk.token_risks(list(words.values())), strict=True))
     script = _Script()
     for index in pins:
         script.add(tokens[index])

@@ -1,0 +1,93 @@
+"""What makes a word hard for recognizers in general: `auto`'s starting point, and how it is learned."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from functools import cache
+from itertools import groupby
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from ..errors import EarmarkError
+from ..storage.files import read_document, write_document
+from ..storage.workspace import ASSETS
+from ..text.align import Alignment
+from .features import token_features
+from .regression import LOGISTIC, POISSON, Family, fit_weights
+
+BUNDLED = ASSETS / "ranking" / "prior.json"
+_FORMAT = ("ranking-prior", 1)
+_SMALLEST_SCALE = 0.15  # for features that are rare or absent in the prior's tables
+_SPREAD = 0.15
+_LEFT_TO_THE_USER = ("phoneme.", "late.")  # these belong to one accent or one recognizer
+_MOST_INSERTED = 3  # a word: Whisper can repeat itself a hundred times
+
+
+@dataclass(frozen=True, eq=False)
+class Prior:
+    """Weights on standardized features, the intercept first.
+
+    `missed` gives a word's log-odds of being missed, and `inserted` the log of the insertions that it causes.
+    """
+
+    features: list[str]
+    mean: np.ndarray
+    scale: np.ndarray
+    missed: np.ndarray
+    inserted: np.ndarray
+
+    def design(self, features: pd.DataFrame) -> np.ndarray:
+        if list(features.columns) != self.features:
+            raise EarmarkError("This prior was trained on other features. Train it again.")
+        design = np.ones((len(features), len(self.features) + 1))
+        design[:, 1:] = (features.to_numpy() - self.mean) / self.scale
+        return design
+
+
+@cache
+def load_prior(path: Path = BUNDLED) -> Prior:
+    body = read_document(path, *_FORMAT)
+    return Prior(body["features"], *(np.array(body[key]) for key in ("mean", "scale", "missed", "inserted")))
+
+
+def save_prior(prior: Prior, path: Path, *, credit: str) -> None:
+    arrays = {key: value.round(5).tolist() for key, value in asdict(prior).items() if key != "features"}
+    write_document(path, *_FORMAT, {"credit": credit, "features": prior.features, **arrays})
+
+
+def train_prior(tables: Sequence[Sequence[Alignment]]) -> Prior:
+    """Each table has a level of its own, so that weights come from differences within a table."""
+    rows = [row for table in tables for row in table]
+    features = token_features([row.reference for row in rows])
+    mean, scale = features.mean().to_numpy(float), np.maximum(features.std().to_numpy(float), _SMALLEST_SCALE)
+    source = np.repeat(np.arange(len(tables)), [sum(row.words for row in table) for table in tables])
+    design = np.c_[np.eye(len(tables))[source], (features.to_numpy() - mean) / scale]
+    is_general = ~features.columns.str.startswith(_LEFT_TO_THE_USER)
+    spread = np.r_[np.full(len(tables), 10.0), np.where(is_general, _SPREAD, 1e-6)]
+
+    def learn(targets: np.ndarray, family: Family) -> np.ndarray:
+        weights = fit_weights(design, targets, family, centre=np.zeros(len(spread)), spread=spread)
+        return np.r_[weights[: len(tables)].mean(), weights[len(tables) :]]
+
+    missed, inserted = token_errors(rows)
+    return Prior(list(features.columns), mean, scale, learn(missed, LOGISTIC), learn(inserted, POISSON))
+
+
+def token_errors(rows: Sequence[Alignment]) -> tuple[np.ndarray, np.ndarray]:
+    """For each reference token: whether it was missed, and its share of the insertions."""
+    missed = np.array([flag for row in rows for flag in row.missed], dtype=float)
+    return missed, np.concatenate([np.zeros(0), *(_insertions(row) for row in rows if row.words)])
+
+
+def _insertions(row: Alignment) -> np.ndarray:
+    """Insertions are shared by the missed words that they touch, or else go to the word before."""
+    shares, at = np.zeros(row.words), 0
+    for _, run in groupby(row.steps, key=lambda step: step.kind == "equal"):
+        kinds = [step.kind for step in run]
+        inserted = kinds.count("insert")
+        words = len(kinds) - inserted
+        blamed = slice(at, at + words) if words else max(at - 1, 0)
+        shares[blamed] += min(inserted / max(words, 1), _MOST_INSERTED)
+        at += words
+    return shares
