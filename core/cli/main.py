@@ -1,5 +1,6 @@
 """The `earmark` command. Commands import their work when run, so that `--help` stays quick."""
 
+import io
 import sys
 from collections.abc import Callable
 
@@ -34,6 +35,8 @@ def _about() -> None:
 
 
 def main(arguments: list[str] | None = None) -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")  # a redirect on Windows would fail on most alphabets
     try:
         cli(arguments, prog_name="earmark")
     except EarmarkError as error:

@@ -5,6 +5,7 @@ Ids and texts stay text. A row is only ever left out with a note that names its 
 
 import math
 import string
+import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path, PureWindowsPath
@@ -197,6 +198,7 @@ def _read_times(rows: pd.DataFrame, title: str, name: str) -> list[str]:
 
 def _number(cell: str, *, decimal_comma: bool = True) -> float:
     """2.5, 2,5, 2.5 s and 0:02.5 are the same."""
+    cell = unicodedata.normalize("NFKC", cell)
     try:
         parts = (cell.replace(",", ".") if decimal_comma else cell).removesuffix("s").split(":", 2)
         value = sum(float(part) * 60**place for place, part in enumerate(reversed(parts)))

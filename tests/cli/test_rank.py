@@ -1,3 +1,4 @@
+import os
 import subprocess
 import sys
 
@@ -142,6 +143,13 @@ def test_mistakes_exit_2_and_lose_nothing(earmark, texts, monkeypatch, options, 
     assert (run.code, run.out) == (2, "")
     assert message in run.err
     assert texts.read_text() == TEXTS
+
+
+def test_any_alphabet_prints_whatever_the_locale(tmp_path):
+    (tmp_path / "lines.txt").write_text("今天天气很好\n", encoding="utf-8")
+    command = [sys.executable, "-m", "core", "rank", tmp_path / "lines.txt"]
+    out = subprocess.check_output(command, cwd=PROJECT, env=os.environ | {"PYTHONIOENCODING": "cp1252"})
+    assert out.decode().strip().endswith("今天天气很好")
 
 
 def test_ranking_with_auto_loads_no_neural_network_library(texts):

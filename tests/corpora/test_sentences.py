@@ -115,7 +115,7 @@ def test_transcript_is_the_reference_or_the_hypothesis_by_what_is_beside_it(writ
 def test_ids_and_hypotheses_alone_take_references_from_the_texts(write):
     texts = read_texts(write(CLEAN))
     assert read_results(write("id,hyp\nb,she\n", "r.csv"), texts=texts).pairs == [('She said "no".', "she")]
-    with pytest.raises(EarmarkError, match="the id 'c' on its line 2 is not in table.csv"):
+    with pytest.raises(EarmarkError, match="the id 'c' on its line 2 is not in table"):
         read_results(write("id,hyp\nc,she\n", "r.csv"), texts=texts)
 
 

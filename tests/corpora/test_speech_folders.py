@@ -64,7 +64,7 @@ def test_l2_arctic_ids_gain_the_speaker_only_when_speakers_share_them(tmp_path):
 
 
 def test_another_folder_is_told_what_would_do(tmp_path):
-    with pytest.raises(EarmarkError, match="Found no sentences.*Kaldi"):
+    with pytest.raises(EarmarkError, match=r"Found no sentences.*Kaldi"):
         read_texts(make(tmp_path, {"notes.md": "hello"}))
 
 
