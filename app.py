@@ -10,12 +10,18 @@ from core.jobs.workers import workers
 from pages.widgets.owner import OwnerCookie
 from pages.widgets.routes import ROUTES
 
+_TIGHT_MARGINS = "<style>.stMainBlockContainer { padding: 4rem 2.5rem 3rem; }</style>"
+
 
 def main() -> None:
-    st.set_page_config(page_title="Earmark", page_icon=":material/hearing:", layout="wide")
+    st.set_page_config(
+        page_title="Earmark", page_icon="👂", layout="wide"
+    )  # a Material icon would be fetched online
+    st.html(_TIGHT_MARGINS)
     pages = [
         st.Page("pages/explain.py", title="Explain", icon=":material/graphic_eq:", default=True),
         st.Page("pages/prioritize.py", title="Prioritize", icon=":material/format_list_numbered:"),
+        st.Page("pages/study.py", title="Study", icon=":material/science:"),
     ]
     st.navigation(pages, position="top").run()
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from core.prioritize.study import StudyTable
+from core.prioritize.study.design import StudyTable
 
 SAMPLE = 1130  # about one L2-ARCTIC speaker, as in the paper
 

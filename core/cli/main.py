@@ -10,6 +10,7 @@ from ..errors import EarmarkError
 from .app import app
 from .explain import explain
 from .rank import rank
+from .study import study
 from .train import models, train
 from .transcribe import transcribe
 from .wer import wer
@@ -20,6 +21,7 @@ COMMANDS: dict[str, Callable[..., None]] = {
     "models": models,
     "train": train,
     "rank": rank,
+    "study": study,
     "wer": wer,
     "transcribe": transcribe,
 }

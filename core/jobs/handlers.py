@@ -9,6 +9,7 @@ JOBS = {
     "explain": "explaining:run_explanation",
     "rank": "prioritizing:run_scoring",
     "transcribe": "prioritizing:run_transcription",
+    "study": "studying:run_study_job",
 }
 # Short questions, answered by a second worker so that they never wait for a job: function(request) -> result.
 CALLS = {

@@ -17,7 +17,7 @@ from ..progress import Progress, no_progress
 from ..text.align import align
 from ..text.normalize import DEFAULT_NORMALIZER
 from .auto import RiskModel, fit_risk_model
-from .ranker import Ranker, Training
+from .ranker import NothingToLearn, Ranker, Training
 
 Pair = tuple[str, str]  # reference, hypothesis
 
@@ -91,12 +91,12 @@ def fit_risk(results: Sequence[Pair] = (), *, normalizer: str = DEFAULT_NORMALIZ
 def _require_errors(method: Method, training: Training) -> None:
     usable = [row for row in training.results if row.words]
     if len(usable) < 2:
-        raise EarmarkError(
+        raise NothingToLearn(
             f"{method.title} learns from recorded results and needs at least 2 sentences, not {len(usable)}. "
             "Add results, or use the method 'auto', which needs none."
         )
     if not any(any(row.missed) for row in usable):
-        raise EarmarkError(
+        raise NothingToLearn(
             f"The recognizer missed no word in these {len(usable)} results, so {method.title} has nothing to "
             "learn from. Record more or harder sentences, or use the method 'auto'."
         )

@@ -10,11 +10,10 @@ import torch
 from torch import nn
 from torch.nn.utils.rnn import pad_sequence
 
-from ..errors import EarmarkError
 from ..models.device import half_dtype, pick_device
 from ..progress import Progress
 from ..text.align import Alignment
-from .ranker import Training
+from .ranker import NothingToLearn, Training
 
 UNLABELLED = -100
 Example = tuple[list[int], list[int]]  # input ids, and a label (0, 1 or UNLABELLED) for each output position
@@ -98,7 +97,7 @@ def _examples(
         cut = max(1, len(shuffled) // 5)
         examples, held_out = shuffled[cut:], shuffled[:cut]
     if not examples:
-        raise EarmarkError(f"{name} works on English only, and found too little of it in the results.")
+        raise NothingToLearn(f"{name} works on English only, and found too little of it in the results.")
     return examples, held_out
 
 

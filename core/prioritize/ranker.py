@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from ..errors import EarmarkError
 from ..progress import Progress, no_progress
 from ..text.align import Alignment
 from ..text.normalize import DEFAULT_NORMALIZER
@@ -13,6 +14,10 @@ from .prior import Prior
 # (texts, the cost of each in seconds) -> one finite score each, zero or more. The highest is recorded first.
 # Only `auto` looks at the cost: the other methods rank as published.
 Ranker = Callable[[Sequence[str], np.ndarray], np.ndarray]
+
+
+class NothingToLearn(EarmarkError):
+    """The results are too few, or too free of errors, to train on."""
 
 
 @dataclass(frozen=True)

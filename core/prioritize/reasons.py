@@ -12,7 +12,7 @@ _MOST = 2
 def explain_risk(
     token: str, values: Mapping[str, float], effects: Mapping[str, float], record: tuple[int, int] | None
 ) -> str:
-    """`effects` are each feature's part in the log-odds. `record` is how often the word was missed, and said."""
+    """`effects` are the features' parts in the log-odds. `record` is the word's times missed and said."""
     raised: defaultdict[str, float] = defaultdict(float)
     for name, effect in effects.items():
         raised[name.split(".")[0]] += effect

@@ -1,0 +1,110 @@
+"""`earmark study`."""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from ..errors import EarmarkError
+from .output import JsonFlag, SeedOption, print_json, progress_bar, warn
+from .tables import HypothesisColumn, IdColumn, NormalizerOption, ReferenceColumn, picked, refuse_to_overwrite
+
+if TYPE_CHECKING:
+    from ..prioritize.study.result import Study
+
+_METHOD_HELP = "Repeat for several, or say 'all'. The default is every method that trains no network."
+
+
+def study(
+    tables: Annotated[list[Path], typer.Argument(help="Tables or manifests of reference and hypothesis.")],
+    method: Annotated[list[str] | None, typer.Option(help=_METHOD_HELP)] = None,
+    budget: Annotated[
+        list[int] | None,
+        typer.Option(help="The time of so many random sentences. The default is 50, 100, 200 and 400."),
+    ] = None,
+    splits: Annotated[int, typer.Option(help="How often to draw a new seed set and candidates.")] = 3,
+    by: Annotated[
+        str | None, typer.Option(help="Study each value of a column apart, such as speaker.")
+    ] = None,
+    out: Annotated[Path | None, typer.Option(help="Write every run to a .csv or a .json file.")] = None,
+    normalizer: NormalizerOption = "english",
+    id_column: IdColumn = None,
+    reference_column: ReferenceColumn = None,
+    hypothesis_column: HypothesisColumn = None,
+    seed: SeedOption = 0,
+    json: JsonFlag = False,
+) -> None:
+    """Replay the ranking methods on recorded results, to see which finds the most errors."""
+    from ..corpora.sentences import read_results
+    from ..prioritize.study.design import StudySettings, study_tables
+    from ..prioritize.study.run import run_study
+    from ..prioritize.study.scoring import score_cache
+    from ..report.study_text import stated_cost
+
+    if out and out.suffix.lower() not in (".csv", ".json"):
+        raise EarmarkError(f"Cannot write {out.name}. End its name in .csv or .json.")
+    refuse_to_overwrite(out, tables)
+    settings = StudySettings(_methods(method), budget or StudySettings.budgets, splits, seed, normalizer)
+    columns = picked(id=id_column, text=reference_column, hypothesis=hypothesis_column)
+    results = [read_results(path, columns=columns) for path in tables]
+    studied = study_tables(results, by=by)
+    if cost := stated_cost(settings, len(studied)):
+        warn(cost)
+    with progress_bar() as progress:
+        found = run_study(studied, settings, cache=score_cache(), progress=progress)
+    warnings = [*(note for each in results for note in each.notes), *found.notes]
+    for warning in warnings:
+        warn(warning)
+    if out:
+        _write(found, out)
+    if json:
+        print_json(_report(found) | {"warnings": warnings})
+    else:
+        _print_report(found)
+
+
+def _methods(asked: list[str] | None) -> list[str]:
+    from ..prioritize.methods import METHODS
+    from ..prioritize.study.design import QUICK_METHODS
+
+    return [name for each in asked or QUICK_METHODS for name in (METHODS if each == "all" else [each])]
+
+
+def _write(found: "Study", out: Path) -> None:
+    from ..prioritize.study.result import save_study
+    from ..report.study_text import results_csv
+    from ..storage.files import write_atomic
+
+    if out.suffix.lower() == ".csv":
+        write_atomic(out, results_csv(found))
+    else:
+        save_study(found, out)
+
+
+def _report(found: "Study") -> dict[str, Any]:
+    from ..prioritize.study import summary
+    from ..prioritize.study.result import LIFTS, records
+
+    return {
+        "results": records(found.results),
+        "tables": records(found.tables),
+        "curves": records(found.curves),
+        "standings": {rate: records(summary.standings(found, rate)) for rate in LIFTS},
+        "duels": [asdict(each) for each in summary.duels(found)],
+        "wer_cer_correlation": summary.wer_cer_correlation(found),
+        "settings": asdict(found.settings),
+    }
+
+
+def _print_report(found: "Study") -> None:
+    from ..report import study_text
+
+    for table in found.tables.itertuples():
+        print(f"{table.table}: WER {table.wer:.1%}, CER {table.cer:.1%}, {table.sentences:,} sentences")
+    for rate in study_text.RATES:
+        print("\n" + study_text.standings_table(found, rate).to_string(index=False))
+    headline, support = study_text.verdict(found)
+    print(f"\n{headline}.\n{support}\n{study_text.agreement(found)}")
+    if {"pep", "pep-d"} <= set(found.results["method"]):
+        print(study_text.compare_two(found, "pep", "pep-d"))

@@ -1,0 +1,1 @@
+"""Prophet's first experiment, replayed on recorded results: whose selection holds the most errors?"""

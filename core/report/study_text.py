@@ -1,0 +1,98 @@
+"""A study in words and tables, for the page and the command alike."""
+
+import pandas as pd
+
+from ..prioritize.study.design import StudySettings
+from ..prioritize.study.result import Study
+from ..prioritize.study.scoring import CONTROLS, ORACLE, TITLES, check_methods, is_slow
+from ..prioritize.study.summary import counts_tables, duel, standings, wer_cer_correlation
+from .escape import for_spreadsheet
+
+RATES = {"wer": "WER", "cer": "CER", "errors_per_minute": "Errors per minute"}
+SIGNIFICANT = 0.05
+_IN_A_SENTENCE = RATES | {"errors_per_minute": "errors per minute"}
+
+
+def verdict(study: Study, rate: str = "wer") -> tuple[str, str]:
+    """A headline, and how far to trust it. The leader is the method with the highest mean lift."""
+    table = standings(study, rate).dropna(subset="lift").set_index("method")
+    table = table.drop(index=[ORACLE, *CONTROLS], errors="ignore")
+    if len(table) < 2 or table.index[0] == "random":
+        return "No method did better than picking at random", "Try more methods, or a larger table."
+    first, second = table.index[:2]
+    several = len(study.tables) > 1
+    lift, where = (
+        (table["median"].iloc[0], " in the median table") if several else (table["lift"].iloc[0], "")
+    )
+    headline = f"{TITLES[first]} leads: {lift:+.0%} {_IN_A_SENTENCE[rate]} against picking at random{where}"
+    return headline, f"{compare_two(study, first, second, rate)} {about_tests(study)}"
+
+
+def compare_two(study: Study, method: str, other: str, rate: str = "wer") -> str:
+    found = duel(study, method, other, rate)
+    margin = "" if found.margin is None else f", by {found.margin:+.1%} on average"
+    doubt = "more than chance explains" if found.p < SIGNIFICANT else "which could be chance"
+    return (
+        f"{TITLES[method]} was ahead of {TITLES[other]} in {found.wins} of {found.cases} cases and behind in "
+        f"{found.losses}{margin}, {doubt} ({p_value(found.p)})."
+    )
+
+
+def about_tests(study: Study) -> str:
+    basis = (
+        "Tests and intervals count each table once."
+        if counts_tables(study)
+        else "With so few tables, tests and intervals count runs that share sentences, so they are optimistic."
+    )
+    return f"A case is one table at one budget. {basis}"
+
+
+def agreement(study: Study) -> str:
+    overall, within = wer_cer_correlation(study).values()
+    if overall is None:
+        return "There are too few different selections to correlate WER with CER."
+    per_table = f", and {within:.2f} within a table" if within is not None and len(study.tables) > 1 else ""
+    return f"The rank correlation of a selection's WER with its CER is {overall:.2f}{per_table}."
+
+
+def stated_cost(settings: StudySettings, tables: int) -> str:
+    """What the trained methods will take, or "" without any."""
+    check_methods(settings.methods)
+    slow = {CONTROLS[name].method if name in CONTROLS else name for name in settings.methods if is_slow(name)}
+    if not slow:
+        return ""
+    networks = len({name.removesuffix("-d") for name in slow}) * tables * settings.splits
+    download = " BERT (440 MB) is downloaded on first use." if slow & {"prophet", "crossasr"} else ""
+    return (
+        f"This trains {networks} networks. Without a GPU, each takes up to a minute for every thousand results "
+        f"in its table. Finished ones are kept, so a stopped study resumes.{download}"
+    )
+
+
+def p_value(p: float) -> str:
+    return "p < 0.001" if p < 0.001 else f"p = {p:.3f}"
+
+
+def standings_table(study: Study, rate: str = "wer") -> pd.DataFrame:
+    """`summary.standings`, as text."""
+    table = standings(study, rate)
+
+    def shown(column: str, form: str) -> pd.Series:
+        return table[column].map(lambda value: "–" if pd.isna(value) else format(value, form))
+
+    interval = (shown("low", "+.0%") + " to " + shown("high", "+.0%")).where(table["low"].notna(), "–")
+    columns = {
+        "Method": table["method"].map(TITLES),
+        RATES[rate]: shown("rate", ".1f" if rate == "errors_per_minute" else ".1%"),
+        "Mean lift": shown("lift", "+.0%"),
+        "95% interval": interval,
+        "Median table": shown("median", "+.0%"),
+        "Cases won": shown("best", ".0f"),
+    }
+    return pd.DataFrame(columns).drop(columns=[] if len(study.tables) > 1 else ["Median table"])
+
+
+def results_csv(study: Study) -> bytes:
+    guarded = study.results.assign(table=study.results["table"].map(for_spreadsheet))
+    text = guarded.round(6).to_csv(index=False, lineterminator="\n")
+    return text.encode("ascii" if text.isascii() else "utf-8-sig")

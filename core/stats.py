@@ -1,0 +1,39 @@
+"""Intervals and tests, from scipy, with a defined answer for samples that are too small or constant."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import stats
+
+_FEWEST_TO_RESAMPLE = 6
+
+
+def mean_interval(values: ArrayLike, *, seed: int = 0) -> tuple[float, float] | None:
+    """A 95% interval for the mean: by bootstrap, or Student's for fewer than six values. None for one."""
+    sample = np.asarray(values, dtype=float)
+    if len(sample) < 2:
+        return None
+    if np.ptp(sample) == 0:
+        return float(sample[0]), float(sample[0])
+    if len(sample) < _FEWEST_TO_RESAMPLE:
+        low, high = stats.ttest_1samp(sample, 0).confidence_interval()
+    else:
+        rng = np.random.default_rng(seed)
+        low, high = stats.bootstrap((sample,), np.mean, method="percentile", rng=rng).confidence_interval
+    return float(low), float(high)
+
+
+def signed_rank_p(differences: ArrayLike) -> float:
+    """Wilcoxon's two-sided p-value for paired differences. Ties are dropped, and all ties give 1."""
+    unequal = np.asarray(differences, dtype=float)
+    unequal = unequal[unequal != 0]
+    # Left to choose, scipy tries every change of sign when a small sample has equal ranks, which is slow.
+    method = "exact" if len(unequal) <= 50 else "asymptotic"
+    return float(stats.wilcoxon(unequal, method=method).pvalue) if len(unequal) else 1.0
+
+
+def rank_correlation(first: ArrayLike, second: ArrayLike) -> float | None:
+    """Spearman's. None for fewer than three pairs, or if either side is constant."""
+    pairs = np.array([first, second], dtype=float)
+    if pairs.shape[1] < 3 or not np.ptp(pairs, axis=1).all():
+        return None
+    return float(stats.spearmanr(*pairs).statistic)
