@@ -14,6 +14,7 @@ from pages.widgets.messages import show_warnings, showing_errors
 from pages.widgets.prioritize.controls import chosen_normalizer, controls, keeps_recorded, normalizer_picker
 from pages.widgets.prioritize.files import results_input, texts_input
 from pages.widgets.prioritize.loading import Loaded, load
+from pages.widgets.prioritize.paging import counted
 from pages.widgets.prioritize.project import Project, open_project
 from pages.widgets.prioritize.ranking import compare_tab, ranking_tab, try_tab
 from pages.widgets.prioritize.recordings import recordings_input, watch_transcription
@@ -64,16 +65,21 @@ def show_verdict(project: Project, loaded: Loaded, plan: Plan, method: str) -> N
     show_warnings([*loaded.cautions, *plan.notes])
     if plan.script.empty or not plan.expected_at_random:
         return
+    these = "this sentence" if len(plan.script) == 1 else f"these {len(plan.script):,} sentences"
     st.subheader(
-        f"Record these {len(plan.script):,} sentences: expect {plan.expected_errors:,.0f} word errors, "
+        f"Record {these}: expect {plan.expected_errors:,.0f} word errors, "
         f"against {plan.expected_at_random:,.0f} at random",
         anchor=False,
     )
-    learned = f"Learned from {len(loaded.results):,} results" if loaded.results else "From the bundled prior"
+    learned = (
+        f"Learned from {counted(len(loaded.results), 'result')}"
+        if loaded.results
+        else "From the bundled prior"
+    )
     estimated = ", estimated from the text" if plan.script[ESTIMATED].any() else ""
     about = (
         f"{plan.minutes:,.1f} minutes of studio time{estimated}. "
-        f"{learned}, with {len(plan.ranking):,} sentences to choose from."
+        f"{learned}, with {counted(len(plan.ranking), 'sentence')} to choose from."
     )
     if project.is_example:
         found, at_random = example.errors_found(plan.ranking, loaded.normalizer)

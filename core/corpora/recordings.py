@@ -27,7 +27,8 @@ def read_recordings(
     if source.suffix.lower() in AUDIO_SUFFIXES and not source.is_dir():
         return match_recordings([(source.absolute(), "")], texts)
     if source.is_dir() and (texts is not None or not is_corpus(source)):
-        return match_recordings(_list_recordings(source.absolute()), texts)
+        found = match_recordings(_list_recordings(source.absolute()), texts)
+        return found if texts is None else found.noting(*_unrecorded(texts, found))
     if texts is not None:
         raise EarmarkError(f"With a list of sentences, name a folder of recordings, not {source}.")
     listed = read_texts(source, columns=columns)
@@ -56,9 +57,6 @@ def match_recordings(recordings: Sequence[Recording], texts: Sentences | None) -
                 f"Name each like {ids[0]}.wav."
             )
         notes = [f"Left out, as no id in {texts.name} has the name: {first_few(strays)}."] if strays else []
-        if absent := texts.rows["id"][~texts.rows["id"].isin(files["id"].dropna())].tolist():
-            counted = f"{len(absent):,} of the {len(ids):,} sentences in {texts.name}"
-            notes.append(f"No recording for {counted}: {first_few(absent)}.")
         known = texts.rows.drop(columns=["audio", "offset", "speaker"], errors="ignore")
         rows = files.dropna().merge(known, on="id")
     if len(twice := rows[rows.duplicated(["id", "speaker"], keep=False)]):
@@ -89,6 +87,12 @@ def find_audio(named: str) -> Path:
         return path
     siblings = sorted(path.parent.glob(f"{glob.escape(path.stem)}.*"))
     return next((f for f in siblings if f.stem == path.stem and f.suffix.lower() in AUDIO_SUFFIXES), path)
+
+
+def _unrecorded(texts: Sentences, found: Sentences) -> list[str]:
+    absent = texts.rows["id"][~texts.rows["id"].isin(found.rows["id"])].tolist()
+    counted = f"{len(absent):,} of the {len(texts):,} sentences in {texts.name}"
+    return [f"No recording for {counted}: {first_few(absent)}."] if absent else []
 
 
 def _list_recordings(folder: Path) -> list[Recording]:

@@ -18,6 +18,7 @@ from core.storage.uploads import store_upload
 from ..messages import show_warnings, showing_errors
 from ..owner import current_owner, is_shared
 from .loading import results_of, texts_of
+from .paging import counted
 from .project import Project
 
 _TEXT_ROLES = {"text": "Sentence", "id": "Id", "duration": "Duration (seconds)"}
@@ -131,7 +132,7 @@ def _file_row(
     with showing_errors():
         sentences = read()
         show_warnings(sentences.notes)
-    count = f" · {len(sentences):,} rows" if sentences is not None else ""
+    count = f" · {counted(len(sentences), 'row')}" if sentences is not None else ""
     row.markdown(
         f":material/description: **{for_markdown(Path(source['path']).name)}**{count}", width="stretch"
     )

@@ -13,6 +13,10 @@ from ..memory import remembered
 _PAGE_ROWS = 15
 
 
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
 def search(rows: pd.DataFrame, columns: Sequence[str], *, key: str) -> pd.DataFrame:
     """A search box, and the rows that hold its text."""
     wanted = remembered(
@@ -52,7 +56,7 @@ def one_page(rows: pd.DataFrame, view: Sequence[object], *, key: str) -> pd.Data
     """Draws the page buttons. A change of `view` goes back to the first page."""
     pages, page = max(1, math.ceil(len(rows) / _PAGE_ROWS)), 1
     with st.container(horizontal=True, vertical_alignment="center"):
-        st.caption(f"{len(rows):,} sentence{'' if len(rows) == 1 else 's'}", width="stretch")
+        st.caption(counted(len(rows), "sentence"), width="stretch")
         if pages > 1:
             page = st.pagination(pages, key=f"{key}_{digest_of(view)}", persist_state="session")
     return rows.iloc[(min(page, pages) - 1) * _PAGE_ROWS :][:_PAGE_ROWS]

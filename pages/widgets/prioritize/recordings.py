@@ -19,6 +19,7 @@ from ..memory import memorize, recall, remembered
 from ..messages import show_warnings, showing_errors
 from ..owner import current_owner, is_shared
 from .files import uploader
+from .paging import counted
 from .project import Project
 
 _JOB = "prioritize_transcription"
@@ -61,7 +62,7 @@ def recordings_input(project: Project) -> None:
     )
     st.caption(f"Roughly a second for each recording on a laptop. {SUGGESTED_RECOGNIZERS.get(model, '')}")
     row = st.container(horizontal=True)
-    is_busy, label = bool(recall(_JOB)), f"Transcribe {len(project.recordings):,} recordings"
+    is_busy, label = bool(recall(_JOB)), f"Transcribe {counted(len(project.recordings), 'recording')}"
     start = row.button(label, type="primary", disabled=is_busy or project.texts is None)
     row.button("Remove them", on_click=lambda: project.change(recordings=[]))
     if start:
@@ -82,7 +83,7 @@ def watch_transcription(project: Project) -> None:
         if status.state == "done":
             _hand_over(project, source_at(status.result["path"]), job.request["use"])
         st.rerun()
-    if ended := st.session_state.get("prioritize_transcribed"):
+    if project.recordings and (ended := st.session_state.get("prioritize_transcribed")):
         show_warnings([*ended.result.get("notes", [])[:10], *filter(None, [ended.error])])
 
 

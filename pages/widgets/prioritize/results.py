@@ -28,7 +28,7 @@ from .sentence_list import Row, aligned_words, sentence_list
 
 _TOP = 100
 _BARS = 30
-_TABLE_PIXELS = 318
+_TABLE_ROWS, _TABLE_PIXELS = 8, 318
 
 
 def results_tab(project: Project, loaded: Loaded) -> None:
@@ -39,9 +39,9 @@ def results_tab(project: Project, loaded: Loaded) -> None:
     _headline(loaded, findings)
     show_warnings(findings.cautions)
     missed, confused = st.columns(2, gap="large")
-    missed.subheader("Most-missed words")
+    missed.subheader("Most-missed words", anchor=False)
     _table(missed, findings.missed_words, {"word": "Word", "missed": "Times missed", "said": "Times said"})
-    confused.subheader("Confusions")
+    confused.subheader("Confusions", anchor=False)
     named = findings.confusions.head(_TOP).replace("", "(nothing)")
     _table(confused, named, {"said": "Said", "heard": "Heard", "count": "Times"})
     groups, rival = st.columns(2, gap="large")
@@ -81,11 +81,12 @@ def _headline(loaded: Loaded, findings: Findings) -> None:
 
 
 def _table(place: Any, rows: pd.DataFrame, titles: dict[str, str]) -> None:
-    place.dataframe(rows.head(_TOP).rename(columns=titles), hide_index=True, height=_TABLE_PIXELS)
+    height = _TABLE_PIXELS if len(rows) > _TABLE_ROWS else "auto"
+    place.dataframe(rows.head(_TOP).rename(columns=titles), hide_index=True, height=height)
 
 
 def _groups(findings: Findings) -> None:
-    st.subheader("Word error rate by group")
+    st.subheader("Word error rate by group", anchor=False)
     if not (columns := group_columns(findings.results)):
         st.caption(
             "Add a column to the results, such as speaker, accent or microphone, to compare its groups."
@@ -102,7 +103,7 @@ def _groups(findings: Findings) -> None:
 
 
 def _rival(project: Project, loaded: Loaded, findings: Findings) -> None:
-    st.subheader("Against a second recognizer")
+    st.subheader("Against a second recognizer", anchor=False)
     if not (project.is_example or rival_input(project)) or project.rival is None:
         return
     second = load(project.texts, [project.rival], loaded.normalizer)
@@ -134,7 +135,7 @@ def _verdict(paired: Comparison, second: str) -> str:
 
 
 def _sentences(project: Project, loaded: Loaded, findings: Findings) -> None:
-    st.subheader("Said and heard")
+    st.subheader("Said and heard", anchor=False)
     rows = findings.results.rows.assign(errors_found=findings.counts[:, 0])
     rows = search(rows, ["text", "hypothesis", "id"], key="prioritize_result_search")
     st.caption("Most errors first. What was said stands above what was heard, both normalized.")

@@ -14,6 +14,7 @@ from core.storage.uploads import store_upload
 from ..memory import remembered
 from ..owner import current_owner
 from .loading import Loaded
+from .paging import counted
 from .project import Project
 
 _FORMATS = {
@@ -61,7 +62,7 @@ def offer_seed(project: Project, loaded: Loaded, seed: int) -> None:
 def studio_tab(project: Project, plan: Plan) -> None:
     control, export, back = st.columns(3, gap="large")
     with control:
-        st.subheader("1. Add a random control")
+        st.subheader("1. Add a random control", anchor=False)
         st.markdown(
             "The script is chosen to fail, so its error rate **overstates** your product's. "
             "A few random sentences give the fair figure. Add them to your first script: later, the "
@@ -70,16 +71,16 @@ def studio_tab(project: Project, plan: Plan) -> None:
         key, label = f"prioritize_control_{project.name}", "Random sentences, within the budget (try 30)"
         remembered(st.number_input, label, key=key, default=0, min_value=0, max_value=10_000, step=10)
     with export:
-        st.subheader("2. Record the script")
+        st.subheader("2. Record the script", anchor=False)
         st.markdown(
-            f"**{len(plan.script):,} sentences**, about {plan.minutes:,.1f} minutes. "
+            f"**{counted(len(plan.script), 'sentence')}**, about {plan.minutes:,.1f} minutes. "
             "Name each recording by its id."
         )
         with st.container(horizontal=True):
             for suffix, (title, _) in _FORMATS.items():
                 download(project, plan.script, title, f"script{suffix}", key="studio")
     with back:
-        st.subheader("3. Bring the results back")
+        st.subheader("3. Bring the results back", anchor=False)
         _way_back(project, plan)
 
 

@@ -1,0 +1,179 @@
+import csv
+import io
+import json
+import re
+
+from playwright.sync_api import expect
+
+from core.prioritize import example
+
+HOSTILE = "<b>Bold</b> $x$ ![](x.png) =1+1 :red[ichthyologist]"
+TEXTS = [
+    ("001", "It is a good day.", 10),
+    ("002", "Worcestershire quinoa perplexes ichthyologists.", 10),
+    ("003", "We can go home now.", 10),
+    ("004", "They said that it was time.", 10),
+    ("005", HOSTILE, 10),
+]
+RESULTS = [("Gesagt", "Erkannt"), ("IT IS A GOOD DAY", "it is a good bay"), ("Turn left now", "turn left")]
+
+
+def table(name, rows, delimiter=","):
+    text = io.StringIO()
+    csv.writer(text, delimiter=delimiter).writerows(rows)
+    return {"name": name, "mimeType": "text/csv", "buffer": text.getvalue().encode()}
+
+
+def settle(page):
+    page.wait_for_timeout(300)
+    page.wait_for_selector("[data-test-script-state=notRunning]")
+
+
+def click(page, name, role="button"):
+    page.get_by_role(role, name=name).first.click()
+    settle(page)
+
+
+def upload(page, kind, files):
+    page.locator(f".st-key-upload_{kind} input[type=file]").set_input_files(files)
+    settle(page)
+
+
+def enter(page, label, value):
+    box = page.get_by_label(label, exact=True).and_(page.locator("input"))
+    box.fill(str(value))
+    box.press("Enter")
+    settle(page)
+
+
+def choose(page, label, option):
+    page.get_by_role("combobox", name=re.compile(label)).click()
+    page.get_by_role("option", name=option).click()
+    settle(page)
+
+
+def download(page, name):
+    with page.expect_download() as started:
+        page.get_by_role("button", name=name).first.click()
+    settle(page)
+    return started.value.path().read_text(encoding="utf-8-sig")
+
+
+def verdict(page):
+    return page.get_by_role("heading", name="Record these")
+
+
+def ranked(page):
+    return page.locator(".st-key-prioritize_ranking tr:has(td)")
+
+
+def open_own(page, url):
+    page.goto(f"{url}/prioritize")
+    expect(verdict(page)).to_be_visible()
+    click(page, "My sentences", "radio")
+
+
+def test_texts_and_results_become_a_script_within_the_budget(page, start_app, earmark, tmp_path):
+    open_own(page, start_app())
+    upload(page, "sentences", table("twice.csv", [("id", "text"), ("a", "Go."), ("a", "Stop.")]))
+    expect(page.get_by_text("duplicate id 'a', on lines 2, 3")).to_be_visible()
+    texts = table("texts.csv", [("ID", "Sentence", "Duration"), *TEXTS], ";")
+    upload(page, "sentences", texts)
+    expect(page.get_by_text("No results yet")).to_be_visible()
+    seed = csv.DictReader(download(page, "Download a random seed").splitlines())
+    assert sorted(row["id"] for row in seed) == [row[0] for row in TEXTS]
+
+    results = table("results.csv", RESULTS)
+    upload(page, "results", results)
+    expect(page.get_by_text("results.csv has no column for what was said")).to_be_visible()
+    page.get_by_role("button", name="Columns").last.click()
+    choose(page, "What was said", "Gesagt")
+    choose(page, "What was heard", "Erkannt")
+    expect(page.get_by_text("Learned from 2 results, with 4 sentences")).to_be_visible()
+    page.keyboard.press("Escape")
+
+    page.get_by_role("radio", name="sentences", exact=True).click()
+    settle(page)
+    enter(page, "Budget", 2)
+    expect(verdict(page)).to_contain_text("these 2 sentences")
+    script = list(csv.DictReader(download(page, "Download the script").splitlines()))
+    for file in (texts, results):
+        (tmp_path / file["name"]).write_bytes(file["buffer"])
+    columns = ["--reference-column", "Gesagt", "--hypothesis-column", "Erkannt"]
+    options = ["--results", tmp_path / "results.csv", *columns, "--budget", 2, "--overhead", 2, "--json"]
+    same = earmark("rank", tmp_path / "texts.csv", *options).json()["ranking"]
+    assert [row["id"] for row in script] == [row["id"] for row in same]
+    assert len(script) == 2
+    assert {(row["id"], row["text"], 10) for row in script} < set(TEXTS)
+    expect(ranked(page).filter(has_text="005")).to_contain_text(HOSTILE)
+
+    page.reload()
+    expect(verdict(page)).to_contain_text("these 2 sentences")
+    click(page, "Results so far", "tab")
+    expect(page.get_by_test_id("stMetric").filter(has_text="Word error rate")).to_contain_text("25.0%")
+
+
+def test_the_example_can_be_explored_recorded_and_ranked_again(page, start_app):
+    page.goto(f"{start_app()}/prioritize")
+    expect(page.get_by_text("Model-written sentences, read by two synthetic voices")).to_be_visible()
+    expect(ranked(page)).to_have_count(15)
+    word = ranked(page).locator(".word").first
+    word.hover()
+    assert "% risk: " in word.evaluate("word => getComputedStyle(word, '::after').content")
+
+    before = verdict(page).inner_text()
+    page.get_by_role("slider").press("ArrowRight")
+    expect(verdict(page)).not_to_have_text(before)
+    expect(page.get_by_role("spinbutton", name="Budget")).to_have_value("6")
+
+    enter(page, "Search", "FORGOT MY PASSWORD")
+    expect(ranked(page)).to_have_count(1)
+    click(page, "Pin ")
+    enter(page, "Search", "")
+    expect(ranked(page).first).to_contain_text("I forgot my password.")
+    click(page, "Exclude ")
+    expect(ranked(page).first).not_to_contain_text("I forgot my password.")
+    choose(page, "Filter", "topic: cooking")
+    expect(ranked(page).filter(has_text="cooking-")).to_have_count(15)
+
+    click(page, "Compare methods", "tab")
+    choose(page, "Against", "Shortest first")
+    expect(page.locator(".st-key-prioritize_side_second tr")).to_have_count(10)
+    click(page, "Try a sentence", "tab")
+    enter(page, "A sentence", "I won’t pay $20.")
+    expect(page.locator(".st-key-prioritize_try .word")).to_have_text(["I", "won’t", "pay", "$20."])
+
+    click(page, "Record and bring back", "tab")
+    enter(page, "Random sentences, within the budget (try 30)", 10)
+    manifest = [json.loads(line) for line in download(page, "NeMo manifest").splitlines()]
+    assert sum(entry["purpose"] == "control" for entry in manifest) == 10
+    assert download(page, "Text").splitlines() == [f"{entry['id']}\t{entry['text']}" for entry in manifest]
+    click(page, "Bring back this script")
+    expect(page.get_by_text(f"Learned from {140 + len(manifest)} results")).to_be_visible()
+
+    click(page, "Results so far", "tab")
+    expect(page.get_by_text("on the random control (10)")).to_be_visible()
+    expect(page.get_by_text(f"on the {140 + len(manifest)} recordings that both transcribed")).to_be_visible()
+    play = page.get_by_role("button", name="Play ").first
+    play.click()
+    expect(play).to_have_text("Stop")
+
+
+def test_recordings_named_by_id_are_transcribed_and_the_rest_is_ranked(page, start_app, tmp_path):
+    (tmp_path / "mine.py").write_text("def hear(samples):\n    return 'is the black door locked'\n")
+    open_own(page, start_app("--model", f"{tmp_path}/mine.py:hear"))
+    # Enough sentences for the ranking to run in the worker.
+    rows = [("home-02", "Is the back door locked?"), *((n, f"Go to room {n}.") for n in range(4000))]
+    upload(page, "sentences", table("texts.csv", [("id", "text"), *rows]))
+    expect(page.get_by_text("with 4,001 sentences")).to_be_visible()
+    page.get_by_text("Or recordings").click()
+    upload(page, "recordings", [example.AUDIO / "home-02.ogg", example.AUDIO / "home-03.ogg"])
+    choose(page, "Recognizer", "mine.py:hear")
+    click(page, "Transcribe 2 recordings")
+    expect(page.get_by_text("has the name: home-03.ogg")).to_be_visible()
+    expect(page.get_by_text("Learned from 1 result, with 4,000 sentences")).to_be_visible()
+    click(page, "Results so far", "tab")
+    expect(page.locator(".st-key-prioritize_results .wrong span")).to_have_text(["back", "black"])
+    play = page.get_by_role("button", name="Play home-02")
+    play.click()
+    expect(play).to_have_text("Stop")
