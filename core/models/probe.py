@@ -58,7 +58,7 @@ class Probe(nn.Module):
         for block in encoder.layers:
             hidden = block(hidden, None)
             layers.append(hidden)
-        return layers
+        return [*layers[:-1], encoder.layer_norm(hidden)]
 
 
 class ProbeHead(nn.Module):

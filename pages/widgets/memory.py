@@ -30,7 +30,15 @@ def memorize(key: str, value: Any) -> None:
             write_document(_path(), "choices", _VERSION, {"choices": _stored() | {key: value}})
 
 
-def remembered(widget: Callable[..., Any], label: str, *, key: str, default: Any, **settings: Any) -> Any:
+def remembered(
+    widget: Callable[..., Any],
+    label: str,
+    *,
+    key: str,
+    default: Any,
+    after_change: Callable[[], None] | None = None,
+    **settings: Any,
+) -> Any:
     """Draw a Streamlit widget whose value is memorized. Pass any choices as `options=`."""
     value = recall(key, default)
     if (options := settings.get("options")) is not None:
@@ -40,7 +48,13 @@ def remembered(widget: Callable[..., Any], label: str, *, key: str, default: Any
             value = default
     if key not in st.session_state or st.session_state[key] != value:
         st.session_state[key] = value
-    return widget(label, key=key, on_change=lambda: memorize(key, st.session_state[key]), **settings)
+
+    def changed() -> None:
+        memorize(key, st.session_state[key])
+        if after_change:
+            after_change()
+
+    return widget(label, key=key, on_change=changed, **settings)
 
 
 def _path() -> Path:

@@ -1,21 +1,27 @@
 """Errors and warnings, which may quote users' text."""
 
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
 from core.errors import EarmarkError
 from core.report.escape import for_markdown
 
 
 @contextmanager
-def showing_errors() -> Iterator[None]:
-    """Show an EarmarkError in place, and go on after the block."""
+def showing_errors(place: DeltaGenerator | None = None) -> Iterator[None]:
+    """Show an EarmarkError here, or in `place`, and go on after the block."""
     try:
         yield
     except EarmarkError as error:
-        st.error(for_markdown(str(error)), icon=":material/error:")
+        with place or nullcontext():
+            show_error(error)
+
+
+def show_error(error: EarmarkError | str) -> None:
+    st.error(for_markdown(str(error)), icon=":material/error:")
 
 
 def show_warnings(warnings: Iterable[str]) -> None:

@@ -136,9 +136,7 @@ def test_the_unpadded_whisper_encoder_is_whispers_own_on_30_seconds(tmp_path):
             extractor(noise(30), sampling_rate=16_000, return_tensors="pt").input_features
         )
         layers = Probe(str(tmp_path), "lstm").eval()(torch.from_numpy(noise(30))[None])
-        assert torch.allclose(
-            whisper.encoder.layer_norm(layers[:, :, -1]), expected.last_hidden_state, atol=1e-3
-        )
+        assert torch.allclose(layers[:, :, -1], expected.last_hidden_state, atol=1e-3)
 
 
 def save_onnx(path, shape):

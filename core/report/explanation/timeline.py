@@ -65,6 +65,8 @@ def _layout(view: View, spectrogram_url: str) -> dict[str, Any]:
         "yaxis2": fixed
         | {
             "overlaying": "y",
+            "tickmode": "linear",
+            "dtick": 0.5,
             "range": [lowest - 0.03, 1.05],
             "zeroline": dips,
             "zerolinecolor": BASELINE,

@@ -1,0 +1,88 @@
+"""Choosing a clip: a bundled one, one from a `--data` folder, an upload or a recording."""
+
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+import streamlit as st
+
+from core.audio.codec import AUDIO_SUFFIXES
+from core.corpora.labelled import audio_files
+from core.explain.demos import DEMOS, Demo
+from core.jobs.launch import launch
+from core.storage.uploads import list_uploads, store_upload
+
+from .memory import memorize, recall, remembered
+from .messages import showing_errors
+from .owner import current_owner
+
+_MOST_LISTED = 20_000
+_DEMOS = {str(demo.audio): demo for demo in DEMOS}
+
+
+def demo_at(path: Path) -> Demo | None:
+    return _DEMOS.get(str(path))
+
+
+def pick_clip(page: str, on_change: Callable[[Path], None]) -> Path:
+    """`on_change` is told when the user moves to another clip."""
+    key = launch().memory_key(f"{page}.clip")
+    offered = {path: title for folder in launch().data for path, title in _titles_in(folder).items()}
+    titles = offered | {path: f"Demo: {demo.title}" for path, demo in _DEMOS.items()}
+    uploads = {str(path): path.name for path in list_uploads(current_owner(), "clips")}
+    options = _numbered(uploads) | titles
+    chosen = remembered(
+        st.selectbox,
+        "Clip",
+        key=key,
+        default=next(iter(titles)),
+        options=list(options),
+        format_func=options.get,
+    )
+    if recall(f"{key}.last", chosen) != chosen:
+        on_change(Path(chosen))
+    memorize(f"{key}.last", chosen)
+    types = [suffix[1:] for suffix in AUDIO_SUFFIXES]
+    upload, record = st.tabs(["Upload", "Record"])
+    upload.file_uploader(
+        "Your own clip",
+        types,
+        key="clip-upload",
+        on_change=_keep,
+        args=("clip-upload", key),
+        label_visibility="collapsed",
+    )
+    record.audio_input(
+        "Record a clip",
+        sample_rate=48_000,
+        key="clip-record",
+        on_change=_keep,
+        args=("clip-record", key),
+        label_visibility="collapsed",
+    )
+    return Path(chosen)
+
+
+def _keep(widget: str, key: str) -> None:
+    if file := st.session_state[widget]:
+        name = time.strftime("Recording %Y-%m-%d %H.%M.%S.wav") if widget == "clip-record" else file.name
+        with showing_errors():
+            memorize(key, str(store_upload(current_owner(), "clips", name, file.getvalue())))
+
+
+def _numbered(titles: dict[str, str]) -> dict[str, str]:
+    """Two uploads may share a name, and a select box needs its titles distinct. The oldest keeps the name."""
+    seen: dict[str, int] = {}
+    numbered = {}
+    for path, title in reversed(titles.items()):
+        seen[title] = seen.get(title, 0) + 1
+        numbered[path] = title if seen[title] == 1 else f"{title} ({seen[title]})"
+    return dict(reversed(numbered.items()))
+
+
+@st.cache_data(ttl=60, show_spinner=False)
+def _titles_in(folder: str) -> dict[str, str]:
+    paths = audio_files(Path(folder))
+    if len(paths) > _MOST_LISTED:
+        st.caption(f"Only the first {_MOST_LISTED:,} clips of a folder are listed.")
+    return {str(path): str(path.relative_to(Path(folder).parent)) for path in paths[:_MOST_LISTED]}

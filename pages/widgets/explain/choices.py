@@ -1,0 +1,108 @@
+"""What to explain, and how."""
+
+from typing import Any
+
+import numpy as np
+import streamlit as st
+
+from core.explain.settings import FILLS, MAX_QUERIES, METHODS, MIN_QUERIES, MIN_SEGMENT_SECONDS, Settings
+from core.report.escape import for_markdown
+from core.report.wording import percent
+from core.storage.files import digest_of
+
+from ..memory import memorize, recall, remembered
+from .subject import Prediction
+
+_PAPER = Settings()
+_TOP_CLASSES = 4
+
+
+def pick_target(prediction: Prediction, clip_digest: str) -> int:
+    """The top classes as buttons, and any other from a list."""
+    key = f"explain.target.{digest_of([clip_digest, prediction.model.source])}"
+    order = np.argsort(-prediction.logits, kind="stable").tolist()
+    target = recall(key) if recall(key) in order else order[0]
+    shown = list(dict.fromkeys([*order[:_TOP_CLASSES], target]))
+
+    def title(index: int) -> str:
+        return (
+            f"{prediction.classes[index]} · {percent(prediction.model.probability(prediction.logits, index))}"
+        )
+
+    def choose(widget: str) -> None:
+        if st.session_state[widget] is not None:
+            memorize(key, st.session_state[widget])
+
+    st.session_state["target-top"], st.session_state["target-other"] = target, None
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        st.pills(
+            f"Class to explain ({prediction.model.activation})",
+            shown,
+            format_func=lambda index: for_markdown(title(index)),
+            key="target-top",
+            on_change=choose,
+            args=("target-top",),
+        )
+        if others := [index for index in order if index not in shown]:
+            st.selectbox(
+                "Another class",
+                others,
+                format_func=title,
+                key="target-other",
+                on_change=choose,
+                args=("target-other",),
+                placeholder=f"{len(others)} more",
+                label_visibility="collapsed",
+                width=170,
+            )
+    return target
+
+
+def pick_method() -> dict[str, Any]:
+    method = remembered(
+        st.selectbox,
+        "Method",
+        key="explain.method",
+        default=_PAPER.method,
+        options=list(METHODS),
+        format_func=METHODS.get,
+        width=170,
+    )
+    fill = remembered(
+        st.selectbox,
+        "Mask with",
+        key="explain.fill",
+        default=_PAPER.fill,
+        options=list(FILLS),
+        format_func=FILLS.get,
+        width=130,
+    )
+    return {"method": method, "fill": fill}
+
+
+def pick_expert_settings() -> dict[str, Any]:
+    def number(label: str, name: str, default: int, low: int, high: int, step: int) -> int:
+        return remembered(
+            st.number_input,
+            label,
+            key=f"explain.{name}",
+            default=default,
+            min_value=low,
+            max_value=high,
+            step=step,
+        )
+
+    def several(label: str, name: str, options: list[Any]) -> tuple[Any, ...]:
+        default = list(getattr(_PAPER, name))
+        return tuple(
+            sorted(remembered(st.multiselect, label, key=f"explain.{name}", default=default, options=options))
+        )
+
+    shortest, usual = round(1000 * MIN_SEGMENT_SECONDS), round(1000 * _PAPER.segment_seconds)
+    return {
+        "queries": number("Queries", "queries", _PAPER.queries, MIN_QUERIES, MAX_QUERIES, 500),
+        "segment_seconds": number("Segment length (ms)", "segment", usual, shortest, 60_000, 25) / 1000,
+        "p": several("Share of segments masked (p)", "p", [0.05, *(tenths / 10 for tenths in range(1, 10))]),
+        "d": several("Segments masked in a row (d)", "d", [*range(1, 11), 15, 20]),
+        "seed": number("Seed", "seed", _PAPER.seed, 0, 2**31, 1),
+    }

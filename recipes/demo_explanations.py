@@ -1,0 +1,25 @@
+"""Record the explanations that the Explain page opens with: every method and fill, for each bundled clip.
+
+    python -m recipes.demo_explanations
+
+Run it again whenever a bundled clip or model changes. It takes minutes, and resumes if stopped.
+"""
+
+import shutil
+from itertools import product
+
+from core.api import explain, load_audio, load_model
+from core.explain.demos import DEMOS
+from core.explain.library import RECORDED, keep
+from core.explain.settings import FILLS, METHODS
+
+if __name__ == "__main__":
+    results = []
+    for demo in DEMOS:
+        clip, model = load_audio(demo.audio), load_model(demo.model)
+        for fill, method in product(FILLS, METHODS):
+            results.append(explain(clip, model, method=method, fill=fill))
+            print(demo.name, fill, method, results[-1].target, flush=True)
+    shutil.rmtree(RECORDED, ignore_errors=True)
+    for result in results:
+        keep(result, RECORDED)

@@ -1,0 +1,171 @@
+import io
+import json
+import re
+
+import numpy as np
+import pytest
+import soundfile
+from playwright.sync_api import expect
+
+from core.synthesis.drums import drum_sequence, synthesize_kit
+
+HOSTILE = "<b>x</b> $y$ ![](z) :red[w]"
+MODELS = f"""
+import time
+import numpy as np
+def model(waveforms):
+    time.sleep(0.05)
+    return np.c_[20 * np.abs(waveforms[:, 8000:11200]).mean(axis=1), np.ones(len(waveforms))]
+model.labels = [{HOSTILE!r}, "other"]
+"""
+
+
+def card(page, key):
+    return page.locator(f'.em-version[data-key="{key}"]')
+
+
+def position(page):
+    return page.locator(".em-player audio").evaluate("audio => audio.currentTime")
+
+
+def at(page, share):
+    """The point on the timeline that far through the clip."""
+    page.locator(".em-stage").scroll_into_view_if_needed()
+    box = page.locator(".em-over").bounding_box()
+    return box["x"] + share * box["width"], box["y"] + 60
+
+
+def sound_in_player(page):
+    fetch = "async audio => [...new Uint8Array(await (await fetch(audio.src)).arrayBuffer())]"
+    return soundfile.read(io.BytesIO(bytes(page.locator(".em-player audio").evaluate(fetch))))[0]
+
+
+def switch_to(page, key):
+    before = page.locator(".em-player audio").get_attribute("src")
+    card(page, key).click()
+    page.wait_for_function(
+        "before => (a = document.querySelector('.em-player audio')).src != before && a.readyState > 1",
+        arg=before,
+    )
+
+
+def download(page, name):
+    with page.expect_download() as started:
+        page.get_by_test_id("stDownloadButton").get_by_role("button", name=name).click()
+    return started.value.path()
+
+
+def upload(page, path):
+    page.get_by_test_id("stSidebar").locator("input[type=file]").first.set_input_files(path)
+
+
+def set_queries(page, count):
+    page.get_by_text("Expert settings").click()
+    page.get_by_role("spinbutton", name="Queries").fill(str(count))
+    page.keyboard.press("Enter")
+    expect(page.get_by_text(re.compile(f"About .*: {count:,} queries"))).to_be_visible()
+
+
+@pytest.fixture
+def requested(page):
+    urls = []
+    page.on("request", lambda request: urls.append(request.url))
+    return urls
+
+
+def test_from_the_demo_to_an_upload_run_play_mask_and_download(start_app, page, requested, tmp_path):
+    url = start_app(HF_HUB_OFFLINE="1")
+    page.goto(url)
+    expect(page.get_by_text("The model says “3 kicks”")).to_be_visible()
+    expect(page.get_by_text("Recorded earlier")).to_be_visible()
+    expect(page.locator(".em-plot image")).to_be_attached()
+
+    rng = np.random.default_rng(7)
+    clip, (kick,) = drum_sequence(synthesize_kit(3, rng), 1, rng, hits=5)
+    soundfile.write(tmp_path / "mine.flac", clip.samples, clip.rate)
+    upload(page, tmp_path / "mine.flac")
+    expect(page.get_by_text("to see which moments decide “1 kick”")).to_be_visible()
+    set_queries(page, 400)
+    page.get_by_role("button", name="Explain").click()
+    expect(page.get_by_text("The model says “1 kick”")).to_be_visible()
+    page.get_by_text("Ground truth").first.click()
+    page.get_by_label("Where the sound really is").fill(f"{kick.start}-{kick.end}")
+    page.keyboard.press("Enter")
+    expect(page.get_by_text("the ground truth: AUC")).to_be_visible()
+
+    # A click seeks, and another version keeps the position and the gain.
+    page.mouse.click(*at(page, 0.25))
+    assert position(page) == pytest.approx(clip.seconds / 4, abs=0.02)
+    whole = sound_in_player(page)
+    switch_to(page, "removed")
+    assert position(page) == pytest.approx(clip.seconds / 4, abs=0.02)
+    rest = sound_in_player(page)
+    assert 0.1 < np.mean(rest == 0) < 0.4
+    assert np.array_equal(rest[rest != 0], whole[rest != 0])
+
+    page.get_by_label("Loop").check()
+    page.get_by_role("button", name="Play", exact=True).click()
+    page.wait_for_function("() => parseFloat(document.querySelector('.em-head').style.left) > 40")
+
+    page.mouse.move(*at(page, kick.start / clip.seconds))
+    page.mouse.down()
+    page.mouse.move(*at(page, kick.end / clip.seconds), steps=4)
+    page.mouse.up()
+    expect(card(page, "spans")).to_have_attribute("aria-pressed", "true")
+    expect(card(page, "spans").locator(".em-score")).to_have_text(re.compile(r"^(under )?\d(\.\d)?%"))
+    page.wait_for_function("() => !document.querySelector('.em-player audio').paused")
+    assert not sound_in_player(page)[
+        round(kick.start * clip.rate) + 200 : round(kick.end * clip.rate) - 200
+    ].any()
+
+    result = json.loads(download(page, "JSON").read_text())
+    assert (result["target"], result["queries"]) == ("1 kick", 403)
+    assert kick.start - 0.1 < np.argmax(result["importance"]) / 10 < kick.end
+    assert download(page, "Audacity labels").read_text().endswith("\t1 kick\n")
+    assert download(page, "CSV").read_text("utf-8-sig").count("\n") == len(result["importance"]) + 1
+    report = download(page, "Report").rename(tmp_path / "report.html")
+    page.get_by_role("button", name="Masked WAV").click()
+    assert len(soundfile.read(download(page, "Your mask"))[0]) == len(clip.samples)
+
+    page.reload()
+    expect(page.get_by_text("the ground truth: AUC")).to_be_visible()
+    expect(card(page, "spans")).to_be_visible()
+    assert [each for each in requested if not each.startswith((url, "blob:", "data:"))] == []
+
+    requested.clear()
+    page.goto(report.as_uri())
+    expect(page.locator(".em-plot image")).to_be_attached()
+    page.get_by_role("button", name="Play", exact=True).click()
+    page.wait_for_function("() => document.querySelector('audio').currentTime > 0.2")
+    assert [each for each in requested if each.startswith("http")] == []
+
+
+def test_a_long_run_of_ones_own_model_previews_survives_a_reload_and_cancels(start_app, page, tmp_path):
+    (tmp_path / "mine.py").write_text(MODELS)
+    (tmp_path / "clips").mkdir()
+    soundfile.write(tmp_path / "clips" / "tone.wav", 0.5 * np.sin(np.arange(32_000) / 5), 16_000)
+    page.goto(start_app("--model", f"{tmp_path}/mine.py:model", "--data", tmp_path / "clips"))
+    expect(page.get_by_test_id("stMain").get_by_text("to see which moments decide")).to_be_visible()
+    set_queries(page, 100_000)
+    page.get_by_role("button", name="Explain").click()
+    expect(page.get_by_text("The curve sharpens")).to_be_visible()
+    expect(page.locator(".em-plot .legendtext")).to_contain_text(HOSTILE)
+    assert HOSTILE in page.get_by_test_id("stButtonGroup").inner_text().replace("\u2060", "")
+
+    page.get_by_role("link", name="Prioritize").click()
+    expect(page.locator(".em-player")).to_have_count(0)
+    page.get_by_role("link", name="Explain").click()
+    page.reload()
+    expect(page.get_by_text(re.compile("Querying the model: .* of 100,000"))).to_be_visible()
+    page.get_by_role("button", name="Cancel").click()
+    expect(page.get_by_text("Cancelled. The queries so far are saved")).to_be_visible()
+
+    (tmp_path / "broken.wav").write_text("not sound")
+    upload(page, tmp_path / "broken.wav")
+    expect(page.get_by_text("broken.wav cannot be read as audio")).to_be_visible()
+
+    page.get_by_role("combobox", name="Model").click()
+    page.get_by_role("option", name="Another model").click()
+    page.get_by_label("Hugging Face name").fill(f"{tmp_path}/mine.py:model")
+    page.keyboard.press("Enter")
+    expect(page.get_by_text("A Python file runs as code")).to_be_visible()
