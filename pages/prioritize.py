@@ -61,16 +61,19 @@ def with_readable_files(project: Project) -> Project:
     return replace(project, texts=texts, results=results)
 
 
+def headline(plan: Plan) -> str:
+    expect = f"expect {counted(round(plan.expected_errors), 'word error')}"
+    if len(plan.script) == len(plan.ranking):
+        return f"The budget covers every sentence: {expect}"
+    these = "this sentence" if len(plan.script) == 1 else f"these {len(plan.script):,} sentences"
+    return f"Record {these}: {expect}, against {plan.expected_at_random:,.0f} at random"
+
+
 def show_verdict(project: Project, loaded: Loaded, plan: Plan, method: str) -> None:
     show_warnings([*loaded.cautions, *plan.notes])
     if plan.script.empty or not plan.expected_at_random:
         return
-    these = "this sentence" if len(plan.script) == 1 else f"these {len(plan.script):,} sentences"
-    st.subheader(
-        f"Record {these}: expect {plan.expected_errors:,.0f} word errors, "
-        f"against {plan.expected_at_random:,.0f} at random",
-        anchor=False,
-    )
+    st.subheader(headline(plan), anchor=False)
     learned = (
         f"Learned from {counted(len(loaded.results), 'result')}"
         if loaded.results

@@ -27,7 +27,7 @@ def wer(
 ) -> None:
     """Pooled word and character error rates, and what was misheard."""
     from ..corpora.sentences import read_results
-    from ..prioritize.findings import compare, examine, raw_wer, wer_by
+    from ..prioritize.findings import compare, examine, wer_by
 
     columns = picked(id=id_column, text=reference_column, hypothesis=hypothesis_column)
     findings = examine(read_results(table, columns=columns), normalizer)
@@ -38,7 +38,7 @@ def wer(
         **asdict(rates),
         "sentences": len(findings.results),
         "normalizer": normalizer,
-        "raw_wer": raw_wer(findings.results),
+        "raw_wer": findings.raw_wer,
         "missed_words": records(findings.missed_words.head(_TOP)),
         "confusions": records(findings.confusions.head(_TOP)),
     }

@@ -20,8 +20,7 @@ def read_delimited(lines: Sequence[str], name: str) -> Sheet:
     sample = _sample(lines, separator)
     (_, width), position = find_header(sample)
     if width == 1 and not sample[position][1][1:]:
-        rows = [(number, [_unquoted(line)]) for number, line in enumerate(lines, 1)]
-        return _unguarded(split_at_header(name, rows))
+        return _unguarded(split_at_header(name, [(n, [_unquoted(line)]) for n, line in enumerate(lines, 1)]))
     is_common_voice = bool(sample) and "clientid" in map(plain_name, sample[position][1])
     if separator == "\t" and (is_common_voice or not _is_quoted_tsv(lines)):
         return _unguarded(split_at_header(name, [(n, line.split("\t")) for n, line in enumerate(lines, 1)]))

@@ -12,6 +12,7 @@ _HEADER = ("id", "text", "speaker", "audio", "offset", "duration")
 _COMMON_VOICE_LISTS = ("validated.tsv", "test.tsv", "dev.tsv", "train.tsv")
 
 _Entry = dict[str, str]
+_Layout = Callable[[Path], Iterator[_Entry]]
 
 
 def is_corpus(folder: Path) -> bool:
@@ -50,7 +51,7 @@ def _common_voice_list(folder: Path) -> Path | None:
     return next((folder / name for name in _COMMON_VOICE_LISTS if (folder / name).is_file()), None)
 
 
-def _parts(folder: Path) -> list[tuple[Path, Callable[[Path], Iterator[_Entry]]]]:
+def _parts(folder: Path) -> list[tuple[Path, _Layout]]:
     inside = sorted(child for child in folder.glob("*/") if child.name != "suitcase_corpus")
     for candidates in ([folder], inside):
         if found := [(each, read) for each in candidates for mark, read in _LAYOUTS if any(each.glob(mark))]:
@@ -107,4 +108,8 @@ def _l2_arctic(folder: Path) -> Iterator[_Entry]:
         yield {"id": file.stem, "text": " ".join(read_lines(file)), "speaker": folder.name, "audio": audio}
 
 
-_LAYOUTS = (("text", _kaldi), ("etc/txt.done.data", _cmu_arctic), ("transcript/*.txt", _l2_arctic))
+_LAYOUTS: list[tuple[str, _Layout]] = [
+    ("text", _kaldi),
+    ("etc/txt.done.data", _cmu_arctic),
+    ("transcript/*.txt", _l2_arctic),
+]

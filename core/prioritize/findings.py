@@ -3,6 +3,7 @@
 Rates are pooled. Intervals are 95% bootstrap intervals over sentences.
 """
 
+import math
 import re
 from collections import Counter
 from collections.abc import Iterator
@@ -19,7 +20,6 @@ from ..errors import EarmarkError
 from ..text.align import Alignment, ErrorRates, align, pool
 from ..text.normalize import DEFAULT_NORMALIZER
 
-MAX_GROUPS = 200
 _NOT_GROUPS = ("id", "text", "hypothesis", "duration", "audio", "offset")
 _SAMPLED_ROWS = 1000
 # Thai, Lao, Myanmar, Khmer, kana and Chinese characters.
@@ -36,6 +36,12 @@ class Findings:
     @cached_property
     def rates(self) -> ErrorRates:
         return pool(self.alignments)
+
+    @cached_property
+    def raw_wer(self) -> float:
+        """With no normalizer, so that case and punctuation count."""
+        references, hypotheses = zip(*self.results.pairs, strict=True)
+        return jiwer.wer(list(references), list(hypotheses))
 
     @cached_property
     def counts(self) -> np.ndarray:
@@ -106,16 +112,10 @@ def said_and_heard(alignment: Alignment) -> Iterator[tuple[str, str]]:
             yield said, heard
 
 
-def raw_wer(results: Sentences) -> float:
-    """With no normalizer, so that case and punctuation count."""
-    references, hypotheses = zip(*results.pairs, strict=True)
-    return jiwer.wer(list(references), list(hypotheses))
-
-
-def group_columns(sentences: Sentences) -> list[str]:
-    """The columns that split the rows into a few groups, the speaker first."""
+def group_columns(sentences: Sentences, *, most: float = math.inf) -> list[str]:
+    """The columns that split the rows into groups, the speaker first."""
     rows = sentences.rows
-    names = [name for name in rows if name not in _NOT_GROUPS and 1 < rows[name].nunique() <= MAX_GROUPS]
+    names = [name for name in rows if name not in _NOT_GROUPS and 1 < rows[name].nunique() <= most]
     return sorted(names, key=lambda name: name != "speaker")
 
 

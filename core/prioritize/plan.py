@@ -140,7 +140,7 @@ def make_plan(texts: Sentences, scored: Scores, choices: Choices) -> Plan:
     control = _shuffled(len(texts), excluded, choices.seed)[: choices.control]
     chosen = select(np.r_[control, ranked[~np.isin(ranked, control)]], seconds, choices.budget)
     purpose = np.zeros(len(texts), dtype=int)
-    for code, members in enumerate((chosen, pinned, control), 1):
+    for code, members in enumerate((chosen, np.array(pinned), control), 1):
         purpose[np.intersect1d(members, chosen).astype(int)] = code
     rows = _with_durations(texts, scored.speech).assign(
         score=scores,

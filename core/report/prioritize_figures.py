@@ -36,12 +36,13 @@ def errors_curve(plans: Mapping[str, Plan], *, height: int = 300) -> go.Figure:
 
 def group_rates(groups: pd.DataFrame, overall: float) -> go.Figure:
     """`groups` is what `findings.wer_by` gives."""
-    names = [for_plotly(name[:40]) or "(blank)" for name in groups["group"]]
+    sizes = zip(groups["group"], groups["sentences"], strict=True)
+    names = [f"{for_plotly(name[:24]) or '(blank)'} · {count:,}" for name, count in sizes]
     bars = go.Bar(
         x=groups["wer"],
         y=list(range(len(groups))),
         orientation="h",
-        marker_color=translucent(IMPORTANCE, 0.75),
+        marker_color=translucent(IMPORTANCE, 0.55),
         error_x={
             "array": groups["high"] - groups["wer"],
             "arrayminus": groups["wer"] - groups["low"],
@@ -51,9 +52,11 @@ def group_rates(groups: pd.DataFrame, overall: float) -> go.Figure:
         hovertemplate="%{x:.1%} of %{customdata[1]:,} words in %{customdata[0]:,} sentences<extra></extra>",
     )
     figure = go.Figure(bars).add_vline(overall, line={"color": BASELINE, "dash": "dash"})
-    figure.update_xaxes(title="Word error rate (dashed: all rows)", tickformat=".0%", rangemode="tozero")
-    figure.update_yaxes(tickvals=list(range(len(names))), ticktext=names, autorange="reversed")
-    return _framed(figure, 110 + _BAR_PIXELS * len(groups))
+    figure.update_xaxes(
+        title="Word error rate (dashed: all rows)", tickformat=".0%", rangemode="tozero", side="top"
+    )
+    figure.update_yaxes(tickvals=list(range(len(names))), ticktext=names, range=[len(names) - 0.5, -0.5])
+    return _framed(figure, 70 + _BAR_PIXELS * len(groups))
 
 
 def _curve(plan: Plan, reach: float) -> dict[str, np.ndarray]:
@@ -75,6 +78,7 @@ def _add_dot(figure: go.Figure, minutes: float, errors: float, colour: str, side
         textposition=side,
         textfont={"color": colour, "size": 14},
         marker={"color": colour, "size": 11},
+        cliponaxis=False,
         showlegend=False,
         hoverinfo="skip",
     )

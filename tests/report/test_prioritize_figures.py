@@ -22,4 +22,4 @@ def test_a_group_name_stays_text():
     groups = pd.DataFrame(
         {"group": ["<b>$x$", ""], "sentences": 1, "words": 2, "wer": 0.5, "low": 0.4, "high": 0.6}
     )
-    assert group_rates(groups, 0.5).layout.yaxis.ticktext == ("&lt;b&gt;&#36;x&#36;", "(blank)")
+    assert group_rates(groups, 0.5).layout.yaxis.ticktext == ("&lt;b&gt;&#36;x&#36; · 1", "(blank) · 1")

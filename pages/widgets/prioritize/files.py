@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import streamlit as st
 
@@ -155,7 +156,11 @@ def _pick_columns(source: Source, roles: dict[str, str], replace: Callable[[Sour
         st.session_state[widget] = (
             source["columns"].get(role) if source["columns"].get(role) in header else None
         )
-        settings = {"placeholder": "Found by its name", "on_change": pick, "args": (role, widget)}
+        settings: dict[str, Any] = {
+            "placeholder": "Found by its name",
+            "on_change": pick,
+            "args": (role, widget),
+        }
         st.selectbox(label, header, index=None, key=widget, **settings)
 
 

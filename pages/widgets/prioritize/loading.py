@@ -18,7 +18,7 @@ from core.prioritize.ranker import Training
 from core.storage.files import digest_of
 from core.storage.workspace import owner_folder
 
-from ..owner import current_owner
+from ..owner import current_owner, is_shared
 
 MAX_TEXTS = 250_000
 MAX_RESULTS = 50_000
@@ -96,10 +96,13 @@ def _checked(sentences: Sentences, source: Source, limit: int) -> Sentences:
             f"{sentences.name} has {len(sentences):,} rows, and this page takes {limit:,}. "
             "The commands earmark rank and earmark wer take a million."
         )
-    if Path(source["path"]).is_relative_to(owner_folder(current_owner()) / "uploads"):
-        # Paths in an upload name files on the user's machine, and must not open files on the server.
-        return replace(sentences, rows=sentences.rows.drop(columns=["audio", "offset"], errors="ignore"))
-    return sentences
+    rows, uploads = sentences.rows, owner_folder(current_owner()) / "uploads"
+    if "audio" not in rows or not Path(source["path"]).is_relative_to(uploads):
+        return sentences
+    # An upload has lost the folder that its relative paths start from. Its other paths are on the user's
+    # machine, and must not open files on a shared server.
+    lost = rows["audio"].str.startswith(str(uploads)) | is_shared()
+    return replace(sentences, rows=rows.assign(audio=rows["audio"].mask(lost, "")))
 
 
 def _stamp(source: Source | None) -> str:

@@ -26,13 +26,14 @@ _TINT = "The stronger its tint, the likelier a word is to be misheard. Hover ove
 _SHOWN = ["All", "In the script", "Pinned", "Excluded"]
 _BADGES = {"ranked": "in the script", "pinned": "pinned", "control": "random control", "": ""}
 _SIDE_BY_SIDE = 10
+_MOST_FILTER_VALUES = 200
 _TRIED = "The pharmacist in Worcester refilled my prescription on Tuesday."
 
 
 def ranking_tab(project: Project, loaded: Loaded, plan: Plan) -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
         searching, narrowing = st.container(), st.container(width="content")
-        settings = {"options": _SHOWN, "required": True, "label_visibility": "collapsed"}
+        settings: dict[str, Any] = {"options": _SHOWN, "required": True, "label_visibility": "collapsed"}
         shown = remembered(st.segmented_control, "Show", key="prioritize_shown", default="All", **settings)
     rows = plan.script if shown == "In the script" else plan.ranking
     if shown == "Pinned":
@@ -142,6 +143,8 @@ def _act(project: Project, action: str, key: str) -> None:
 def _groups(key: str, _loaded: Loaded) -> dict[str, tuple[str, str]]:
     rows = _loaded.left.rows
     pairs = (
-        (column, value) for column in group_columns(_loaded.left) for value in sorted(rows[column].unique())
+        (column, value)
+        for column in group_columns(_loaded.left, most=_MOST_FILTER_VALUES)
+        for value in sorted(rows[column].unique())
     )
     return {f"{column}: {value or '(blank)'}": (column, value) for column, value in pairs}

@@ -28,7 +28,7 @@ _USES = {"results": "Results to learn from", "rival": "A second recognizer to co
 
 def recordings_input(project: Project) -> None:
     def add(paths: list[Path]) -> None:
-        latest = {Path(file).stem: str(file) for file in [*project.recordings, *paths]}
+        latest = {file.stem: str(file) for file in [*map(Path, project.recordings), *paths]}
         project.change(recordings=list(latest.values()))
 
     uploader("Audio files, each named by its sentence's id", "recordings", add, several=True)
@@ -60,7 +60,7 @@ def recordings_input(project: Project) -> None:
         format_func=_USES.get,
         horizontal=True,
     )
-    st.caption(f"Roughly a second for each recording on a laptop. {SUGGESTED_RECOGNIZERS.get(model, '')}")
+    st.caption(f"Up to a second for each short recording. {SUGGESTED_RECOGNIZERS.get(model or '', '')}")
     row = st.container(horizontal=True)
     is_busy, label = bool(recall(_JOB)), f"Transcribe {counted(len(project.recordings), 'recording')}"
     start = row.button(label, type="primary", disabled=is_busy or project.texts is None)

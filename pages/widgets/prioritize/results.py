@@ -1,7 +1,8 @@
 """What the recorded results say: rates, missed words, groups, a second recognizer, and each sentence."""
 
+import math
 from dataclasses import replace
-from functools import partial
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +13,7 @@ from core.audio.codec import encode_audio, load_audio
 from core.corpora.recordings import cut_row, find_audio
 from core.errors import EarmarkError
 from core.prioritize import example
-from core.prioritize.findings import Comparison, Findings, compare, group_columns, raw_wer, wer_by
+from core.prioritize.findings import Comparison, Findings, compare, group_columns, wer_by
 from core.report.escape import for_markdown
 from core.report.prioritize_figures import group_rates
 from core.report.script import results_csv
@@ -27,8 +28,12 @@ from .project import Project
 from .sentence_list import Row, aligned_words, sentence_list
 
 _TOP = 100
-_BARS = 30
+_BARS, _CHART_PIXELS = 200, 360
 _TABLE_ROWS, _TABLE_PIXELS = 8, 318
+
+# Findings are kept between reruns and hash by identity, so they are their own cache key.
+_wer_by = lru_cache(maxsize=8)(wer_by)
+_compare = lru_cache(maxsize=4)(compare)
 
 
 def results_tab(project: Project, loaded: Loaded) -> None:
@@ -64,11 +69,11 @@ def _headline(loaded: Loaded, findings: Findings) -> None:
     st.caption(
         f"{rates.substitutions:,} misheard, {rates.deletions:,} dropped and {rates.insertions:,} inserted, "
         f"of {rates.words:,} words, after the {loaded.normalizer} normalizer. "
-        f"With case and punctuation counted, the word error rate is {_raw_wer(loaded.key, findings):.1%}."
+        f"With case and punctuation counted, the word error rate is {findings.raw_wer:.1%}."
     )
     purposes = findings.results.rows.get("purpose")
     if purposes is not None and purposes.isin(["ranked", "pinned"]).any():
-        fair = wer_by(findings, "purpose").dropna(subset="wer").query("group in ['control', 'seed']")
+        fair = _wer_by(findings, "purpose").dropna(subset="wer").query("group in ['control', 'seed']")
         figures = [
             f"{row.wer:.1%} on the random {row.group} ({row.sentences:,})" for row in fair.itertuples()
         ]
@@ -93,12 +98,15 @@ def _groups(findings: Findings) -> None:
         )
         return
     column = remembered(st.selectbox, "Column", key="prioritize_by", default=columns[0], options=columns)
-    groups = wer_by(findings, column)
+    groups = _wer_by(findings, column)
     figure = group_rates(groups.head(_BARS), findings.rates.wer or 0.0)
-    st.plotly_chart(figure, key="prioritize_groups", config={"displayModeBar": False})
+    with st.container(
+        height=_CHART_PIXELS if figure.layout.height > _CHART_PIXELS else "content", border=False
+    ):
+        st.plotly_chart(figure, key="prioritize_groups", config={"displayModeBar": False})
     st.caption(
-        (f"The worst {_BARS} of {len(groups)} groups. " if len(groups) > _BARS else "")
-        + "Whiskers are 95% intervals over sentences."
+        (f"The worst {_BARS} of {len(groups):,} groups; earmark wer --by lists all. " * (len(groups) > _BARS))
+        + "Each group is followed by its number of sentences. From five, whiskers give a 95% interval."
     )
 
 
@@ -108,7 +116,7 @@ def _rival(project: Project, loaded: Loaded, findings: Findings) -> None:
         return
     second = load(project.texts, [project.rival], loaded.normalizer)
     assert second.findings
-    paired = _compared(loaded.key, second.key, findings, second.findings)
+    paired = _compare(findings, second.findings)
     ours = example.RESULTS.stem if project.is_example else "Your results"
     theirs = for_markdown(Path(project.rival["path"]).stem)
     st.markdown(_verdict(paired, theirs))
@@ -153,6 +161,7 @@ def _line(project: Project, findings: Findings, position: int, row: dict[str, An
     uploaded = {Path(file).stem: file for file in project.recordings}
     file = str(example.AUDIO / f"{row['id']}.ogg") if project.is_example else uploaded.get(row["id"])
     if file := row.get("audio") or file:
+        row = row if row.get("audio") else row | {"offset": math.nan}
         identity = [file, str(row.get("offset")), str(row["duration"])]
         line["audio"] = publish(identity, partial(_wave, file, row), "audio/wav")
     return line | {"words": aligned_words(findings.alignments[position])}
@@ -175,13 +184,3 @@ def _with_purposes(key: str, purposes: dict[str, str], _findings: Findings) -> F
         return _findings
     stated = rows["purpose"].where(rows["purpose"] != "", known) if "purpose" in rows else known
     return replace(_findings, results=replace(_findings.results, rows=rows.assign(purpose=stated)))
-
-
-@st.cache_data(max_entries=8, show_spinner=False)
-def _raw_wer(key: str, _findings: Findings) -> float:
-    return raw_wer(_findings.results)
-
-
-@st.cache_resource(max_entries=8, show_spinner=False)
-def _compared(key: str, second_key: str, _first: Findings, _second: Findings) -> Comparison:
-    return compare(_first, _second)

@@ -11,9 +11,9 @@ from core.jobs.prioritizing import load_scores
 from core.jobs.workers import workers
 from core.prioritize.methods import METHODS
 from core.prioritize.plan import Choices, Plan, Scores, avoid_repeats, make_plan, score_sentences
-from core.report.escape import for_markdown
 
 from ..jobs import job_progress
+from ..messages import show_error
 from ..owner import current_owner
 from .loading import Loaded
 from .project import Project
@@ -31,7 +31,7 @@ class Asked:
 def plan_for(project: Project, loaded: Loaded, asked: Asked) -> Plan | None:
     """None until it is ready, with the reason drawn in its place."""
     scores = _scores(project, loaded, asked.method, asked.choices.seed)
-    return scores and _plan(loaded.key, asked, loaded, scores)
+    return _plan(loaded.key, asked, loaded, scores) if scores else None
 
 
 def _scores(project: Project, loaded: Loaded, name: str, seed: int) -> Scores | None:
@@ -65,7 +65,7 @@ def _from_job(request: dict[str, Any]) -> Scores | None:
         if status.active:
             return None
         if status.error:
-            st.error(for_markdown(status.error), icon=":material/error:")
+            show_error(status.error)
     _offer(request)
     return None
 
@@ -80,7 +80,9 @@ def _offer(request: dict[str, Any]) -> None:
         )
     label = f"Train {method.title}" if method.slow else "Rank again"
     key = f"prioritize_start_{request['method']}"
-    st.button(label, key=key, type="primary", on_click=_submit, args=(request,))
+    if st.button(label, key=key, type="primary"):
+        _submit(request)
+        st.rerun()
 
 
 def _submit(request: dict[str, Any]) -> Job:

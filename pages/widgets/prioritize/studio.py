@@ -1,6 +1,7 @@
 """Taking a script to the studio: downloads, the random seed and control, and the way back."""
 
 from functools import partial
+from typing import Any
 
 import pandas as pd
 import streamlit as st
@@ -45,13 +46,14 @@ def download(
 
 
 def offer_seed(project: Project, loaded: Loaded, seed: int) -> None:
-    with st.container(border=True, horizontal=True, vertical_alignment="center"):
+    about, offer = st.container(border=True).columns([2, 1], gap="large", vertical_alignment="center")
+    with about:
         st.markdown(
             "**No results yet**, so this ranking knows other recognizers, not yours. Record a random "
             "seed first: it teaches the ranking your recognizer's weak words, and gives a fair error rate.",
-            width="stretch",
         )
-        settings = {"min_value": 1, "max_value": 10_000, "width": 150}
+    with offer.container(horizontal=True, vertical_alignment="bottom"):
+        settings: dict[str, Any] = {"min_value": 1, "max_value": 10_000, "width": 110}
         count = remembered(
             st.number_input, "Sentences", key="prioritize_draw", default=_SEED_SENTENCES, **settings
         )
