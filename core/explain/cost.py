@@ -14,6 +14,7 @@ from .querying import Querier
 from .settings import Settings
 
 _TIMED_SECONDS = 10  # of audio
+_MOST_TIMINGS, _TIMING_BUDGET_SECONDS = 30, 0.4
 _CHECKED_QUERIES = 50
 # Fitting a forest on a laptop's cores, per query and segment. The linear fits take no time to speak of.
 _FOREST_SECONDS = 8e-6
@@ -29,10 +30,13 @@ def seconds_per_query(clip: Clip, model: Classifier) -> float:
     querier = Querier(clip, model, Settings())
     count = int(np.clip(_TIMED_SECONDS / querier.clip.seconds, 1, querier.batch_size))
     batch = [random_query(len(querier.segments), Settings(), index) for index in range(count)]
-    querier.score(batch, half=True)  # the first call of a shape sets up kernels
-    started = time.perf_counter()
-    querier.score(batch, half=True)
-    return (time.perf_counter() - started) / count
+    timings: list[float] = []
+    # The best of several: the first call sets up kernels, and the page is drawing meanwhile.
+    while len(timings) < 2 or (len(timings) < _MOST_TIMINGS and sum(timings) < _TIMING_BUDGET_SECONDS):
+        started = time.perf_counter()
+        querier.score(batch, half=True)
+        timings.append(time.perf_counter() - started)
+    return min(timings) / count
 
 
 def estimate_cost(

@@ -1,7 +1,7 @@
 """Asking a model about masked versions of one clip, as cheaply as the hardware allows."""
 
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -41,7 +41,7 @@ class Querier:
             tables / self._table_name(settings) if tables and model.spec.fingerprint else None
         )
 
-    def fill_table(self, queries: Sequence[Query]) -> Iterator[int]:
+    def fill_table(self, queries: Sequence[Query]) -> Generator[int, None, None]:
         """Score what the table lacks, yielding how many of the first queries it now holds.
 
         The table is saved as it grows, and when the iterator is closed.

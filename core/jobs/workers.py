@@ -97,7 +97,7 @@ class Workers:
     def cancel(self, job: Job) -> None:
         """The job stops at its next progress report. One that is stuck loses its worker."""
         job.cancel()
-        timer = threading.Timer(_CANCEL_GRACE_SECONDS, lambda: job == self._running and self._jobs.kill())
+        timer = threading.Timer(_CANCEL_GRACE_SECONDS, self._kill_if_running, [job])
         timer.daemon = True
         timer.start()
 
@@ -105,6 +105,10 @@ class Workers:
         for lane in (self._calls, self._jobs):
             lane.thread.shutdown(wait=False, cancel_futures=True)
             lane.kill()
+
+    def _kill_if_running(self, job: Job) -> None:
+        if job == self._running:
+            self._jobs.kill()
 
     def _run(self, job: Job) -> None:
         self._running = job

@@ -82,7 +82,7 @@ def drum_sequence(
     """`hits` hits in a row, in random order, and where the kicks are."""
     others = [drum for drum in kit if drum != "kick"]
     drums = rng.permutation(["kick"] * kicks + list(rng.choice(others, hits - kicks)))
-    sounds = [kit[drum][rng.integers(len(kit[drum]))] for drum in drums]
+    sounds = [kit[drum][int(rng.integers(len(kit[drum])))] for drum in drums]
     edges = np.cumsum([0, *map(len, sounds)]) / RATE
     truth = [Region(float(edges[at]), float(edges[at + 1]), "kick") for at in np.flatnonzero(drums == "kick")]
     return Clip(np.concatenate(sounds), RATE, "drums"), truth

@@ -28,7 +28,9 @@ def _load_voice(voice: str) -> Any:
     from piper import PiperVoice
 
     try:
-        files = [hf_hub_download("rhasspy/piper-voices", VOICES[voice] + end) for end in ("", ".json")]
+        graph, config = (
+            hf_hub_download("rhasspy/piper-voices", VOICES[voice] + end) for end in ("", ".json")
+        )
     except OSError as error:
         raise EarmarkError(f"Cannot download the voice {voice!r}. Check your network connection.") from error
-    return PiperVoice.load(*files)
+    return PiperVoice.load(graph, config)

@@ -171,6 +171,7 @@ class Player {
     const drawn = JSON.stringify([this.data.figure, this.range, color, size]);
     if (drawn === this.drawn || !size) return;
     this.drawn = drawn;
+    this.root.classList.toggle("em-dark", Number(color.match(/\d+/g)[1]) > 128); // light text, so a dark page
     const themed = {
       ...structuredClone(layout),
       width: size,

@@ -15,7 +15,7 @@ from core.report.wording import rough_duration
 from core.storage.files import digest_of
 
 from ..jobs import answer, job_progress
-from ..messages import show_error
+from ..messages import show_error, showing_errors
 from ..owner import current_owner
 from .subject import Subject
 
@@ -45,8 +45,8 @@ def run_button(request: dict[str, Any], *, can_run: bool, is_done: bool) -> None
         type="secondary" if is_done else "primary",
         icon=":material/search:",
         disabled=bool(refusal) or not can_run or any(_asks(job, request) for job in active),
-        on_click=workers().submit,
-        args=(current_owner(), "explain", request),
+        on_click=_start,
+        args=(request,),
     )
     st.caption(cost)
     if refusal:
@@ -67,6 +67,11 @@ def follow_jobs(request: dict[str, Any]) -> Explanation | None:
         elif status.state == "cancelled":
             st.info("Cancelled. The queries so far are saved, and the next run goes on from them.")
     return preview
+
+
+def _start(request: dict[str, Any]) -> None:
+    with showing_errors():
+        workers().submit(current_owner(), "explain", request)
 
 
 def _recent_jobs() -> list[Job]:
