@@ -77,7 +77,7 @@ def rank(
         risk = fit_risk_model(training)
         scores = planning.score_sentences(left, method, training, risk)
         scores = planning.avoid_repeats(left, scores, risk, choices) if varied else scores
-    plan = planning.make_plan(left, scores, choices)
+    plan = planning.make_plan(left, scores, choices, shuffled=method == "random" and not varied)
     cautions = planning.cautions(left, known, normalizer)
     warnings = [*offered.notes, *(known.notes if known else ()), *cautions, *plan.notes]
     if recorded := len(offered) - len(left):

@@ -20,7 +20,7 @@ from ..errors import EarmarkError
 from ..text.align import Alignment, ErrorRates, align, pool
 from ..text.normalize import DEFAULT_NORMALIZER
 
-_NOT_GROUPS = ("id", "text", "hypothesis", "duration", "audio", "offset")
+_NOT_GROUPS = ("id", "text", "hypothesis", "duration", "audio", "offset", "rank", "score", "expected_errors")
 _SAMPLED_ROWS = 1000
 # Thai, Lao, Myanmar, Khmer, kana and Chinese characters.
 _UNSPACED_LETTER = re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff]")

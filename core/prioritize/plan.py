@@ -130,7 +130,8 @@ def avoid_repeats(texts: Sentences, scored: Scores, risk: RiskModel, choices: Ch
     return replace(scored, scores=varied)
 
 
-def make_plan(texts: Sentences, scored: Scores, choices: Choices) -> Plan:
+def make_plan(texts: Sentences, scored: Scores, choices: Choices, *, shuffled: bool = False) -> Plan:
+    """If the scores are `shuffled`, the script is a fair sample, and its purpose is "seed", not "ranked"."""
     seconds, scores = choices.cost.seconds(scored.speech), scored.at_cost(choices.cost)
     pinned, excluded = _positions(texts, choices.pinned), _positions(texts, choices.excluded)
     ranked = order(scores, pinned=pinned, excluded=excluded)
@@ -146,7 +147,9 @@ def make_plan(texts: Sentences, scored: Scores, choices: Choices) -> Plan:
         score=scores,
         expected_errors=scored.expected * choices.cost.speakers,
         studio_seconds=seconds,
-        purpose=pd.Categorical.from_codes(purpose, ["", "ranked", "pinned", "control"]),
+        purpose=pd.Categorical.from_codes(
+            purpose, ["", "seed" if shuffled else "ranked", "pinned", "control"]
+        ),
     )
     ranking = rows.iloc[ranked].assign(rank=np.arange(1, len(ranked) + 1))
     return Plan(ranking, _budget_notes(chosen, control, np.setdiff1d(pinned, excluded)))

@@ -59,6 +59,16 @@ def test_recordings_named_by_id_become_a_table_that_rank_and_wer_read(transcribe
     assert results.rows[["id", "duration"]].to_numpy().tolist() == [["001", 0.5], ["B", 1.2]]
 
 
+def test_a_scripts_purposes_come_back_with_its_results(earmark, transcribe, studio):
+    for method, purposes in (("auto", {"ranked", "control"}), ("random", {"seed", "control"})):
+        earmark(
+            "rank", studio / "script.csv", "--method", method, "--control", 1, "--out", studio / "plan.csv"
+        )
+        transcribe("takes", "--texts", studio / "plan.csv", "--out", studio / "out.csv")
+        groups = earmark("wer", studio / "out.csv", "--by", "purpose", "--json").json()["groups"]
+        assert {group["group"] for group in groups} == purposes
+
+
 def test_transcripts_are_cached_until_the_audio_or_the_recognizer_changes(transcribe, studio):
     def calls(*options):
         assert transcribe("takes", *options).code == 0

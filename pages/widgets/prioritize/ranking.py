@@ -24,7 +24,13 @@ from .sentence_list import Row, risky_words, sentence_list
 
 _TINT = "The stronger its tint, the likelier a word is to be misheard. Hover over it for the reason."
 _SHOWN = ["All", "In the script", "Pinned", "Excluded"]
-_BADGES = {"ranked": "in the script", "pinned": "pinned", "control": "random control", "": ""}
+_BADGES = {
+    "ranked": "in the script",
+    "seed": "in the script",
+    "pinned": "pinned",
+    "control": "random control",
+    "": "",
+}
 _SIDE_BY_SIDE = 10
 _MOST_FILTER_VALUES = 200
 _TRIED = "The pharmacist in Worcester refilled my prescription on Tuesday."

@@ -109,7 +109,9 @@ def _plan(key: str, asked: Asked, _loaded: Loaded, _scores: Scores) -> Plan:
     if asked.varied:
         # Without the budget and the control, so that moving the slider finds it in the cache.
         _scores = _varied(key, asked.method, replace(asked.choices, budget=None, control=0), _loaded, _scores)
-    return make_plan(_loaded.left, _scores, asked.choices)
+    return make_plan(
+        _loaded.left, _scores, asked.choices, shuffled=asked.method == "random" and not asked.varied
+    )
 
 
 @st.cache_resource(max_entries=8, show_spinner="Spreading the script over different words")
