@@ -21,6 +21,10 @@ if TYPE_CHECKING:
     from ..prioritize.plan import Plan
 
 _KEYS = ["id", "text", "score", "expected_errors", "duration", "duration_estimated", "purpose"]
+_NO_RESULTS = (
+    "With no --results, these figures describe other recognizers than yours. "
+    "For a seed to record first, use --method random --budget 100."
+)
 
 
 def rank(
@@ -96,6 +100,8 @@ def rank(
         print_json(about | _totals(plan) | {"ranking": records(plan.script[_KEYS])})
     else:
         _print_plan(plan, out)
+        if known is None and method != "random":
+            typer.echo(_NO_RESULTS, err=True)
 
 
 def _totals(plan: "Plan") -> dict[str, float]:

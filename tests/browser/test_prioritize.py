@@ -111,6 +111,19 @@ def test_texts_and_results_become_a_script_within_the_budget(page, start_app, ea
     expect(verdict(page)).to_contain_text("these 2 sentences")
     click(page, "Results so far", "tab")
     expect(page.get_by_test_id("stMetric").filter(has_text="Word error rate")).to_contain_text("25.0%")
+    upload(page, "rival", table("other.csv", [("ref", "hyp"), ("Turn left now", "burn lift no")]))
+    expect(page.get_by_test_id("stMetric").filter(has_text="other")).to_contain_text("100.0%")
+    expect(page.get_by_text("Too few shared sentences")).to_be_visible()
+
+    click(page, "Settings")
+    page.get_by_text("Rank recorded sentences too").click()
+    expect(page.get_by_text("with 5 sentences to choose from")).to_be_visible()
+    enter(page, "Speakers", 5)
+    expect(page.get_by_text("2.0 minutes of studio time")).to_be_visible()
+    overhead = page.get_by_role("spinbutton", name="Overhead")
+    overhead.fill("8")
+    verdict(page).click()  # closes the settings without Enter
+    expect(page.get_by_text("3.0 minutes of studio time")).to_be_visible()
 
 
 def test_the_example_can_be_explored_recorded_and_ranked_again(page, start_app):
@@ -136,6 +149,10 @@ def test_the_example_can_be_explored_recorded_and_ranked_again(page, start_app):
     choose(page, "Filter", "topic: cooking")
     expect(ranked(page).filter(has_text="cooking-")).to_have_count(15)
 
+    before = verdict(page).inner_text()
+    choose(page, "Method", "Random")
+    expect(verdict(page)).not_to_have_text(before)
+    choose(page, "Method", "Auto")
     click(page, "Compare methods", "tab")
     choose(page, "Against", "Shortest first")
     expect(page.locator(".st-key-prioritize_side_second tr")).to_have_count(10)
@@ -162,6 +179,9 @@ def test_the_example_can_be_explored_recorded_and_ranked_again(page, start_app):
 def test_recordings_named_by_id_are_transcribed_and_the_rest_is_ranked(page, start_app, tmp_path):
     (tmp_path / "mine.py").write_text("def hear(samples):\n    return 'is the black door locked'\n")
     open_own(page, start_app("--model", f"{tmp_path}/mine.py:hear"))
+    page.get_by_label("Or paste them").fill("Go on.\nStop.")
+    click(page, "Use these")
+    expect(page.get_by_role("heading", name="The budget covers every sentence")).to_be_visible()
     # Enough sentences for the ranking to run in the worker.
     rows = [("home-02", "Is the back door locked?"), *((n, f"Go to room {n}.") for n in range(4000))]
     upload(page, "sentences", table("texts.csv", [("id", "text"), *rows]))

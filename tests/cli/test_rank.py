@@ -37,8 +37,9 @@ def ids(run):
 
 def test_with_no_results_every_row_is_ranked_best_first(earmark, texts):
     ranking = earmark("rank", texts, "--overhead", 100, "--json").json()["ranking"]
-    assert ranking[0]["id"] == "002"
-    assert ranking[0]["text"] == "Worcestershire quinoa perplexes ichthyologists."
+    assert {row["text"] for row in ranking} == {line.split(",")[1] for line in TEXTS.splitlines()[1:]}
+    for row in ranking:
+        assert row["score"] == pytest.approx(60 * row["expected_errors"] / (row["duration"] + 100))
     assert [row["score"] for row in ranking] == sorted((row["score"] for row in ranking), reverse=True)
     assert {row["id"]: row["duration_estimated"] for row in ranking} == {
         "001": False,
@@ -100,10 +101,11 @@ def test_pins_come_first_and_a_seed_repeats_the_shuffle(earmark):
 def test_varied_moves_a_copy_down(earmark, tmp_path):
     hard = "Worcestershire quinoa perplexes ichthyologists.\n"
     (tmp_path / "lines.txt").write_text(hard * 2 + "We can go home now.\n")
-    plain = earmark("rank", tmp_path / "lines.txt", "--json")
+    command = ["rank", tmp_path / "lines.txt", "--method", "rarest-words", "--json"]
+    plain = earmark(*command)
     assert ids(plain) == ["1", "2", "3"]
     assert "repeat an earlier one: 1" in plain.err
-    assert ids(earmark("rank", tmp_path / "lines.txt", "--varied", "--json")) == ["1", "3", "2"]
+    assert ids(earmark(*command, "--varied")) == ["1", "3", "2"]
 
 
 def test_other_scripts_are_ranked_with_a_warning(earmark, tmp_path):

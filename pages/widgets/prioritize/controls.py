@@ -33,8 +33,13 @@ def controls(project: Project, candidates: int) -> Asked:
     row = st.container(horizontal=True, vertical_alignment="bottom")
     with row:
         method = method_picker("Method", "prioritize_method", "auto", list(METHODS))
-    with row.popover("Settings", icon=":material/tune:"):
-        cost, seed = _settings(project)
+    # Drawn only when open: a closed popover's widgets miss their remembered values, and come back reset.
+    settings = row.popover("Settings", icon=":material/tune:", key="prioritize_settings", on_change="rerun")
+    if settings.open:
+        with settings:
+            _settings(project)
+    cost = Cost(recall("prioritize_overhead", _OVERHEAD_SECONDS), recall("prioritize_speakers", 1))
+    seed = recall("prioritize_seed", 0)
     varied = remembered(
         st.toggle,
         "Avoid repeats",
@@ -100,8 +105,8 @@ def _budget(project: Project, candidates: int) -> Budget:
     return Budget(amount, unit)
 
 
-def _settings(project: Project) -> tuple[Cost, int]:
-    overhead = remembered(
+def _settings(project: Project) -> None:
+    remembered(
         st.number_input,
         "Overhead per sentence (seconds)",
         key="prioritize_overhead",
@@ -111,7 +116,7 @@ def _settings(project: Project) -> tuple[Cost, int]:
         step=0.5,
         help="Studio time that is not speech: showing the prompt, breathing, retakes.",
     )
-    speakers = remembered(
+    remembered(
         st.number_input,
         "Speakers",
         key="prioritize_speakers",
@@ -129,5 +134,4 @@ def _settings(project: Project) -> tuple[Cost, int]:
             help="For a new speaker or microphone. Otherwise a sentence with a result is left out.",
         )
     normalizer_picker()
-    seed = remembered(st.number_input, "Random seed", key="prioritize_seed", default=0, min_value=0)
-    return Cost(overhead, speakers), seed
+    remembered(st.number_input, "Random seed", key="prioritize_seed", default=0, min_value=0)

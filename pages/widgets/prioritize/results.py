@@ -23,7 +23,7 @@ from ..messages import show_warnings, showing_errors
 from ..routes import publish
 from .files import rival_input
 from .loading import Loaded, load
-from .paging import one_page, search
+from .paging import counted, one_page, search
 from .project import Project
 from .sentence_list import Row, aligned_words, sentence_list
 
@@ -126,7 +126,7 @@ def _rival(project: Project, loaded: Loaded, findings: Findings) -> None:
     is_notable = paired.unmatched and not project.is_example
     unmatched = f" Left out, for being in only one table: {paired.unmatched:,}." if is_notable else ""
     st.caption(
-        f"Word error rates on the {paired.sentences:,} recordings that both transcribed. "
+        f"Word error rates on the {counted(paired.sentences, 'recording')} that both transcribed. "
         f"The first did better on {paired.first_better:,} and the second on {paired.second_better:,}."
         + unmatched
     )
