@@ -5,6 +5,7 @@ from functools import cache
 
 import torch
 
+from .attention import use_attention_by_clip
 from .classifier import Classifier
 from .convolutions import use_channels_last_convolutions
 from .device import half_dtype, pick_device
@@ -25,5 +26,7 @@ def network_classifier(spec: ModelSpec, network: torch.nn.Module) -> Classifier:
 def tuned_copy(network: torch.nn.Module, dtype: torch.dtype) -> torch.nn.Module:
     tuned = copy.deepcopy(network)
     use_channels_last_convolutions(tuned)
-    tuned.get_submodule("pretrained").to(dtype)
+    pretrained = tuned.get_submodule("pretrained").to(dtype)
+    if next(pretrained.parameters()).is_cpu:
+        use_attention_by_clip(pretrained)
     return tuned

@@ -80,15 +80,17 @@ def test_a_batch_gives_what_transformers_gives_clip_by_clip(tmp_path, family, ba
     assert np.abs(model(torch.from_numpy(batch)) - expected).max() < 0.02 * np.ptp(expected, axis=0).max()
 
 
-@pytest.mark.parametrize("family", ["wav2vec2", "wav2vec2-large", "hubert"])
-def test_the_tuned_convolutions_compute_the_same(tmp_path, family, batch):
+@pytest.mark.parametrize("family", FAMILIES)
+def test_the_tuned_copy_computes_the_same(tmp_path, family, batch):
     save_classifier(tmp_path, family)
     network, waveforms = load_model(tmp_path).forward, torch.from_numpy(batch)
     expected = network(waveforms)
     tuned = tuned_copy(network, torch.float32)
-    assert "_ChannelsLastEncoder" in str(tuned)
+    assert ("_ChannelsLastEncoder" in str(tuned)) == family.startswith(("wav2vec2", "hubert"))
+    assert (tuned.pretrained.config._attn_implementation == "earmark_by_clip") == (family != "w2v-bert")
     assert torch.allclose(tuned(waveforms), expected, atol=1e-3, rtol=1e-3)
     assert torch.equal(network(waveforms), expected)
+    assert network.pretrained.config._attn_implementation != "earmark_by_clip"
 
 
 @pytest.mark.parametrize(
