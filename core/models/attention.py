@@ -1,4 +1,4 @@
-"""Attention as plain matrix products, a clip at a time: in 16 bits on a CPU, twice as fast as the fused kernel."""
+"""Attention as plain products, a clip at a time: in 16 bits on a CPU, quicker than the fused kernel."""
 
 from typing import Any
 
@@ -10,7 +10,7 @@ _MOST_FRAMES = 1500  # beyond this, a clip's whole matrix of weights is too big 
 
 
 def use_attention_by_clip(network: Any) -> None:
-    """In place, for transformers networks that attend to all of an unpadded input. Others stay as they are."""
+    """In place, for transformers networks that attend to their whole input. Others stay as they are."""
     from transformers import AttentionInterface
 
     if network.config.model_type in _UNMASKED:
