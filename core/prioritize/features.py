@@ -77,7 +77,7 @@ def _word(token: str) -> _Word:
         min(map(log_chance, said)),
         word not in dictionary(),
         math.log1p(len(phonemes)),
-        min(sum(phoneme in VOWELS for phoneme in phonemes), 6),
+        min(sum(map(VOWELS.__contains__, phonemes)), 6),
         max([zipf(other) - own for other in homophones(text)[:1]] + [-3]),
         math.log10(1 + sum(10 ** (zipf(other) - max(own, 1)) for other in alike)),
         word.endswith("ed"),
@@ -85,10 +85,10 @@ def _word(token: str) -> _Word:
         max([zipf(stem) - own for stem in stems] + [-2]),
         max([min(zipf(word[:at]), zipf(word[at:])) for at in range(3, len(word) - 2)], default=0),
         any(map(str.isdigit, text)),
-        *[phoneme in phonemes for phoneme in PHONEMES],
+        *map(set(phonemes).__contains__, PHONEMES),
     )
     rivals = tuple(alike[:_RIVALS])
-    return _Word(said[0], said[-1], log_chance(said[0]), rivals, word_seconds(text), np.float32(values))
+    return _Word(said[0], said[-1], log_chance(said[0]), rivals, word_seconds(text), np.array(values, "f"))
 
 
 def _in_context(words: list[_Word]) -> Iterator[tuple[float, ...]]:

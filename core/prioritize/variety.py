@@ -69,6 +69,7 @@ class _Script:
         """The share of the sentence's risk on untested words, less if its word pairs are mostly known."""
         if not tokens:
             return 0.0
-        untested = sum(risk * _REPEAT_WORTH ** self.words[t] for t, risk in zip(tokens, risks, strict=True))
+        weights = [risk**2 for risk in risks]  # squared, since a sentence is chosen for its hardest words
+        untested = sum(w * _REPEAT_WORTH ** self.words[t] for t, w in zip(tokens, weights, strict=True))
         known = sum(pair in self.pairs for pair in pairwise(["", *tokens, ""])) / (len(tokens) + 1)
-        return untested / sum(risks) * min(1.0, 1.01 - known + _EVERYDAY_SHARE * (1 - known))
+        return untested / sum(weights) * min(1.0, 1.01 - known + _EVERYDAY_SHARE * (1 - known))

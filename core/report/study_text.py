@@ -42,7 +42,7 @@ def about_tests(study: Study) -> str:
     basis = (
         "Tests and intervals count each table once."
         if counts_tables(study)
-        else "With so few tables, tests and intervals count runs that share sentences, so they are optimistic."
+        else "With so few tables, tests and intervals count overlapping runs, so they are optimistic."
     )
     return f"A case is one table at one budget. {basis}"
 
@@ -64,8 +64,8 @@ def stated_cost(settings: StudySettings, tables: int) -> str:
     networks = len({name.removesuffix("-d") for name in slow}) * tables * settings.splits
     download = " BERT (440 MB) is downloaded on first use." if slow & {"prophet", "crossasr"} else ""
     return (
-        f"This trains {networks} networks. Without a GPU, each takes up to a minute for every thousand results "
-        f"in its table. Finished ones are kept, so a stopped study resumes.{download}"
+        f"This trains {networks} networks. Without a GPU, each takes up to a minute for every thousand "
+        f"results in its table. Finished ones are kept, so a stopped study resumes.{download}"
     )
 
 

@@ -14,13 +14,19 @@ _UNKNOWN = -9.0  # below any word that the model knows
 
 def zipf(word: str) -> float:
     """log10 of a lower-case word's uses in a billion words: 7.7 for "the", 0 if unknown."""
-    return math.log10(get_frequency_dict("en").get(word, 1e-9)) + 9
+    frequency = _frequencies().get(word)
+    return math.log10(frequency) + 9 if frequency else 0.0
 
 
 def log_chance(word: str, *before: str) -> float:
     """log10 of the word's probability after up to two others, the nearest first."""
     value = _trigrams().prob([word, *before]) * _LOG10_OF_UNIT
     return value if value > _UNKNOWN else _UNKNOWN
+
+
+@cache
+def _frequencies() -> dict[str, float]:
+    return get_frequency_dict("en")
 
 
 @cache

@@ -20,6 +20,7 @@ NORMALIZERS = {
 
 # Whisper's rules delete bracketed words, which a speaker reads aloud, and know only the straight apostrophe.
 _PLAIN_MARKS = str.maketrans(dict.fromkeys("’‘ʼ`´", "'") | dict.fromkeys("()[]<>", ","))
+_SIMPLE_WORD = re.compile(r'["“]?([A-Za-z]+)[,.;:!?"”]*')
 _OPENING_QUOTE = re.compile(r"(?<!\w)'+")
 _READ_WITH_NEIGHBOURS = re.compile(r"\d|\bones?\b|'[sd]\b")
 
@@ -104,12 +105,24 @@ def _is_latin(letter: str) -> bool:
 
 @lru_cache(maxsize=1 << 18)
 def _english_word(word: str) -> tuple[str, ...]:
+    if (simple := _SIMPLE_WORD.fullmatch(word)) and (lower := simple[1].lower()) not in _rewritten():
+        return (lower,)  # what Whisper's sixty patterns would come to
     return tuple(_english(word))
+
+
+@cache
+def _rewritten() -> frozenset[str]:
+    """Every word that some rule of Whisper's mentions."""
+    rules = _whisper()
+    patterns = " ".join([rules.ignore_patterns, *rules.replacers]).replace(r"\b", " ")
+    named = re.findall("[a-z]+", patterns)
+    return frozenset([*named, *rules.standardize_numbers.words, *rules.standardize_spellings.mapping])
 
 
 @lru_cache(maxsize=1 << 18)
 def _needs_neighbours(word: str) -> bool:
-    return bool(_READ_WITH_NEIGHBOURS.search(" ".join([_plain(word).lower(), *_english_word(word)])))
+    written = word if word.isalpha() and word.isascii() else _plain(word)
+    return bool(_READ_WITH_NEIGHBOURS.search(" ".join([written.lower(), *_english_word(word)])))
 
 
 @lru_cache(maxsize=1 << 18)

@@ -31,6 +31,8 @@ _WINDOWS = ((0, 0), (0, 1), (1, 1), (1, 2), (2, 2), (2, 3), (3, 3), (3, 4))
 @lru_cache(maxsize=1 << 18)
 def pronounce(token: str) -> tuple[str, ...]:
     """Empty for a token with no Latin letter or digit."""
+    if known := dictionary().get(token):
+        return tuple(known.split())
     plain = "".join(c for c in unicodedata.normalize("NFKD", token) if not unicodedata.combining(c))
     return tuple(phoneme for word in spoken_words(plain) for phoneme in _word(word))
 
@@ -60,7 +62,7 @@ def _word(word: str) -> list[str]:
     if word in words:
         return words[word].split()
     sounds = sound_out(word.replace("'", ""), _lexicon()["rules"])
-    if VOWELS.isdisjoint(sounds):  # such as "hbp": spelled out
+    if VOWELS.isdisjoint(sounds) or set("aeiouy").isdisjoint(word):  # such as "pdfm": spelled out
         return [phoneme for letter in word for phoneme in words.get(letter, "").split()]
     return sounds
 

@@ -17,6 +17,8 @@ _PARTS = re.compile(r"([0-9]+)(st|nd|rd|th)?(?:\.([0-9]+))?|((?:[^\W\d_]|')+)")
 
 
 def spoken_words(token: str) -> list[str]:
+    if token.isalpha():
+        return [token.lower()]
     words: list[str] = []
     for digits, ordinal, decimals, letters in _PARTS.findall(token.lower()):
         words += [letters] if letters else _number(digits)

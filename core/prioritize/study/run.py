@@ -106,8 +106,8 @@ def _cautions(each: _Prepared, settings: StudySettings) -> Iterator[str]:
     repeats = 1 - len({row.reference.tokens for row in each.rows}) / len(each.rows)
     if repeats > _REPEATS_WORTH_A_NOTE:
         yield (
-            f"{repeats:.0%} of {each.table.name} repeats an earlier sentence, which flatters the methods that "
-            "learn from the seed. For a fair test, make a table for each speaker."
+            f"{repeats:.0%} of {each.table.name} repeats an earlier sentence, which flatters the methods "
+            "that learn from the seed. For a fair test, make a table for each speaker."
         )
 
 

@@ -15,8 +15,8 @@ from ..messages import show_warnings
 
 _HEIGHT = 360
 _ABOUT_CONTROLS = (
-    "Auto ranks by errors per estimated second and learns from the seed; the published methods rank by errors "
-    "per word or phoneme. Each control changes one of these, to show where a win comes from."
+    "Auto ranks by errors per estimated second and learns from the seed; the published methods rank by "
+    "errors per word or phoneme. Each control changes one of these, to show where a win comes from."
 )
 _TABLE_COLUMNS = {
     "table": "Table",
@@ -96,9 +96,7 @@ def _agreement(study: Study, rate: str) -> None:
 
 
 def _diversity(study: Study, rate: str) -> None:
-    st.caption(
-        "PEP-D is PEP with a discount on phonemes already covered, so the pair tests what diversity adds."
-    )
+    st.caption("PEP-D is PEP with a discount on phonemes already covered: it tests what diversity adds.")
     if not {"pep", "pep-d"} <= set(study.results["method"]):
         st.info("Run the study with both PEP and PEP-D to compare them.")
         return

@@ -1,0 +1,60 @@
+import csv
+import io
+
+from playwright.sync_api import expect
+
+from core.prioritize.study.result import RECORDED, load_study
+from core.report.study_text import agreement, compare_two, verdict
+
+NAME = "<b>mine $x$ :red[a].csv"
+
+
+def planted_table():
+    """Every other sentence has a rare word, which is missed. The columns have unusual names."""
+    said = [f"the {'kohlrabi' if at % 2 else 'house'} is number {at + 2}" for at in range(200)]
+    lines = ["Gesagt,Erkannt", *(f"{text},{text.replace('kohlrabi', 'cold')}" for text in said)]
+    return {"name": NAME, "mimeType": "text/csv", "buffer": "\n".join(lines).encode()}
+
+
+def choose(page, label, option):
+    page.wait_for_timeout(300)
+    page.wait_for_selector("[data-test-script-state=notRunning]")
+    page.get_by_role("combobox", name=label).click()
+    page.get_by_role("option", name=option).click()
+    page.keyboard.press("Escape")
+
+
+def test_the_recorded_study_opens_full_and_a_users_table_is_studied(start_app, page):
+    recorded = load_study(RECORDED)
+    page.goto(f"{start_app()}/study")
+    expect(page.get_by_role("heading", name=verdict(recorded)[0])).to_be_visible()
+    expect(page.locator(".st-key-study_figure_found")).to_contain_text("Oracle")
+    expect(page.locator(".st-key-study_figure_tables")).to_contain_text("artie.google-en-US")
+    for tab, text in (
+        ("Each budget", "the time of so many random sentences"),
+        ("Head to head", "Wilcoxon"),
+        ("WER against CER", agreement(recorded.only("method", set(recorded.settings.methods[:10])))),
+        ("PEP against PEP-D", compare_two(recorded, "pep", "pep-d")),
+    ):
+        page.get_by_role("tab", name=tab).click()
+        expect(page.get_by_role("tabpanel", name=tab)).to_contain_text(text)
+    choose(page, "Tables", "artie.google-en-US")
+    narrowed = verdict(recorded.only("table", ["artie.google-en-US"]))[0]
+    expect(page.get_by_role("heading", name=narrowed)).to_be_visible()
+
+    page.get_by_text("My results").click()
+    page.locator(".st-key-upload_study input[type=file]").set_input_files(planted_table())
+    expect(page.get_by_role("alert")).to_contain_text("has no column for what was said")
+    expect(page.get_by_text("_b_mine $x$ _red[a].csv", exact=True)).to_be_visible()
+    page.get_by_text("Columns, budgets and splits").click()
+    choose(page, "What was said", "Gesagt")
+    choose(page, "What was heard", "Erkannt")
+    page.get_by_role("button", name="Run the study").click()
+    expect(page.get_by_text("is too small for every budget")).to_be_visible()
+
+    page.reload()
+    page.get_by_role("tab", name="Numbers").click()
+    with page.expect_download() as download:
+        page.get_by_role("button", name="Download every run").click()
+    rows = csv.DictReader(io.StringIO(download.value.path().read_text()))
+    assert [row["wer"] for row in rows if (row["method"], row["budget"]) == ("auto", "50")] == ["0.2"] * 3
