@@ -1,6 +1,6 @@
 """Rebuild the `drums` model and measure it on hits that it never heard.
 
-    python -m recipes.drums_model
+python -m recipes.drums_model
 """
 
 import numpy as np

@@ -64,5 +64,5 @@ def speech_seconds(
     """Seconds to say each text, and which were estimated because the duration was None, NaN or 0."""
     seconds = np.array([None] * len(texts) if durations is None else durations, dtype=float)
     estimated = ~(np.isfinite(seconds) & (seconds > 0))
-    seconds[estimated] = [estimate_seconds(texts[index]) for index in np.flatnonzero(estimated)]
+    seconds[estimated] = [estimate_seconds(texts[index]) for index in np.flatnonzero(estimated).tolist()]
     return seconds, estimated

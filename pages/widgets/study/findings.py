@@ -1,6 +1,7 @@
 """A finished study: the verdict, then the evidence."""
 
 from pathlib import Path
+from typing import Any
 
 import plotly.graph_objects as go
 import streamlit as st
@@ -18,7 +19,7 @@ _ABOUT_CONTROLS = (
     "Auto ranks by errors per estimated second and learns from the seed; the published methods rank by "
     "errors per word or phoneme. Each control changes one of these, to show where a win comes from."
 )
-_TABLE_COLUMNS = {
+_TABLE_COLUMNS: dict[str, Any] = {
     "table": "Table",
     "sentences": st.column_config.NumberColumn("Sentences", format="localized"),
     "words": st.column_config.NumberColumn("Words", format="localized"),
@@ -57,7 +58,11 @@ def _load(path: Path) -> Study:
 
 def _narrow(study: Study) -> tuple[Study, str]:
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        choice = {"options": list(text.RATES), "format_func": text.RATES.get, "required": True}
+        choice: dict[str, Any] = {
+            "options": list(text.RATES),
+            "format_func": text.RATES.get,
+            "required": True,
+        }
         rate = remembered(st.segmented_control, "Measure", key="study_rate", default="wer", **choice)
         for column, label in (("table", "Tables"), ("budget", "Budgets")):
             choice = {"options": study.results[column].unique().tolist(), "placeholder": "All"}
@@ -84,8 +89,8 @@ def _budgets(study: Study, rate: str) -> None:
 
 def _duels(study: Study, rate: str) -> None:
     st.caption(
-        "Cases won and lost by the row's method against the column's. A star and a colour mark p below 0.05 in "
-        f"Wilcoxon's signed-rank test, not corrected for the number of pairs. {text.about_tests(study)}"
+        "Cases won and lost by the row's method against the column's. A star and a colour mark p below 0.05 "
+        f"in Wilcoxon's signed-rank test, not corrected for the number of pairs. {text.about_tests(study)}"
     )
     _plot(figures.duel_figure(study, rate), "duels")
 

@@ -71,7 +71,7 @@ def _form(*, busy: bool) -> None:
         if tables and (cost := stated_cost(settings, len(tables))):
             st.info(cost)
         request = {"paths": paths, **reading, "settings": asdict(settings)}
-        start = {"on_click": workers().submit, "args": (current_owner(), "study", request)}
+        start: dict[str, Any] = {"on_click": workers().submit, "args": (current_owner(), "study", request)}
         st.button("Run the study", type="primary", disabled=busy or not (tables and methods), **start)
 
 
@@ -96,7 +96,7 @@ def _reading_input(paths: list[str]) -> dict[str, Any]:
     header = list(dict.fromkeys(title for path in paths for title in _header(path)))
 
     def column(label: str, role: str, unset: str) -> str | None:
-        settings = {"options": header, "index": None, "placeholder": unset}
+        settings: dict[str, Any] = {"options": header, "index": None, "placeholder": unset}
         return remembered(st.selectbox, label, key=f"study_column_{role}", default=None, **settings)
 
     picked = {role: column(label, role, "Found by its name") for role, label in _ROLES.items()}

@@ -17,7 +17,7 @@ SHORTEST = StudySettings(methods=["shortest-first"], budgets=[10, 20], splits=2)
 
 
 def short_ones_fail(rows=200):
-    """Every other sentence has two words, one of them missed. The rest have eight, all heard. Each takes 3 s."""
+    """Every other sentence has two words, one missed. The rest have eight, all heard. Each takes 3 s."""
     said = [f"cat x{at}y" if at % 2 else f"a b c d e f g x{at}y" for at in range(rows)]
     return StudyTable("planted", said, [text.replace("cat", "cut") for text in said], [3.0] * rows)
 

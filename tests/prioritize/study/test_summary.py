@@ -11,7 +11,7 @@ from core.report.study_text import results_csv, verdict
 
 
 def made_up(tables, names="t{}"):
-    """Random's WER is 0.1 and Prophet's 0.2. Auto's is 0.15 in the first table, and 0.3 and up in the rest."""
+    """Random's WER is 0.1 and Prophet's 0.2. Auto's is 0.15 in the first table, and 0.3 and up after."""
     rows = []
     for table, budget, split in product(range(tables), (50, 100), range(3)):
         rates = {"random": 0.1, "prophet": 0.2, "auto": 0.28 + 0.02 * table if table else 0.15, "oracle": 0.9}
