@@ -29,9 +29,14 @@ def save_trained(folder: Path, trained: torch.nn.Module, card: Mapping[str, Any]
     write_document(folder / _CARD, "model", _VERSION, card)
 
 
+def read_card(folder: Path) -> dict[str, Any]:
+    return read_document(folder / _CARD, "model", _VERSION)
+
+
 def load_trained(spec: ModelSpec, folder: Path) -> Classifier:
-    card = read_document(folder / _CARD, "model", _VERSION)
-    spec = spec.completed(labels=card["labels"], activation="softmax", probabilities=False)
+    card = read_card(folder)
+    activation = card.get("activation", "softmax")
+    spec = spec.completed(labels=card["labels"], activation=activation, probabilities=False)
     if card["kind"] == "counter":
         network = _with_weights(counter.Counter(len(card["labels"])), folder)
         return network_classifier(spec.completed(sample_rate=counter.RATE), network)

@@ -1,40 +1,39 @@
 """Each training clip through the frozen encoder, once: the results are kept in the workspace."""
 
 import io
-from collections.abc import Sequence
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
 import torch
 
-from ..audio.codec import load_audio
+from ..audio.clip import Clip
 from ..models.device import pick_device
 from ..models.precision import network_classifier
 from ..models.probe import Probe
 from ..models.sources import fingerprint
 from ..models.spec import ModelSpec
-from ..progress import Progress
 from ..storage.files import digest_of, write_atomic
 from ..storage.workspace import workspace
 
 
-def encode_files(probe: Probe, backbone: str, paths: Sequence[Path], progress: Progress) -> list[Path]:
-    """A .npy file of shape (frames, layers, width) for each audio file."""
+def clip_encoder(probe: Probe, backbone: str) -> Callable[[Clip], Path]:
+    """It gives a .npy file of shape (frames, layers, width)."""
     spec = ModelSpec(backbone, sample_rate=probe.extractor.sampling_rate, max_seconds=probe.max_seconds)
     encoder = network_classifier(spec, probe)
-    encode = encoder.half_forward or encoder.forward
+    forward = encoder.half_forward or encoder.forward
     folder = workspace() / "encodings" / digest_of(["v1", fingerprint(backbone), probe.pooling])
-    saved = []
-    for done, path in enumerate(paths):
-        progress("Encoding clips", done, len(paths))
-        clip = encoder.heard(load_audio(path))
-        saved.append(folder / f"{clip.digest}.npy")
-        if not saved[-1].exists():
+    precision = np.float32 if probe.pooling == "mean" else np.float16
+
+    def encode(clip: Clip) -> Path:
+        heard = encoder.heard(clip)
+        path = folder / f"{heard.digest}.npy"
+        if not path.exists():
             with torch.inference_mode():
-                layers = encode(torch.from_numpy(clip.samples)[None].to(pick_device()))[0]
+                layers = forward(torch.from_numpy(heard.samples)[None].to(pick_device()))[0]
             buffer = io.BytesIO()
-            np.save(
-                buffer, layers.cpu().numpy().astype(np.float32 if probe.pooling == "mean" else np.float16)
-            )
-            write_atomic(saved[-1], buffer.getvalue())
-    return saved
+            np.save(buffer, layers.cpu().numpy().astype(precision))
+            write_atomic(path, buffer.getvalue())
+        return path
+
+    return encode

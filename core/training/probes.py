@@ -1,7 +1,6 @@
-"""Fitting a probe's head to labelled clips."""
+"""Training a probe on labelled files, or on clips made as they are needed."""
 
-import copy
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -11,6 +10,8 @@ import numpy as np
 import torch
 from sklearn.model_selection import StratifiedGroupKFold
 
+from ..audio.clip import Clip
+from ..audio.codec import load_audio
 from ..corpora.labelled import LabelledFile
 from ..errors import EarmarkError
 from ..models.device import pick_device
@@ -18,28 +19,18 @@ from ..models.probe import BACKBONES, Probe, ProbeHead
 from ..models.sources import locate
 from ..models.trained import save_trained
 from ..progress import Progress, no_progress
-from .encodings import encode_files
+from .encodings import clip_encoder
+from .heads import Encoded, fit_head
 
-_FOLDS, _BATCH = 5, 32
+_FOLDS = 5
 
 
 @dataclass(frozen=True)
-class _Examples:
-    encodings: Sequence[Path]
-    classes: torch.Tensor
-    read: Callable[[Path], torch.Tensor]
+class Examples:
+    """`make(n)` gives the nth clip with its class's number, or with a flag for each class."""
 
-    def logits(self, head: ProbeHead, rows: np.ndarray) -> torch.Tensor:
-        clips = [self.read(self.encodings[row]) for row in rows]
-        padded = torch.nn.utils.rnn.pad_sequence(clips, batch_first=True).to(head.centre.device).float()
-        return head(padded, torch.tensor([len(clip) for clip in clips])).cpu()
-
-    def evaluate(self, head: ProbeHead, rows: np.ndarray) -> tuple[float, float]:
-        """Loss and accuracy."""
-        with torch.no_grad():
-            logits = torch.cat([self.logits(head.eval(), batch) for batch in _batches(rows)])
-        loss = torch.nn.functional.cross_entropy(logits, self.classes[rows])
-        return float(loss), float((logits.argmax(dim=1) == self.classes[rows]).double().mean())
+    count: int
+    make: Callable[[int], tuple[Clip, int | Sequence[bool]]]
 
 
 def train_probe(
@@ -48,41 +39,62 @@ def train_probe(
     *,
     labels: Sequence[str],
     test_files: Sequence[LabelledFile] = (),
+    seed: int = 0,
+    **options: Any,
+) -> dict[str, Any]:
+    """As `train_on`. A fifth of `files`, split by group, picks the epoch."""
+    _check_labels(files, test_files, labels)
+    folds = StratifiedGroupKFold(_FOLDS, shuffle=True, random_state=seed)
+    split = next(folds.split(files, [file.label for file in files], [file.group for file in files]))
+    train, validation = ([files[row] for row in rows] for rows in split)
+
+    def examples(part: Sequence[LabelledFile]) -> Examples:
+        return Examples(len(part), lambda at: (load_audio(part[at].path), labels.index(part[at].label)))
+
+    splits = {"train": examples(train), "validation": examples(validation), "test": examples(test_files)}
+    return train_on(splits, out, labels=labels, seed=seed, **options)
+
+
+def train_on(
+    splits: Mapping[str, Examples],
+    out: Path,
+    *,
+    labels: Sequence[str],
     backbone: str = "whisper-tiny",
     pooling: str = "mean",
     epochs: int = 100,
     seed: int = 0,
     progress: Progress = no_progress,
 ) -> dict[str, Any]:
-    """Save a model to `out` and return its card. A fifth of `files`, split by group, picks the epoch."""
-    _check_labels(files, test_files, labels)
+    """Save a model to `out` and return its card. `splits` has train, validation and test."""
     backbone = BACKBONES.get(backbone) or locate(backbone)
     probe = Probe(backbone, pooling)
-    every = [*files, *test_files]
-    examples = _Examples(
-        encode_files(probe, backbone, [file.path for file in every], progress),
-        torch.tensor([labels.index(file.label) for file in every]),
-        cache(_read) if pooling == "mean" else _read,  # whole sequences would not fit in memory
-    )
-    folds = StratifiedGroupKFold(_FOLDS, shuffle=True, random_state=seed)
-    train, validation = next(
-        folds.split(files, [file.label for file in files], [file.group for file in files])
-    )
+    encode = clip_encoder(probe, backbone)
+    read = cache(_read) if pooling == "mean" else _read  # whole sequences would not fit in memory
+
+    def encoded(name: str, examples: Examples) -> Iterable[tuple[Path, Any]]:
+        for at in range(examples.count):
+            progress(f"Encoding the {name} clips", at, examples.count)
+            clip, target = examples.make(at)
+            yield encode(clip), target
+
+    parts = {}
+    for name, examples in splits.items():
+        rows = list(encoded(name, examples))
+        parts[name] = Encoded([path for path, _ in rows], torch.tensor([target for _, target in rows]), read)
     torch.manual_seed(seed)
     head = ProbeHead(probe.shape, len(labels), pooling).to(pick_device())
-    _standardize(head, examples, train)
-    head = _fit(head, examples, train, validation, epochs, np.random.default_rng(seed), progress)
+    head = fit_head(head, parts["train"], parts["validation"], epochs=epochs, seed=seed, progress=progress)
     card = {
         "kind": "probe",
         "labels": list(labels),
+        "activation": "softmax" if parts["train"].targets.ndim == 1 else "sigmoid",
         "backbone": backbone,
         "pooling": pooling,
         "seed": seed,
-        "clips": {"train": len(train), "validation": len(validation), "test": len(test_files)},
-        "validation_accuracy": examples.evaluate(head, validation)[1],
-        "test_accuracy": examples.evaluate(head, np.arange(len(files), len(every)))[1]
-        if test_files
-        else None,
+        "clips": {name: examples.count for name, examples in splits.items()},
+        "validation_accuracy": parts["validation"].evaluate(head)[1],
+        "test_accuracy": parts["test"].evaluate(head)[1] if parts["test"].paths else None,
     }
     save_trained(out, head, card)
     return card
@@ -104,47 +116,3 @@ def _check_labels(
 
 def _read(path: Path) -> torch.Tensor:
     return torch.from_numpy(np.load(path))
-
-
-def _batches(rows: np.ndarray) -> list[np.ndarray]:
-    return np.array_split(rows, -(-len(rows) // _BATCH))
-
-
-def _standardize(head: ProbeHead, examples: _Examples, rows: np.ndarray) -> None:
-    clips = (examples.read(examples.encodings[row]).double() for row in rows)
-    total = sum(torch.stack([clip.mean(dim=0), clip.square().mean(dim=0)]) for clip in clips)
-    mean, mean_square = torch.as_tensor(total) / len(rows)
-    head.centre.copy_(mean)
-    head.scale.copy_((mean_square - mean.square()).clamp(min=1e-8).sqrt())
-
-
-def _fit(
-    head: ProbeHead,
-    examples: _Examples,
-    train: np.ndarray,
-    validation: np.ndarray,
-    epochs: int,
-    rng: np.random.Generator,
-    progress: Progress,
-) -> ProbeHead:
-    rest = [value for value in head.parameters() if value is not head.layer_weights]
-    # The layer weights have far to move, and only a few thousand steps to do it in.
-    groups: list[dict[str, Any]] = [
-        {"params": rest},
-        {"params": [head.layer_weights], "lr": 0.05, "weight_decay": 0},
-    ]
-    optimizer = torch.optim.AdamW(groups, lr=1e-3, weight_decay=0.1)
-    best, best_loss = head, float("inf")
-    for epoch in range(epochs):
-        progress("Training", epoch, epochs)
-        for batch in _batches(rng.permutation(train)):
-            loss = torch.nn.functional.cross_entropy(
-                examples.logits(head.train(), batch), examples.classes[batch]
-            )
-            optimizer.zero_grad()
-            loss.backward()
-            torch.nn.utils.clip_grad_norm_(head.parameters(), 1.0)
-            optimizer.step()
-        if (held_out_loss := examples.evaluate(head, validation)[0]) < best_loss:
-            best, best_loss = copy.deepcopy(head), held_out_loss
-    return best
