@@ -45,7 +45,7 @@ class LabelFile:
             return Truth(self.recordings[key], self.notes)
         if len(self.recordings) > 1:
             raise EarmarkError(
-                f"{self.name} has no rows for {clip_name}. It names {_listing(list(self.recordings))}. "
+                f"{self.name} has no rows for {clip_name}. It names {listing(list(self.recordings))}. "
                 "Give the clip one of those names, or remove the column that holds them."
             )
         ((key, regions),) = self.recordings.items() or [("", [])]
@@ -85,16 +85,16 @@ def label_names(regions: Sequence[Region]) -> list[str]:
 def choose_labels(truth: Truth, wanted: Sequence[str] = (), *, target: str = "") -> Truth:
     """The regions labelled as `wanted`; else those labelled as the class explained; else all of them."""
     present = label_names(truth.regions)
-    plain = {_plain(label) for label in present}
-    if missing := [label for label in wanted if _plain(label) not in plain]:
+    plain = {plain_label(label) for label in present}
+    if missing := [label for label in wanted if plain_label(label) not in plain]:
         raise EarmarkError(
-            f"No region of this clip is labelled {missing[0]!r}. Its labels are {_listing(present)}."
+            f"No region of this clip is labelled {missing[0]!r}. Its labels are {listing(present)}."
         )
-    if chosen := {_plain(label) for label in wanted or [target] if wanted or label} & plain:
-        return Truth([region for region in truth.regions if _plain(region.label) in chosen], truth.notes)
+    if chosen := {plain_label(label) for label in wanted or [target] if wanted or label} & plain:
+        return Truth([region for region in truth.regions if plain_label(region.label) in chosen], truth.notes)
     if not present:
         return Truth([], [*truth.notes, "The label file marks no region of this clip, so there is no AUC."])
-    mixed = f"Regions with every label count as truth ({_listing(present)}). Pick the labels that should."
+    mixed = f"Regions with every label count as truth ({listing(present)}). Pick the labels that should."
     return Truth(truth.regions, [*truth.notes, mixed] if len(plain) > 1 else truth.notes)
 
 
@@ -121,10 +121,10 @@ def _stem(recording: str) -> str:
     return path.stem if path.suffix.lower() in AUDIO_SUFFIXES else path.name
 
 
-def _plain(label: str) -> str:
+def plain_label(label: str) -> str:
     return " ".join(label.replace("_", " ").casefold().split())
 
 
-def _listing(names: Sequence[str]) -> str:
+def listing(names: Sequence[str]) -> str:
     more = f" and {len(names) - _NAMES_LISTED:,} more" if len(names) > _NAMES_LISTED else ""
     return (", ".join(map(repr, names[:_NAMES_LISTED])) or "none") + more

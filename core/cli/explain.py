@@ -7,18 +7,19 @@ import typer
 
 from ..errors import EarmarkError
 from ..explain.settings import Settings
+from . import model_options as of_model
 from .output import JsonFlag, SeedOption, print_json, progress_bar, warn
 
 if TYPE_CHECKING:
     from ..audio.labels import Truth
 
 _PAPER = Settings()
-_OF_MODEL, _OF_MASKS = "Describing the model", "Masks"
+_OF_MASKS = "Masks"
 
 
 def explain(
     audio: Annotated[Path, typer.Argument(help="wav, flac, ogg, mp3, m4a or webm.")],
-    model: Annotated[str, typer.Option(help="A bundled name, hub name, folder, net.onnx or mine.py:model.")],
+    model: Annotated[str, typer.Option(help=of_model.MODEL_HELP)],
     target: Annotated[str | None, typer.Option(help="The class to explain. Default: the top one.")] = None,
     method: Annotated[str, typer.Option(help="auto, rf, lr or shap.")] = "auto",
     fill: Annotated[str, typer.Option(help="zeros or noise.")] = _PAPER.fill,
@@ -36,21 +37,11 @@ def explain(
     share: Annotated[
         float, typer.Option(min=0, max=1, help="How much of the clip counts as important.")
     ] = 0.2,
-    labels: Annotated[
-        str | None,
-        typer.Option(help="Class names with commas, or a file with one a line.", rich_help_panel=_OF_MODEL),
-    ] = None,
-    sample_rate: Annotated[int | None, typer.Option(help="In Hz.", rich_help_panel=_OF_MODEL)] = None,
-    activation: Annotated[
-        str | None, typer.Option(help="softmax or sigmoid.", rich_help_panel=_OF_MODEL)
-    ] = None,
-    probabilities: Annotated[
-        bool | None,
-        typer.Option("--probabilities/--logits", help="What it returns.", rich_help_panel=_OF_MODEL),
-    ] = None,
-    max_seconds: Annotated[
-        float | None, typer.Option(help="The longest input it hears.", rich_help_panel=_OF_MODEL)
-    ] = None,
+    labels: of_model.LabelsOption = None,
+    sample_rate: of_model.RateOption = None,
+    activation: of_model.ActivationOption = None,
+    probabilities: of_model.ProbabilitiesFlag = None,
+    max_seconds: of_model.MaxSecondsOption = None,
     segment_seconds: Annotated[float, typer.Option(rich_help_panel=_OF_MASKS)] = _PAPER.segment_seconds,
     p: Annotated[
         list[float] | None,
@@ -70,7 +61,6 @@ def explain(
     """Find the moments of a clip that made a classifier say what it did."""
     from ..audio.codec import load_audio
     from ..audio.labels import choose_labels
-    from ..models.spec import parse_class_names
     from ..report.explanation.exports import EXPORTS
 
     # Whatever can be refused is refused before the slow part.
@@ -81,25 +71,18 @@ def explain(
         _check_output(path, list(EXPORTS), inputs=[audio, Path(truth or ""), Path(labels or "")])
     clip = load_audio(audio)
     marked = _read_truth(truth, clip.name, truth_label or []) if truth else None
-    names = parse_class_names(_text_or_file(labels)) if labels else None
+    spec = of_model.model_spec(model, labels, sample_rate, activation, probabilities, max_seconds)
 
     from ..explain.explainer import explain_clip
     from ..explain.library import tables_folder
     from ..explain.truth import truth_warnings
-    from ..models.loading import load_model
+    from ..models.loading import load_spec
     from ..report.explanation.view import scored_view
     from ..report.explanation.words import evidence, headline
     from ..storage.files import write_atomic
 
     with progress_bar() as progress:
-        classifier = load_model(
-            model,
-            labels=names,
-            sample_rate=sample_rate,
-            activation=activation and activation.lower(),
-            probabilities=probabilities,
-            max_seconds=max_seconds,
-        )
+        classifier = load_spec(spec)
         result = explain_clip(
             clip, classifier, settings, target=target, tables=tables_folder(), progress=progress
         )
@@ -132,21 +115,7 @@ def _read_truth(truth: str, clip_name: str, wanted: list[str]) -> "Truth":
     from ..audio.labels import Truth, choose_labels, read_labels
     from ..audio.times import parse_spans
 
-    if not _is_file(truth) and truth[0] in "0123456789" and not Path(truth).suffix[1:].isalpha():
+    if not of_model.is_file(truth) and truth[0] in "0123456789" and not Path(truth).suffix[1:].isalpha():
         return Truth(parse_spans(truth))
     found = read_labels(truth).for_clip(clip_name)
     return choose_labels(found, wanted) if wanted else found
-
-
-def _text_or_file(value: str) -> str:
-    from ..storage.files import read_bytes
-    from ..storage.text import decode_text
-
-    is_path = _is_file(value) or value.lower().endswith((".txt", ".csv"))
-    return decode_text(read_bytes(Path(value)), name=value) if is_path else value
-
-
-def _is_file(value: str) -> bool:
-    import os.path
-
-    return os.path.isfile(value)  # noqa: PTH113 (Path.is_file raises on a list too long to be a name)

@@ -8,7 +8,9 @@ import typer
 
 from ..errors import EarmarkError
 from .app import app
+from .benchmark import benchmark
 from .explain import explain
+from .fetch import fetch
 from .rank import rank
 from .study import study
 from .train import models, train
@@ -18,6 +20,8 @@ from .wer import wer
 COMMANDS: dict[str, Callable[..., None]] = {
     "app": app,
     "explain": explain,
+    "benchmark": benchmark,
+    "fetch": fetch,
     "models": models,
     "train": train,
     "rank": rank,

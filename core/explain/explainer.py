@@ -42,7 +42,7 @@ def explain_clip(
     querier = Querier(clip, model, settings, tables)
     check_size(querier.segments, settings)
     queries = planned_queries(len(querier.segments), settings)
-    run = _Run(clip, model, settings, target, querier)
+    run = Fitter(clip, model, settings, target, querier)
     next_preview = time.monotonic() + _PREVIEW_SECONDS
     with closing(querier.fill_table(queries)) as scoring:
         for done in scoring:
@@ -77,7 +77,9 @@ def check_size(segments: Segments, settings: Settings) -> None:
 
 
 @dataclass(frozen=True)
-class _Run:
+class Fitter:
+    """Fits a curve to any of the queries that a table holds. They start with the untouched clip's."""
+
     clip: Clip
     model: Classifier
     settings: Settings

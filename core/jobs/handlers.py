@@ -7,6 +7,8 @@ from typing import Any
 # Long work, run in turn: function(request, reporter) -> result. Requests and results are JSON objects.
 JOBS = {
     "explain": "explaining:run_explanation",
+    "benchmark": "benchmarking:run_benchmark_job",
+    "fetch": "benchmarking:run_fetch_job",
     "rank": "prioritizing:run_scoring",
     "transcribe": "prioritizing:run_transcription",
     "study": "studying:run_study_job",

@@ -1,6 +1,7 @@
 """Synthetic drum hits, and sequences of them with the kicks' times known."""
 
 from collections.abc import Callable, Mapping, Sequence
+from typing import TypeVar
 
 import numpy as np
 from scipy import signal
@@ -9,8 +10,9 @@ from ..audio.clip import Clip
 from ..audio.regions import Region
 
 RATE = 16_000
-MOST_KICKS = 5
+MOST_KICKS, HITS = 5, 10
 Kit = Mapping[str, Sequence[np.ndarray]]
+Hit = TypeVar("Hit")
 
 
 def _swept_tone(time: np.ndarray, start_hz: float, end_hz: float, glide_seconds: float) -> np.ndarray:
@@ -55,7 +57,7 @@ def _cymbal(time: np.ndarray, rng: np.random.Generator) -> np.ndarray:
 
 
 # Each drum's sound, and the range of its length in seconds.
-_DRUMS: dict[str, tuple[Callable[[np.ndarray, np.random.Generator], np.ndarray], float, float]] = {
+DRUMS: dict[str, tuple[Callable[[np.ndarray, np.random.Generator], np.ndarray], float, float]] = {
     "kick": (_kick, 0.15, 0.6),
     "snare": (_snare, 0.2, 0.6),
     "tom": (_tom, 0.3, 0.8),
@@ -64,7 +66,7 @@ _DRUMS: dict[str, tuple[Callable[[np.ndarray, np.random.Generator], np.ndarray],
 
 
 def synthesize_hit(drum: str, rng: np.random.Generator) -> np.ndarray:
-    sound, shortest, longest = _DRUMS[drum]
+    sound, shortest, longest = DRUMS[drum]
     time = np.arange(round(rng.uniform(shortest, longest) * RATE)) / RATE
     elapsed = time / time[-1]
     envelope = np.exp(-rng.uniform(2, 6) * elapsed) * np.minimum(1, 8 * (1 - elapsed))
@@ -73,16 +75,23 @@ def synthesize_hit(drum: str, rng: np.random.Generator) -> np.ndarray:
 
 
 def synthesize_kit(hits_per_drum: int, rng: np.random.Generator) -> Kit:
-    return {drum: [synthesize_hit(drum, rng) for _ in range(hits_per_drum)] for drum in _DRUMS}
+    return {drum: [synthesize_hit(drum, rng) for _ in range(hits_per_drum)] for drum in DRUMS}
+
+
+def pick_hits(
+    kit: Mapping[str, Sequence[Hit]], kicks: int, rng: np.random.Generator, hits: int
+) -> list[tuple[str, Hit]]:
+    """In random order, each with its drum's name."""
+    others = [drum for drum in kit if drum != "kick"]
+    drums = rng.permutation(["kick"] * kicks + list(rng.choice(others, hits - kicks)))
+    return [(str(drum), kit[drum][int(rng.integers(len(kit[drum])))]) for drum in drums]
 
 
 def drum_sequence(
-    kit: Kit, kicks: int, rng: np.random.Generator, *, hits: int = 10
+    kit: Kit, kicks: int, rng: np.random.Generator, *, hits: int = HITS
 ) -> tuple[Clip, list[Region]]:
-    """`hits` hits in a row, in random order, and where the kicks are."""
-    others = [drum for drum in kit if drum != "kick"]
-    drums = rng.permutation(["kick"] * kicks + list(rng.choice(others, hits - kicks)))
-    sounds = [kit[drum][int(rng.integers(len(kit[drum])))] for drum in drums]
-    edges = np.cumsum([0, *map(len, sounds)]) / RATE
-    truth = [Region(float(edges[at]), float(edges[at + 1]), "kick") for at in np.flatnonzero(drums == "kick")]
+    """`hits` hits in a row, and where the kicks are."""
+    drums, sounds = zip(*pick_hits(kit, kicks, rng, hits), strict=True)
+    edges = (np.cumsum([0, *map(len, sounds)]) / RATE).tolist()
+    truth = [Region(edges[at], edges[at + 1], drum) for at, drum in enumerate(drums) if drum == "kick"]
     return Clip(np.concatenate(sounds), RATE, "drums"), truth

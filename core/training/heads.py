@@ -12,7 +12,7 @@ import torch
 from ..models.probe import ProbeHead
 from ..progress import Progress
 
-_BATCH = 32
+_BATCH, _BATCHES_SORTED = 32, 4
 
 
 @dataclass(frozen=True)
@@ -50,8 +50,9 @@ def fit_head(
     ]
     optimizer, rng = torch.optim.AdamW(groups, lr=1e-3, weight_decay=0.1), np.random.default_rng(seed)
     best, best_loss = head, float("inf")
+    sizes = np.array([path.stat().st_size for path in train.paths])
     for epoch in range(epochs):
-        for batch in _batches(rng.permutation(len(train.paths))):
+        for batch in _alike_in_length(rng.permutation(len(train.paths)), sizes):
             progress("Training", epoch, epochs)
             optimizer.zero_grad()
             _loss(train.logits(head.train(), batch), train.targets[batch]).backward()
@@ -70,6 +71,12 @@ def _loss(logits: torch.Tensor, targets: torch.Tensor) -> torch.Tensor:
 
 def _batches(rows: np.ndarray) -> list[np.ndarray]:
     return np.array_split(rows, -(-len(rows) // _BATCH))
+
+
+def _alike_in_length(rows: np.ndarray, sizes: np.ndarray) -> list[np.ndarray]:
+    """Sorted within every few batches, so that little of a batch is padding."""
+    groups = np.split(rows, range(_BATCHES_SORTED * _BATCH, len(rows), _BATCHES_SORTED * _BATCH))
+    return _batches(np.concatenate([group[np.argsort(sizes[group], kind="stable")] for group in groups]))
 
 
 def _standardize(head: ProbeHead, train: Encoded) -> None:

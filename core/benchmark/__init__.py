@@ -1,0 +1,1 @@
+"""Scoring explainers against annotated regions, as Bolaños et al. (2025) do."""

@@ -1,0 +1,125 @@
+"""Runs a plan. Queries and each clip's figures are saved as they come, so a stopped run goes on."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, replace
+
+from ..audio.labels import listing
+from ..audio.loudness import levels
+from ..corpora.shelf import Shelf
+from ..errors import EarmarkError
+from ..explain.library import tables_folder
+from ..models.classifier import Classifier
+from ..models.sources import local_path
+from ..models.trained import is_trained_folder, read_card
+from ..progress import Progress, no_progress
+from ..storage.files import digest_of
+from ..storage.workspace import LOCAL_OWNER
+from .cases import Skipped
+from .measures import Subject, measure
+from .parts import render
+from .plan import Plan
+from .result import Run, ScoredClip, run_path, runs_folder, save_clip, save_run, saved_clip
+from .selection import Chosen, dataset_deviation, select
+from .tasks import build
+
+_SAVES = 25  # in a long run: each one writes every clip so far
+
+
+def run_benchmark(
+    plan: Plan,
+    *,
+    owner: str = LOCAL_OWNER,
+    progress: Progress = no_progress,
+    on_saved: Callable[[Run], None] | None = None,
+) -> Run:
+    """The run is kept at `run_path(plan, owner)`, and grows there."""
+    shelf = Shelf(plan.data)
+    progress("Preparing the task", 0, 1)
+    material = build(plan, shelf, progress)
+    chosen, skipped = select(material, plan, shelf, progress)
+    notes = [*material.notes, *_shortfalls(plan, chosen)]
+    if not chosen:
+        raise EarmarkError(" ".join(["No clip can be scored.", *why_skipped(skipped), *material.notes]))
+    noise_std = dataset_deviation(material, shelf) if "noise" in plan.fills else None
+    clips: list[ScoredClip] = []
+    run = Run(plan, material.about, len(chosen), clips, skipped, notes, *_accuracy(material.model))
+    per_clip = plan.queries * len(plan.fills)
+
+    def report(done: int) -> None:
+        progress("Querying the model", len(clips) * per_clip + done, len(chosen) * per_clip)
+
+    for each in chosen:
+        subject = Subject(
+            render(each.case.parts, shelf, each.case.name), material.model, each.target, each.truth
+        )
+        scored = _scored(subject, plan, noise_std, owner, report)
+        clips.append(replace(scored, name=each.case.name, parts=each.case.parts))
+        if len(clips) == len(chosen) or len(clips) % (len(chosen) // _SAVES + 1) == 0:
+            save_run(run, run_path(plan, owner))
+            if on_saved:
+                on_saved(run)
+    return run
+
+
+def why_skipped(skipped: Sequence[Skipped]) -> list[str]:
+    """A sentence for each reason, with its count and an example."""
+    examples = {each.reason: each for each in reversed(skipped)}
+    return [
+        f"Skipped {count:,}: {reason} ({'such as ' * (count > 1)}{examples[reason].name}). "
+        f"{examples[reason].detail}".strip()
+        for reason, count in Counter(each.reason for each in skipped).most_common()
+    ]
+
+
+def _scored(
+    subject: Subject, plan: Plan, noise_std: float | None, owner: str, report: Callable[[int], None]
+) -> ScoredClip:
+    by_fill = [
+        {method: plan.settings(method, fill, noise_std) for method in plan.methods} for fill in plan.fills
+    ]
+    identity = [
+        subject.clip.digest,
+        asdict(subject.model.spec),
+        # A Python file may load other weights and keep its fingerprint.
+        subject.model.logits(subject.clip).astype(float).round(3).tolist(),
+        subject.target,
+        [asdict(region) for region in subject.truth],
+        [{method: asdict(settings) for method, settings in each.items()} for each in by_fill],
+    ]
+    path = runs_folder(owner) / "clips" / f"{digest_of(identity)}.json"
+    if earlier := saved_clip(path):
+        return earlier
+    scores, explanations = [], []
+    for at, methods in enumerate(by_fill):
+
+        def on_queries(done: int, before: int = at * plan.queries) -> None:
+            report(before + done)
+
+        found = measure(subject, methods, tables_folder(owner), on_queries)
+        scores += found[0]
+        explanations += found[1]
+    loudness = levels(subject.model.heard(subject.clip).samples, explanations[0].segments.length)
+    scored = ScoredClip("", (), subject.truth, loudness.tolist(), scores, explanations)
+    save_clip(scored, path)
+    return scored
+
+
+def _shortfalls(plan: Plan, chosen: Sequence[Chosen]) -> list[str]:
+    notes = []
+    if late := [each.case.name for each in chosen if each.late]:
+        notes.append(
+            f"Labels reach beyond the end of the audio explained in {listing(late)}. The parts within it "
+            "count. Check that the times are in seconds and belong to these clips."
+        )
+    if plan.most_clips and len(chosen) < plan.most_clips:
+        notes.append(f"Only {len(chosen)} of the {plan.most_clips} clips asked for could be scored.")
+    return notes
+
+
+def _accuracy(model: Classifier) -> tuple[float | None, int]:
+    folder = local_path(model.spec.source)
+    if not (folder and is_trained_folder(folder)):
+        return None, 0
+    card = read_card(folder)
+    return card.get("test_accuracy"), card.get("clips", {}).get("test", 0)

@@ -1,0 +1,106 @@
+"""What a run says: means over its clips, with intervals, and whether the paper's findings hold in it."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from itertools import product
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..explain.settings import Settings
+from ..stats import mean_interval
+from .measures import BASELINES, MASKED_SHARES, TRIMS, query_counts
+from .result import Run
+
+Curve = tuple[str, str | None]  # method and fill
+GRID = list(product(Settings.p, Settings.d))
+
+
+@dataclass(frozen=True)
+class Lead:
+    """The mean over clips of one AUC less another, with its 95% interval."""
+
+    mean: float
+    interval: tuple[float, float] | None
+
+    @property
+    def is_clear(self) -> bool:
+        return self.interval is not None and self.interval[0] * self.interval[1] > 0
+
+
+def scores_table(run: Run) -> pd.DataFrame:
+    """A row for each clip, method and fill, with the fields of `Scores`."""
+    return pd.DataFrame({"clip": clip.name} | asdict(each) for clip in run.clips for each in clip.scores)
+
+
+def aucs(run: Run) -> dict[Curve, np.ndarray]:
+    """Each curve's AUC in each clip. A baseline has no fill."""
+    return {curve: rows["auc"].to_numpy() for curve, rows in _by_curve(run)}
+
+
+def standings(run: Run) -> list[dict[str, Any]]:
+    """Rows of `method`, `fill`, `auc`, `low`, `high` and `clips`. One clip gives no interval."""
+    rows = []
+    for (method, fill), values in aucs(run).items():
+        low, high = np.clip(found, 0, 1).tolist() if (found := mean_interval(values)) else (None, None)
+        mean = {"auc": float(values.mean()), "low": low, "high": high, "clips": len(values)}
+        rows.append({"method": method, "fill": fill, **mean})
+    return rows
+
+
+def best_curve(run: Run) -> Curve:
+    means = {curve: values.mean() for curve, values in aucs(run).items() if curve[0] not in BASELINES}
+    return max(means, key=means.__getitem__)
+
+
+def lead(run: Run, curve: Curve, other: Curve) -> Lead:
+    each = aucs(run)
+    return Lead(float((each[curve] - each[other]).mean()), mean_interval(each[curve] - each[other]))
+
+
+def levels_of(run: Run, measure: str) -> Sequence[Any]:
+    return {
+        "faithfulness": MASKED_SHARES,
+        "trimmed": TRIMS,
+        "grid": GRID,
+        "by_queries": query_counts(run.plan.queries),
+    }[measure]
+
+
+def means(run: Run, measure: str) -> dict[Curve, np.ndarray]:
+    """Each curve's mean at each of `levels_of` the measure. NaN where no clip has a value."""
+    tables = (
+        (curve, pd.DataFrame(rows[measure].tolist(), dtype=float))
+        for curve, rows in _by_curve(run, baseline_fills=measure == "faithfulness")
+    )
+    return {curve: table.mean().to_numpy() for curve, table in tables if table.size}
+
+
+def method_orders(run: Run, fill: str) -> dict[str, list[str]]:
+    """The methods, best first: by `auc`, by the shortest `trimmed` truth, and by mean `faithfulness`."""
+    values = {
+        "auc": {curve: each.mean() for curve, each in aucs(run).items()},
+        "trimmed": {curve: each[0] for curve, each in means(run, "trimmed").items()},
+        "faithfulness": {curve: each.mean() for curve, each in means(run, "faithfulness").items()},
+    }
+    return {
+        name: sorted(run.plan.methods, key=lambda method: -by_curve[method, fill])
+        for name, by_curve in values.items()
+        if not np.isnan(by_curve[run.plan.methods[0], fill])
+    }
+
+
+def _by_curve(run: Run, *, baseline_fills: bool = False) -> list[tuple[Curve, pd.DataFrame]]:
+    table = scores_table(run)
+
+    def rows(method: str, fill: str) -> pd.DataFrame:
+        return table[(table["method"] == method) & (table["fill"] == fill)]
+
+    methods = [*run.plan.methods, *(BASELINES if baseline_fills else ())]
+    curves: list[tuple[Curve, pd.DataFrame]] = [
+        (each, rows(*each)) for each in product(methods, run.plan.fills)
+    ]
+    return curves + [
+        ((name, None), rows(name, run.plan.fills[0])) for name in BASELINES if not baseline_fills
+    ]

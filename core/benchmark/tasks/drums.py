@@ -1,0 +1,141 @@
+"""Drums: ten hits in a row, a model that counts the kicks, and the kicks as truth."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import soxr
+
+from ...audio.clip import Clip
+from ...audio.loudness import sounding
+from ...audio.regions import Region
+from ...corpora.one_shots import hits_by_drum
+from ...corpora.shelf import RATE, Shelf
+from ...errors import EarmarkError
+from ...models.classifier import Classifier
+from ...progress import Progress
+from ...synthesis.drums import DRUMS, HITS, MOST_KICKS, pick_hits
+from ...training.kick_counter import LABELS
+from ...training.probes import Examples, train_on
+from ..cases import Case, Material
+from ..parts import SYNTHESIZER, Part, recording, render
+from ..plan import PAPER_CLIPS, Plan
+from .models import named_or, trained_probe
+
+Hits = Mapping[str, Sequence[Part]]
+
+_SEQUENCES = {"train": 4000, "validation": 300, "test": 1000}
+_EPOCHS = 6
+_FEWEST_HITS = 5
+_SYNTHESIZED_HITS = 200
+_AUDIBLE_DB, _SHORTEST_HIT, _LONGEST_HIT = 25, 0.1, 1.0
+_SPARE_CASES = 3  # times the clips wanted
+
+
+def build(plan: Plan, shelf: Shelf, progress: Progress) -> Material:
+    corpus = plan.one_shots or ("drums" if shelf.files("drums") else SYNTHESIZER)
+    is_synthetic = corpus == SYNTHESIZER
+    splits = split_hits(_synthesized() if is_synthetic else _recorded(corpus, shelf))
+    model = named_or(plan, "drums" if is_synthetic and not plan.backbone else None)
+    model = model or _probe(splits, plan, shelf, progress)
+    count = _SPARE_CASES * max(plan.clips or 0, PAPER_CLIPS)
+    cases = [_case(splits["test"], number, plan.seed) for number in range(count)]
+    held_out = sum(map(len, splits["test"].values()))
+    source = "synthetic hits" if is_synthetic else "real one-shots"
+    about = f"Sequences of {HITS} hits, drawn from {held_out} {source} that are kept out of training."
+    return Material(model, cases, about)
+
+
+def split_hits(hits: Hits) -> dict[str, Hits]:
+    """7:1:2, for each drum."""
+    splits: dict[str, dict[str, list[Part]]] = {"test": {}, "validation": {}, "train": {}}
+    for drum, parts in hits.items():
+        test, validation = max(1, len(parts) // 5), max(1, len(parts) // 10)
+        shuffled = np.random.default_rng(0).permutation(len(parts))
+        for split, rows in zip(splits.values(), np.split(shuffled, [test, test + validation]), strict=True):
+            split[drum] = [parts[row] for row in rows]
+    return dict(splits)
+
+
+def _synthesized() -> Hits:
+    seeds = {
+        drum: range(at * _SYNTHESIZED_HITS, (at + 1) * _SYNTHESIZED_HITS) for at, drum in enumerate(DRUMS, 1)
+    }
+    whole = {drum: [Part(SYNTHESIZER, f"{drum}-{seed}") for seed in seeds[drum]] for drum in DRUMS}
+    return {
+        drum: [replace(part, end=recording(SYNTHESIZER, part.name, Shelf()).seconds) for part in parts]
+        for drum, parts in whole.items()
+    }
+
+
+def _recorded(corpus: str, shelf: Shelf) -> Hits:
+    """Each cut to its audible part. Copies count once, or one could sit on both sides of the split."""
+    hits = {}
+    for drum, names in hits_by_drum(shelf.files(corpus)).items():
+        distinct = {shelf.sound(corpus, name).digest: name for name in names}.values()
+        hits[drum] = [part for name in distinct if (part := _audible(corpus, name, shelf))]
+    hits = {drum: parts for drum, parts in hits.items() if len(parts) >= _FEWEST_HITS}
+    if "kick" not in hits or len(hits) < 2:
+        raise EarmarkError(
+            f"{corpus} needs at least {_FEWEST_HITS} kicks and as many snares, toms or cymbals. "
+            "Put the drum's name in each file's name or its folder's."
+        )
+    return hits
+
+
+def _audible(corpus: str, name: str, shelf: Shelf) -> Part | None:
+    for region in sounding(shelf.sound(corpus, name), within_db=_AUDIBLE_DB, pause_seconds=_LONGEST_HIT):
+        seconds = float(np.clip(region.end - region.start, _SHORTEST_HIT, _LONGEST_HIT))
+        return Part(corpus, name, region.start, round(region.start + seconds, 4))
+    return None
+
+
+def _in_a_row(hits: Hits, kicks: int, rng: np.random.Generator, count: int = HITS) -> list[tuple[str, Part]]:
+    placed, at = [], 0.0
+    for drum, part in pick_hits(hits, kicks, rng, count):
+        placed.append((drum, replace(part, at=at)))
+        at = round(at + part.seconds, 7)
+    return placed
+
+
+def _case(hits: Hits, number: int, seed: int) -> Case:
+    kicks = number % MOST_KICKS + 1
+    placed = _in_a_row(hits, kicks, np.random.default_rng([seed, number, 1]))
+    truth = [
+        Region(part.at, round(part.at + part.seconds, 7), drum) for drum, part in placed if drum == "kick"
+    ]
+    return Case(f"drums-{number + 1:03}", [part for _, part in placed], {LABELS[kicks]: truth})
+
+
+def _probe(splits: Mapping[str, Hits], plan: Plan, shelf: Shelf, progress: Progress) -> Classifier:
+    def examples(split: str) -> Examples:
+        def make(number: int) -> tuple[Clip, int]:
+            rng = np.random.default_rng([number, list(splits).index(split), 0])
+            if split == "train":
+                return _varied(splits[split], shelf, rng)
+            kicks = number % (MOST_KICKS + 1)
+            return render([part for _, part in _in_a_row(splits[split], kicks, rng)], shelf), kicks
+
+        return Examples(_SEQUENCES[split], make)
+
+    def train(folder: Path, backbone: str) -> None:
+        each = {split: examples(split) for split in _SEQUENCES}
+        train_on(
+            each, folder, labels=LABELS, backbone=backbone, pooling="lstm", epochs=_EPOCHS, progress=progress
+        )
+
+    heard = [[render([part], shelf).digest for part in parts] for parts in splits["train"].values()]
+    return trained_probe("drums", plan, [heard, _SEQUENCES, _EPOCHS], train)
+
+
+def _varied(hits: Hits, shelf: Shelf, rng: np.random.Generator) -> tuple[Clip, int]:
+    """A few dozen hits must stand for all drums, so each is retuned. Short sequences teach the count."""
+    count = int(rng.integers(1, HITS + 1))
+    kicks = int(rng.integers(min(count, MOST_KICKS) + 1))
+    sounds = [
+        rng.uniform(0.5, 1.2)
+        * soxr.resample(render([part], shelf).samples, RATE, RATE * rng.uniform(0.88, 1.14))
+        for _, part in pick_hits(hits, kicks, rng, count)
+    ]
+    return Clip(np.concatenate(sounds), RATE), kicks

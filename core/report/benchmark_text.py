@@ -1,0 +1,98 @@
+"""A benchmark in plain words and tables. Everything here is plain text: whoever shows it escapes it."""
+
+from collections.abc import Sequence
+
+import pandas as pd
+
+from ..benchmark.measures import BASELINES, TRIMS
+from ..benchmark.result import Run
+from ..benchmark.summary import Curve, Lead, aucs, best_curve, lead, method_orders
+from ..explain.settings import FILLS, METHODS
+from ..models.sources import short_name
+from .escape import for_spreadsheet
+
+TITLES = METHODS | BASELINES | {"auto": "Auto"}
+_LOUDNESS = ("loudness", None)
+
+
+def curve_title(curve: Curve) -> str:
+    method, fill = curve
+    return f"{TITLES[method]}, {FILLS[fill]}" if fill else TITLES[method]
+
+
+def headline(run: Run) -> str:
+    method, fill = best = best_curve(run)
+    assert fill
+    auc, others = aucs(run)[best].mean(), len(run.plan.methods) * len(run.plan.fills) > 1
+    return f"{TITLES[method]} with {FILLS[fill]} {'scores highest' if others else 'scores'}: AUC {auc:.2f}"
+
+
+def support(run: Run) -> str:
+    """How sure the headline is, against the next method and against loudness."""
+    best, each = best_curve(run), aucs(run)
+    rivals = [curve for curve in each if curve[0] not in (best[0], *BASELINES)]
+    sentences = []
+    if rivals:
+        rival = max(rivals, key=lambda curve: each[curve].mean())
+        sentences.append(
+            f"Against the next method ({curve_title(rival)}) it {_margin(lead(run, best, rival))}."
+        )
+    sentences.append(
+        f"Against loudness alone, which asks the model nothing, it {_margin(lead(run, best, _LOUDNESS))}."
+    )
+    return " ".join(sentences)
+
+
+def provenance(run: Run) -> str:
+    model = short_name(run.clips[0].explanations[0].model.source)
+    tested = f", {run.accuracy:.1%} accurate on {run.accuracy_clips:,} test clips" if run.accuracy else ""
+    count = len(run.clips) if len(run.clips) == run.planned else f"{len(run.clips)} of {run.planned}"
+    scored = f"Clips scored: {count}, with {run.plan.queries:,} queries a fill."
+    return f"{run.about} Model: {model}{tested}. {scored}"
+
+
+def order_against_auc(run: Run, measure: str) -> list[str]:
+    """For each fill, whether `trimmed` or `faithfulness` ranks the methods as AUC does."""
+    name = {"trimmed": f"the first {TRIMS[0]:g} s of each event", "faithfulness": "mean faithfulness"}[
+        measure
+    ]
+    sentences = []
+    for fill in run.plan.fills if len(run.plan.methods) > 1 else ():
+        orders = method_orders(run, fill)
+        if orders.get(measure) == orders["auc"]:
+            sentences.append(
+                f"With {FILLS[fill]}, {name} gives the same order as AUC: {_order(orders['auc'])}."
+            )
+        elif measure in orders:
+            sentences.append(
+                f"With {FILLS[fill]}, the order differs. By {name}: {_order(orders[measure])}. "
+                f"By AUC: {_order(orders['auc'])}."
+            )
+    return sentences
+
+
+def clips_table(run: Run) -> pd.DataFrame:
+    """Worst first, by the best curve's AUC. The index is the clip's place in the run."""
+    described = {
+        "Clip": [clip.name for clip in run.clips],
+        "Class": [clip.explanations[0].target for clip in run.clips],
+    }
+    table = pd.DataFrame(described | {curve_title(curve): values for curve, values in aucs(run).items()})
+    return table.sort_values(curve_title(best_curve(run)), kind="stable")
+
+
+def clips_csv(run: Run) -> bytes:
+    table = clips_table(run)
+    table[["Clip", "Class"]] = table[["Clip", "Class"]].map(for_spreadsheet)
+    return table.to_csv(index=False, float_format="%.4f").encode("utf-8-sig")
+
+
+def _order(methods: Sequence[str]) -> str:
+    return " > ".join(TITLES[method] for method in methods)
+
+
+def _margin(found: Lead) -> str:
+    gap = f"{'leads' if found.mean >= 0 else 'trails'} by {abs(found.mean):.3f}"
+    if found.interval is None:
+        return f"{gap}, on one clip"
+    return gap if found.is_clear else f"{gap}, which could be chance"

@@ -1,0 +1,21 @@
+"""Rebuild the `soundscape` model: `python -m recipes.soundscape_model CORPORA`.
+
+CORPORA holds librispeech/, esc50/ and music/.
+"""
+
+from pathlib import Path
+
+import typer
+
+from core.benchmark.tasks.models import DEFAULT_BACKBONE
+from core.benchmark.tasks.soundscapes import train_detector
+from core.corpora.shelf import Shelf
+from core.storage.workspace import ASSETS
+
+
+def main(corpora: Path) -> None:
+    print(train_detector(Shelf([corpora]), ASSETS / "models" / "soundscape", DEFAULT_BACKBONE))
+
+
+if __name__ == "__main__":
+    typer.run(main)
