@@ -7,11 +7,14 @@ from typing import Any
 
 from ..errors import EarmarkError
 
+TOKENIZER = "tokenizer_config.json"
 
-def from_pretrained(loader: Any, source: str, **options: Any) -> Any:
+
+def from_pretrained(loader: Any, source: str, *, needs: str = "config.json", **options: Any) -> Any:
     """`loader.from_pretrained(source)`, from the local cache if it is there. No remote code runs.
 
-    Pass `use_safetensors=True` for weights, so that no pickle is loaded.
+    Pass `use_safetensors=True` for weights, so that no pickle is loaded. `needs` names a file that the
+    cache may lack, as when a probe fetched only an encoder: transformers would quietly load without it.
     """
     from transformers.utils import logging
 
@@ -19,11 +22,22 @@ def from_pretrained(loader: Any, source: str, **options: Any) -> Any:
     logging.disable_progress_bar()
     load = partial(loader.from_pretrained, source, trust_remote_code=False, **options)
     with suppress(Exception):
-        return load(local_files_only=True)
+        if _has(source, needs):
+            return load(local_files_only=True)
     try:
-        return load()
+        loaded = load()
+        if not _has(source, needs):
+            raise OSError(f"{needs} could not be downloaded")
     except Exception as error:
         raise EarmarkError(_advice(source, error)) from error
+    return loaded
+
+
+def _has(source: str, file: str) -> bool:
+    """A file that the hub is known not to have counts too."""
+    from huggingface_hub import try_to_load_from_cache
+
+    return Path(source).is_dir() or try_to_load_from_cache(source, file) is not None
 
 
 def _advice(source: str, error: Exception) -> str:

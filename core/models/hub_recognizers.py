@@ -15,7 +15,7 @@ from ..audio.clip import Clip
 from ..errors import EarmarkError
 from ..storage.files import digest_of
 from .device import half_dtype, pick_device
-from .hub import from_pretrained
+from .hub import TOKENIZER, from_pretrained
 
 _CTC_WINDOW_SECONDS = 30
 _CTC_CONTEXT_SECONDS = 2
@@ -89,8 +89,9 @@ def load_hub_recognizer(
     device = pick_device()
     dtype = (None if full_precision else half_dtype(device)) or torch.float32
     loader = transformers.WhisperForConditionalGeneration if is_whisper else transformers.AutoModelForCTC
-    model = from_pretrained(loader, source, use_safetensors=True, dtype=dtype).to(device).eval()
-    processor = from_pretrained(transformers.AutoProcessor, source)
+    needs = "generation_config.json" if is_whisper else "config.json"
+    model = from_pretrained(loader, source, needs=needs, use_safetensors=True, dtype=dtype).to(device).eval()
+    processor = from_pretrained(transformers.AutoProcessor, source, needs=TOKENIZER)
     identity = [source, _revision(source, config), str(dtype)]
     if not is_whisper:
         return CtcRecognizer(digest_of(identity), model, processor)

@@ -10,7 +10,7 @@ import torch
 from ..audio.clip import Clip
 from ..audio.regions import Region
 from ..errors import EarmarkError
-from .hub import from_pretrained
+from .hub import TOKENIZER, from_pretrained
 
 ALIGNER = "facebook/wav2vec2-base-960h"
 
@@ -61,6 +61,5 @@ def token_starts(log_probabilities: np.ndarray, tokens: Sequence[int], *, blank:
 def _load(aligner: str) -> tuple[Any, Any]:
     from transformers import AutoModelForCTC, AutoProcessor
 
-    return from_pretrained(AutoModelForCTC, aligner, use_safetensors=True), from_pretrained(
-        AutoProcessor, aligner
-    )
+    network = from_pretrained(AutoModelForCTC, aligner, use_safetensors=True)
+    return network, from_pretrained(AutoProcessor, aligner, needs=TOKENIZER)
