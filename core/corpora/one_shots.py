@@ -7,7 +7,7 @@ from pathlib import Path
 _WORDS = {
     "kick": r"kick|bass ?drum|\bbd\b",
     "snare": r"snare|\bsd\b",
-    "tom": r"\btom|toms?\b",
+    "tom": r"\b(hi|high|mid|low|floor|rack)?tom",
     "cymbal": r"cymbal|overhead|crash|\bride|splash|china|hat",
 }
 

@@ -1,27 +1,9 @@
 import numpy as np
 import pytest
 import soundfile
-import torch
-import transformers as tf
 
 from core.api import load_audio, load_model
 from core.corpora.librispeech import keyword_files
-
-
-@pytest.fixture(scope="module")
-def backbones(tmp_path_factory):
-    """Small, with random weights: enough to tell a low tone from a high one."""
-    folder = tmp_path_factory.mktemp("backbones")
-    torch.manual_seed(0)
-    heads = {"encoder_attention_heads": 2, "decoder_attention_heads": 2}
-    tf.WhisperModel(
-        tf.WhisperConfig(d_model=32, encoder_layers=1, decoder_layers=1, **heads)
-    ).save_pretrained(folder / "whisper")
-    tf.WhisperFeatureExtractor().save_pretrained(folder / "whisper")
-    sizes = {"hidden_size": 32, "num_hidden_layers": 1, "num_attention_heads": 2, "intermediate_size": 32}
-    tf.Wav2Vec2Model(tf.Wav2Vec2Config(conv_dim=[32] * 7, **sizes)).save_pretrained(folder / "wav2vec2")
-    tf.Wav2Vec2FeatureExtractor().save_pretrained(folder / "wav2vec2")
-    return folder
 
 
 def write_tones(folder, count, seed):

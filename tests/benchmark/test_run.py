@@ -1,0 +1,174 @@
+import json
+import shlex
+import subprocess
+import sys
+import time
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from sklearn.metrics import roc_auc_score
+
+from core.api import Region, explain, load_audio, load_model
+from core.benchmark import run as running
+from core.benchmark import summary
+from core.benchmark.measures import trimmed_labels, without_top
+from core.benchmark.plan import Plan
+from core.benchmark.replay import missing_corpora, replay
+from core.benchmark.result import load_run, run_path
+from core.benchmark.run import run_benchmark
+from core.corpora.shelf import Shelf
+from core.errors import Cancelled, EarmarkError
+from core.explain.querying import Querier
+from core.explain.segments import Segments
+from core.models.spec import ModelSpec
+from core.report import benchmark_figures as figures
+from core.report import benchmark_text as text
+
+
+def plan_for(beeps, **changes):
+    given = {"audio": [beeps.folder], "truth": [beeps.labels], "model": ModelSpec(beeps.model)}
+    return Plan("own", **given | {"queries": 180, "methods": ["lr"], "fills": ["zeros"]} | changes)
+
+
+def test_every_figure_of_an_additive_model_is_known(beeps):
+    run = run_benchmark(plan_for(beeps, methods=["lr", "shap"]))
+    rows = {row["method"]: row for row in summary.standings(run)}
+    assert [rows["lr"][key] for key in ("fill", "auc", "low", "high", "clips")] == ["zeros", 1, 1, 1, 3]
+    # The beep's 4 segments are louder than 12 silent ones and quieter than the hum's 4.
+    assert (rows["loudness"]["auc"], rows["loudness"]["fill"]) == (12 / 16, None)
+    assert 0.1 < rows["random"]["auc"] < 0.9
+    # 1, 1, 2, 4 and 10 of 20 segments are masked, and each of the beep's is worth 1.
+    drops = summary.means(run, "faithfulness")
+    assert drops["lr", "zeros"] == pytest.approx([1, 1, 2, 4, 4], abs=0.01)
+    assert drops["loudness", "zeros"] == pytest.approx([0, 0, 0, 0, 4], abs=0.01)
+    assert summary.means(run, "trimmed")["shap", "zeros"].tolist() == [1] * 4
+    assert summary.levels_of(run, "by_queries") == [30, 100, 180]
+    assert summary.means(run, "by_queries")["lr", "zeros"][1:].tolist() == [1, 1]
+    assert summary.lead(run, ("lr", "zeros"), ("loudness", None)).mean == 0.25
+    assert "it leads by 0.250." in text.support(run)
+
+
+def test_curves_are_those_of_explain_and_aucs_agree_with_scikit_learn(beeps):
+    beeps.labels.write_text("file,start,end,label\na,0.4,0.8,beep\nb,0.9,1.3,beep\n")
+    run = run_benchmark(plan_for(beeps, methods=["rf"], fills=["noise"], queries=90))
+    clips = [load_audio(beeps.folder / f"{name}.wav") for name in "ab"]
+    noise_std = run.clips[0].explanations[0].settings.noise_std
+    assert noise_std == pytest.approx(np.mean([clip.samples.std() for clip in clips]), rel=0.005)
+    alone = explain(clips[0], load_model(beeps.model), fill="noise", queries=90, noise_std=noise_std)
+    assert run.clips[0].explanations[0].importance == pytest.approx(alone.importance)
+    assert run.clips[0].scores[0].auc == pytest.approx(
+        roc_auc_score(np.arange(20) // 4 == 1, alone.importance)
+    )
+    assert text.clips_table(run)["Clip"].tolist() == ["a.wav", "b.wav"]
+
+
+def test_a_cell_of_the_grid_uses_only_its_own_masks(beeps, monkeypatch):
+    from core.explain import surrogates
+
+    fitted, fit = [], surrogates.fit_linear
+    monkeypatch.setitem(
+        surrogates.SURROGATES, "lr", lambda masks, *rest: fitted.append(masks) or fit(masks, *rest)
+    )
+    run_benchmark(plan_for(beeps, clips=1))
+    cells = [masks for masks in fitted if len(masks) == 20]
+    for masks, (p, d) in zip(cells, summary.GRID, strict=True):
+        hidden = (~masks).sum(axis=1)
+        assert round(20 * p) <= hidden.min() and hidden.max() < round(20 * p) + d
+
+
+def test_trimming_ignores_the_rest_of_each_event():
+    truth = [Region(0.1, 0.5), Region(0.5, 0.9)]
+    assert trimmed_labels(truth, Segments(1000, 100, 1000), 0.25).tolist() == [
+        0,
+        1,
+        1,
+        -1,
+        -1,
+        1,
+        1,
+        -1,
+        -1,
+        0,
+    ]
+
+
+def test_faithfulness_masks_the_top_share_even_below_zero():
+    assert without_top(np.array([-3.0, -1, -2, -4]), 0.5).tolist() == [True, False, False, True]
+
+
+def test_a_cancelled_run_asks_no_query_twice(beeps, monkeypatch):
+    asked, score = [], Querier.score
+    monkeypatch.setattr(
+        Querier, "score", lambda self, batch, **how: asked.append(len(batch)) or score(self, batch, **how)
+    )
+
+    def stop(stage, done, total):
+        if done > 250:
+            raise Cancelled
+
+    plan = plan_for(beeps)
+    with pytest.raises(Cancelled):
+        run_benchmark(plan, progress=stop)
+    assert (len(load_run(run_path(plan)).clips), load_run(run_path(plan)).planned) == (1, 3)
+    resumed = run_benchmark(plan)
+    assert sum(asked) < 3 * (183 + 15 + 10)  # with faithfulness, and the checks that the model is unchanged
+    monkeypatch.setattr(running, "measure", None)
+    assert json.dumps(run_benchmark(plan).to_dict()) == json.dumps(resumed.to_dict())
+
+
+def test_a_killed_run_ends_as_an_unbroken_one(beeps, home, earmark, monkeypatch, tmp_path):
+    slow = "import time\nfrom mine import model as quick\ndef model(x):\n    time.sleep(0.05)\n    return quick(x)\n"
+    (tmp_path / "slow.py").write_text(slow)
+    given = [
+        beeps.folder,
+        "--truth",
+        beeps.labels,
+        "--model",
+        f"{tmp_path}/slow.py:model",
+        "--labels",
+        "no,beep",
+    ]
+    arguments = ["benchmark", *map(str, given), "--queries", "60", "--method", "lr", "--json"]
+    process = subprocess.Popen([sys.executable, "-m", "core", *arguments], stdout=subprocess.DEVNULL)
+    while process.poll() is None and not list(home.glob("owners/local/benchmarks/*.json")):
+        time.sleep(0.01)
+    process.kill()
+    assert process.wait() != 0
+    resumed = earmark(*arguments).json()["results"]
+    monkeypatch.setenv("EARMARK_HOME", str(tmp_path / "another"))
+    assert resumed == earmark(*arguments).json()["results"]
+
+
+def test_changed_labels_are_not_answered_from_the_cache(beeps):
+    run_benchmark(plan_for(beeps))
+    beeps.labels.write_text("file,start,end,label\na,1.6,2.0,beep\n")
+    assert summary.standings(run_benchmark(plan_for(beeps)))[1]["auc"] == 1  # loudness
+
+
+def test_a_saved_run_reopens_and_its_command_repeats_it(beeps, earmark):
+    spec = ModelSpec(beeps.model, labels=("hum", "it's a beep"), activation="sigmoid")
+    plan = plan_for(beeps, model=spec, target="it's a beep", truth_labels=["beep"], longest=9.0, seed=3)
+    run = run_benchmark(plan)
+    reopened = load_run(run_path(plan))
+    assert json.dumps(reopened.to_dict()) == json.dumps(run.to_dict())
+    said = earmark(*shlex.split(reopened.plan.command)[1:], "--json").json()
+    assert said["files"] == [str(run_path(plan))]
+
+
+def test_a_clip_is_replayed_only_from_the_same_audio(beeps):
+    scored = run_benchmark(plan_for(beeps)).clips[0]
+    clip, (curve,) = replay(scored, Shelf())
+    assert curve.clip_digest == clip.digest == load_audio(beeps.folder / "a.wav").digest
+    beeps.write(beeps.folder / "a.wav", 0.2, 0.6, seconds=2.5)
+    with pytest.raises(EarmarkError, match="not what was measured"):
+        replay(scored, Shelf())
+    (beeps.folder / "a.wav").unlink()
+    assert missing_corpora(scored, Shelf()) == [""]
+
+
+def test_names_stay_text_in_charts_and_spreadsheets(beeps):
+    run = run_benchmark(plan_for(beeps, clips=1))
+    run = replace(run, clips=[replace(run.clips[0], name="=1+<b>$x$")])
+    assert figures.auc_figure(run, {}, "").data[0].text == ("=1+&lt;b&gt;&#36;x&#36;",)
+    assert "\n'=1+<b>$x$," in text.clips_csv(run).decode()
