@@ -13,6 +13,7 @@ from core.jobs.launch import launch
 from core.models.sources import BUNDLED
 from core.report.escape import for_markdown
 from pages.widgets.clip_picker import demo_at, pick_clip
+from pages.widgets.explain.arrival import PAGE
 from pages.widgets.explain.choices import pick_expert_settings, pick_method, pick_target
 from pages.widgets.explain.downloads import downloads
 from pages.widgets.explain.listening import PLAYER, keep_spans, plain_view, with_result, with_scores
@@ -23,30 +24,28 @@ from pages.widgets.explain.verdict import best_result, doubts, provenance, show_
 from pages.widgets.jobs import await_answers, forget_answers
 from pages.widgets.memory import memorize, recall
 from pages.widgets.messages import show_error, show_warnings, showing_errors
-from pages.widgets.model_picker import model_key, pick_model
+from pages.widgets.model_picker import BROUGHT, model_key, pick_model
 from pages.widgets.player import player
-
-PAGE = "explain"
 
 
 def follow_demo(path: Path) -> None:
     """A bundled clip brings its model along, unless the user has one of their own in use."""
     current = recall(model_key(PAGE), next(iter(launch().models), "drums"))
-    if (demo := demo_at(path)) and current in BUNDLED and not current.startswith(demo.model):
+    if (demo := demo_at(path)) and current in (*BUNDLED, BROUGHT) and not current.startswith(demo.model):
         memorize(model_key(PAGE), demo.model)
 
 
 def show(subject: Subject, path: Path) -> None:
     # Every part has a fixed place: the player would stop if an element appeared above it.
     classes, launcher, messages, verdict, stage, controls, footer = (st.container() for _ in range(7))
-    target = None
+    target, demo = None, demo_at(path)
     if subject.prediction:
         with classes:
-            target = pick_target(subject.prediction, subject.clip.digest)
+            target = pick_target(subject.prediction, subject.clip.digest, demo and demo.target)
     truth, target_name = Truth(), subject.prediction.classes[target or 0] if subject.prediction else ""
     truth_box = st.sidebar.expander("Ground truth")
     with showing_errors(messages), truth_box:
-        truth = pick_truth(subject.clip, demo_at(path), target_name)
+        truth = pick_truth(subject.clip, demo, target_name)
     with st.sidebar.expander("Expert settings"):
         expert = pick_expert_settings()
     with launcher:

@@ -11,11 +11,13 @@ import numpy as np
 from core.audio.clip import Clip
 from core.audio.codec import encode_audio
 from core.audio.regions import Region, merged
-from core.explain.demos import DEMOS, KICK_COUNTS, SENTENCES
+from core.explain.demos import DEMOS, KICK_COUNTS, SCENES, SENTENCES
 from core.models.word_times import word_times
 from core.storage.files import write_atomic
 from core.synthesis.drums import RATE, drum_sequence, synthesize_kit
 from core.synthesis.speech import VOICES, speak
+
+from .demo_scenes import scene
 
 DRUM_SECONDS, PAUSE_SECONDS = 5, 0.3
 UNSEEN_SEED = 2  # the model was trained on 0, and measured on 1
@@ -41,6 +43,7 @@ if __name__ == "__main__":
     generator = np.random.default_rng(UNSEEN_SEED)
     clips = [drum_clip(kicks, generator) for kicks in KICK_COUNTS]
     clips += [speech_clip(sentence, voice) for sentence, voice in zip(SENTENCES.values(), cycle(VOICES))]
+    clips += [scene(event) for event in SCENES]
     for demo, (clip, regions) in zip(DEMOS, clips, strict=True):
         write_atomic(demo.audio, encode_audio(clip.samples, clip.rate, container="FLAC"))
         lines = (f"{region.start:.3f}\t{region.end:.3f}\t{region.label}\n" for region in regions)

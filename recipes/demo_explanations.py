@@ -18,7 +18,7 @@ if __name__ == "__main__":
     for demo in DEMOS:
         clip, model = load_audio(demo.audio), load_model(demo.model)
         for fill, method in product(FILLS, METHODS):
-            results.append(explain(clip, model, method=method, fill=fill))
+            results.append(explain(clip, model, target=demo.target, method=method, fill=fill))
             print(demo.name, fill, method, results[-1].target, flush=True)
     shutil.rmtree(RECORDED, ignore_errors=True)
     for result in results:

@@ -20,27 +20,7 @@ from ..explain.settings import MIN_QUERIES, Settings
 from ..explain.truth import IGNORED, INSIDE, roc_auc, segment_labels
 from ..models.classifier import Classifier
 from ..models.scores import log_odds
-
-BASELINES = {"loudness": "Loudness", "random": "Random"}
-MASKED_SHARES = (0.01, 0.05, 0.1, 0.2, 0.5)
-TRIMS = (0.25, 0.5, 1.0, 2.0)
-_QUERY_COUNTS = (30, 100, 300, 1000, 3000, 10_000, 30_000)
-
-
-@dataclass(frozen=True)
-class Scores:
-    """One curve's figures. A baseline asks the model nothing, so its fill matters only to faithfulness.
-
-    `faithfulness` follows MASKED_SHARES, `trimmed` TRIMS, `grid` each p's d's, `by_queries` `query_counts`.
-    """
-
-    method: str
-    fill: str
-    auc: float
-    faithfulness: Sequence[float]
-    trimmed: Sequence[float | None]
-    grid: Sequence[float] = ()
-    by_queries: Sequence[float] = ()
+from .scores import MASKED_SHARES, TRIMS, Scores, query_counts
 
 
 @dataclass(frozen=True)
@@ -49,10 +29,6 @@ class Subject:
     model: Classifier
     target: int
     truth: Sequence[Region]
-
-
-def query_counts(queries: int) -> list[int]:
-    return [*(count for count in _QUERY_COUNTS if count < queries), queries]
 
 
 def measure(

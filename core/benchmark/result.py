@@ -11,9 +11,9 @@ from ..explain.explanation import Explanation
 from ..storage.files import digest_of, read_document, write_document
 from ..storage.workspace import ASSETS, LOCAL_OWNER, owner_folder
 from .cases import Skipped
-from .measures import Scores
 from .parts import Part
 from .plan import Plan
+from .scores import Scores
 
 RECORDED = ASSETS / "benchmark"
 _RUN, _CLIP = ("benchmark", 1), ("benchmark-clip", 1)

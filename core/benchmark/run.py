@@ -1,6 +1,5 @@
 """Runs a plan. Queries and each clip's figures are saved as they come, so a stopped run goes on."""
 
-from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, replace
 
@@ -15,7 +14,7 @@ from ..models.trained import is_trained_folder, read_card
 from ..progress import Progress, no_progress
 from ..storage.files import digest_of
 from ..storage.workspace import LOCAL_OWNER
-from .cases import Skipped
+from .cases import why_skipped
 from .measures import Subject, measure
 from .parts import render
 from .plan import Plan
@@ -60,16 +59,6 @@ def run_benchmark(
             if on_saved:
                 on_saved(run)
     return run
-
-
-def why_skipped(skipped: Sequence[Skipped]) -> list[str]:
-    """A sentence for each reason, with its count and an example."""
-    examples = {each.reason: each for each in reversed(skipped)}
-    return [
-        f"Skipped {count:,}: {reason} ({'such as ' * (count > 1)}{examples[reason].name}). "
-        f"{examples[reason].detail}".strip()
-        for reason, count in Counter(each.reason for each in skipped).most_common()
-    ]
 
 
 def _scored(

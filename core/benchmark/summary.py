@@ -10,8 +10,8 @@ import pandas as pd
 
 from ..explain.settings import Settings
 from ..stats import mean_interval
-from .measures import BASELINES, MASKED_SHARES, TRIMS, query_counts
 from .result import Run
+from .scores import BASELINES, MASKED_SHARES, TRIMS, query_counts
 
 Curve = tuple[str, str | None]  # method and fill
 GRID = list(product(Settings.p, Settings.d))

@@ -105,7 +105,8 @@ def benchmark(
 
 
 def _run_each(plans: list["Plan"], *, skip_missing: bool) -> tuple[list["Run"], list[str]]:
-    from ..benchmark.run import run_benchmark, why_skipped
+    from ..benchmark.cases import why_skipped
+    from ..benchmark.run import run_benchmark
     from ..benchmark.tasks import MissingAudio
 
     runs, warnings = [], []

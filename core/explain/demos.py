@@ -8,10 +8,13 @@ from ..storage.workspace import ASSETS
 
 @dataclass(frozen=True)
 class Demo:
+    """`target` is the class to explain at first, if not the top one."""
+
     name: str
     title: str
     model: str
     truth_label: str
+    target: str | None = None
 
     @property
     def audio(self) -> Path:
@@ -29,7 +32,12 @@ SENTENCES = {
     "twice": "With a little patience, the garden grew a little greener.",
     "kettle": "The kettle whistled in the middle of the night.",
 }
+SCENES = {"speech": "A voice", "music": "A tune", "dog": "A dog"}
 DEMOS = (
     *(Demo(f"drums-{n}", f"Drums with {n} kick{'s' * (n > 1)}", "drums", "kick") for n in KICK_COUNTS),
     *(Demo(f"speech-{name}", f"“{text}”", "keyword", "little") for name, text in SENTENCES.items()),
+    *(
+        Demo(f"scene-{event}", f"{title} in the rain", "soundscape", event, event)
+        for event, title in SCENES.items()
+    ),
 )

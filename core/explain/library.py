@@ -20,6 +20,11 @@ def explanations_folder(owner: str) -> Path:
     return owner_folder(owner) / "explanations"
 
 
+def recorded_copies_folder(owner: str) -> Path:
+    """Explanations from recorded benchmarks, for the owner's copies of their clips."""
+    return explanations_folder(owner) / "recorded"
+
+
 def explanation_name(result: Explanation) -> str:
     """The same for a repeat of the same run, which replaces it."""
     return digest_of([asdict(result.model), asdict(result.settings), result.target_index])

@@ -13,6 +13,7 @@ BUNDLED = {
     "drums": "Counts 0 to 5 kicks in a drum sequence. Trained on synthetic hits. No download.",
     "keyword": 'Is the word "little" said? Downloads whisper-tiny (150 MB) on first use.',
     "keyword-wav2vec2": "The same on the paper's larger backbone. Downloads wav2vec2 (380 MB) on first use.",
+    "soundscape": "Is there speech, music, a dog? Downloads whisper-tiny (150 MB) on first use.",
 }
 SUGGESTED = "MIT/ast-finetuned-audioset-10-10-0.4593"
 _HUB_NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*")

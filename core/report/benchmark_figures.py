@@ -7,8 +7,8 @@ import numpy as np
 import plotly.graph_objects as go
 from plotly.subplots import make_subplots
 
-from ..benchmark.measures import BASELINES, MASKED_SHARES, TRIMS
 from ..benchmark.result import Run, ScoredClip
+from ..benchmark.scores import BASELINES, MASKED_SHARES, TRIMS
 from ..benchmark.summary import Curve, aucs, levels_of, means, standings
 from ..explain.settings import Settings
 from . import palette

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import pandas as pd
 
-from ..benchmark.measures import BASELINES, TRIMS
 from ..benchmark.result import Run
+from ..benchmark.scores import BASELINES, TRIMS
 from ..benchmark.summary import Curve, Lead, aucs, best_curve, lead, method_orders
 from ..explain.settings import FILLS, METHODS
 from ..models.sources import short_name

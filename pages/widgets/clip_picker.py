@@ -24,6 +24,13 @@ def demo_at(path: Path) -> Demo | None:
     return _DEMOS.get(str(path))
 
 
+def choose_clip(page: str, path: Path) -> None:
+    """For when the page is next drawn, without telling its `on_change`."""
+    key = launch().memory_key(f"{page}.clip")
+    memorize(key, str(path))
+    memorize(f"{key}.last", str(path))
+
+
 def pick_clip(page: str, on_change: Callable[[Path], None]) -> Path:
     """`on_change` is told when the user moves to another clip."""
     key = launch().memory_key(f"{page}.clip")

@@ -1,5 +1,6 @@
 """Choosing a classifier, and saying how to read it. Python files come only from the command line."""
 
+from dataclasses import asdict
 from typing import Any
 
 import streamlit as st
@@ -17,6 +18,7 @@ from .memory import memorize, recall, remembered
 from .messages import showing_errors
 from .owner import current_owner, is_shared
 
+BROUGHT = "The benchmark's model"
 _ANOTHER, _AS_IT_SAYS = "Another model…", "As the model says"
 _ABOUT = BUNDLED | {
     SUGGESTED: "AST: 527 everyday sounds, a good start for any clip. Downloads 350 MB on first use."
@@ -28,10 +30,18 @@ def model_key(page: str) -> str:
     return launch().memory_key(f"{page}.model")
 
 
+def bring_model(page: str, model: ModelSpec) -> None:
+    """Choose the model that made some results, as it was then. It may no longer be at hand."""
+    memorize(f"{page}.brought", asdict(model))
+    memorize(model_key(page), BROUGHT)
+
+
 def pick_model(page: str) -> ModelSpec | None:
     """None while the user has yet to name one. Raises EarmarkError if the choice is unusable."""
     named = launch().models
     options = list(dict.fromkeys([*named, *BUNDLED, *([] if is_shared() else [SUGGESTED, _ANOTHER])]))
+    if brought := recall(f"{page}.brought"):
+        options.append(BROUGHT)
     source = remembered(
         st.selectbox,
         "Model",
@@ -40,6 +50,9 @@ def pick_model(page: str) -> ModelSpec | None:
         options=options,
         format_func=_titles(options).get,
     )
+    if source == BROUGHT:
+        st.caption(for_markdown(short_name(brought["source"])))
+        return ModelSpec(**brought)
     with st.container():
         if source == _ANOTHER:
             source = _another_model(page)

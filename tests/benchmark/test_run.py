@@ -118,7 +118,7 @@ def test_a_cancelled_run_asks_no_query_twice(beeps, monkeypatch):
 
 
 def test_a_killed_run_ends_as_an_unbroken_one(beeps, home, earmark, monkeypatch, tmp_path):
-    slow = "import time\nfrom mine import model as quick\ndef model(x):\n    time.sleep(0.05)\n    return quick(x)\n"
+    slow = "import time, mine\ndef model(x):\n    time.sleep(0.05)\n    return mine.model(x)\n"
     (tmp_path / "slow.py").write_text(slow)
     given = [
         beeps.folder,

@@ -77,10 +77,19 @@ TASKS = {
     OWN: Task("My own clips", "Does the curve mark the labelled regions?", "own.build"),
 }
 NAMED_TASKS = [name for name in TASKS if name != OWN]
+RECORDED_RUNS = {
+    **{name: TASKS[name].title for name in ("drums", "keyword", "speech", "music", "dog", "meetings")},
+    "drums-synthetic": "Synthetic drums",
+}
 
 
 class MissingAudio(EarmarkError):
     """A task's corpus is not on this machine."""
+
+
+def paper_values(plan: Plan) -> dict[tuple[str, str], float]:
+    """Empty where the plan departs from the paper's task."""
+    return {} if plan.model or plan.word != Plan.word else TASKS[plan.task].paper
 
 
 def build(plan: Plan, shelf: "Shelf", progress: Progress) -> "Material":

@@ -17,11 +17,16 @@ _PAPER = Settings()
 _TOP_CLASSES = 4
 
 
-def pick_target(prediction: Prediction, clip_digest: str) -> int:
+def target_key(clip_digest: str, model_source: str) -> str:
+    return f"explain.target.{digest_of([clip_digest, model_source])}"
+
+
+def pick_target(prediction: Prediction, clip_digest: str, suggested: str | None = None) -> int:
     """The top classes as buttons, and any other from a list."""
-    key = f"explain.target.{digest_of([clip_digest, prediction.model.source])}"
+    key = target_key(clip_digest, prediction.model.source)
     order = np.argsort(-prediction.logits, kind="stable").tolist()
-    target = recall(key) if recall(key) in order else order[0]
+    first = prediction.classes.index(suggested) if suggested in prediction.classes else order[0]
+    target = recall(key) if recall(key) in order else first
     shown = list(dict.fromkeys([*order[:_TOP_CLASSES], target]))
 
     def title(index: int) -> str:

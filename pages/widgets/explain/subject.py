@@ -9,8 +9,10 @@ import numpy as np
 from core.audio.clip import Clip
 from core.errors import EarmarkError
 from core.explain.explanation import Explanation
-from core.explain.library import RECORDED, explanations_folder, kept_for
-from core.models.sources import fingerprint, local_path
+from core.explain.library import RECORDED, explanations_folder, kept_for, recorded_copies_folder
+from core.jobs.launch import launch
+from core.models.python_file import is_python_source
+from core.models.sources import fingerprint, local_path, locate, short_name
 from core.models.spec import ModelSpec
 
 from ..jobs import answer
@@ -34,6 +36,7 @@ class Subject:
     """`request` names both for a worker. `results` are this clip's, by any model, newest first.
 
     Until the model has answered (`is_live`), `prediction` is taken from one of its results, if it has any.
+    `absence` says why it cannot be asked at all.
     """
 
     clip: Clip
@@ -43,17 +46,22 @@ class Subject:
     failure: EarmarkError | None
     results: list[Explanation]
     recorded: list[Explanation]
+    absence: str = ""
 
     def is_by_this_model(self, result: Explanation) -> bool:
         return self.prediction is not None and result.model == self.prediction.model
 
 
 def look_at(path: Path, clip: Clip, model: ModelSpec) -> Subject:
+    owner = current_owner()
+    recorded = [*kept_for(clip.digest, recorded_copies_folder(owner)), *kept_for(clip.digest, RECORDED)]
+    results = [*kept_for(clip.digest, explanations_folder(owner)), *recorded]
+    if absence := _why_absent(model):
+        made = (Prediction(r.model, r.logits, r.segments.samples) for r in results if r.model == model)
+        return Subject(clip, {}, next(made, None), False, None, results, recorded, absence)
     stamp = fingerprint(model.source)
     # With the digest and fingerprint in it, a changed file makes a new question.
     request = {"clip": str(path), "digest": clip.digest, "model": asdict(model) | {"fingerprint": stamp}}
-    recorded = kept_for(clip.digest, RECORDED)
-    results = [*kept_for(clip.digest, explanations_folder(current_owner())), *recorded]
     prediction, failure = None, None
     try:
         if said := answer("predict", request):
@@ -69,6 +77,21 @@ def look_at(path: Path, clip: Clip, model: ModelSpec) -> Subject:
     return Subject(
         clip, request, prediction or next(earlier, None), bool(prediction), failure, results, recorded
     )
+
+
+def _why_absent(model: ModelSpec) -> str:
+    """Only a model brought along with its results has a fingerprint yet, and only it can be absent."""
+    if model.fingerprint is None:
+        return ""
+    name = short_name(model.source)
+    if is_python_source(model.source) and model.source not in launch().models:
+        return f"To run {name}, start with: earmark app --model {model.source}"
+    try:
+        locate(model.source)
+    except EarmarkError:
+        return f"The model {name} is not on this machine."
+    has_changed = local_path(model.source) and fingerprint(model.source) != model.fingerprint
+    return f"The model {name} has changed since." if has_changed else ""
 
 
 def _could_be(loaded: ModelSpec, named: ModelSpec, stamp: str) -> bool:

@@ -31,18 +31,23 @@ def show_verdict(view: View, subject: Subject, *, is_preview: bool) -> None:
         st.markdown(f"**{for_markdown(headline(view.result))}** {for_markdown(' '.join(evidence(view)))}")
     elif subject.prediction:
         st.markdown(f"**Press Explain** to see which moments decide “{for_markdown(view.target)}”.")
-    elif not subject.failure:
+    elif not (subject.failure or subject.absence):
         st.markdown("Loading the model. If it has to be downloaded, this takes a while the first time.")
 
 
 def provenance(result: Explanation, subject: Subject, settings: Settings) -> str:
     made = "Recorded earlier. " if result in subject.recorded else ""
-    differs = "" if result.settings == settings else " Press Explain to use the settings chosen above."
+    is_final = result.settings == settings or subject.absence
+    differs = "" if is_final else " Press Explain to use the settings chosen above."
     return made + method_note(result) + differs
 
 
 def doubts(view: View, subject: Subject) -> list[str]:
     warnings = [*(subject.prediction.notes if subject.prediction else subject.clip.notes)]
+    if subject.absence:
+        warnings.append(
+            f"You can listen, but masks get no score and no new curve can be made. {subject.absence}"
+        )
     if view.truth:
         warnings += truth_warnings(view.truth, view.versions[0].segments)
     if result := view.result:

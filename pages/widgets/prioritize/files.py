@@ -18,29 +18,13 @@ from core.storage.uploads import store_upload
 
 from ..messages import show_warnings, showing_errors
 from ..owner import current_owner, is_shared
+from ..uploader import uploader
 from .loading import results_of, texts_of
 from .paging import counted
 from .project import Project
 
 _TEXT_ROLES = {"text": "Sentence", "id": "Id", "duration": "Duration (seconds)"}
 _RESULT_ROLES = {"text": "What was said", "hypothesis": "What was heard", "id": "Id", "speaker": "Speaker"}
-
-
-def uploader(label: str, kind: str, receive: Callable[[list[Path]], None], *, several: bool = False) -> None:
-    """Stores what is dropped on it, hands over the paths, and empties itself."""
-    key = f"prioritize_{kind}_{st.session_state.get(f'prioritize_{kind}_uploads', 0)}"
-
-    def store() -> None:
-        dropped = st.session_state[key] if several else [st.session_state[key]]
-        with showing_errors():
-            owner = current_owner()
-            if paths := [store_upload(owner, kind, file.name, file.getvalue()) for file in dropped if file]:
-                receive(paths)
-        counter = f"prioritize_{kind}_uploads"
-        st.session_state[counter] = st.session_state.get(counter, 0) + 1
-
-    with st.container(key=f"upload_{kind}"):
-        st.file_uploader(label, key=key, on_change=store, accept_multiple_files=several)
 
 
 def texts_input(project: Project) -> bool:

@@ -18,7 +18,7 @@ from ..jobs import job_progress
 from ..memory import memorize, recall, remembered
 from ..messages import show_warnings, showing_errors
 from ..owner import current_owner, is_shared
-from .files import uploader
+from ..uploader import uploader
 from .paging import counted
 from .project import Project
 

@@ -25,8 +25,8 @@ from ..jobs import job_progress
 from ..memory import memorize, recall, remembered
 from ..messages import showing_errors
 from ..owner import current_owner
-from ..prioritize.files import uploader
 from ..prioritize.loading import results_of
+from ..uploader import uploader
 
 _EXAMPLE = str(ASSETS / "prioritize" / "wav2vec2-base-960h.csv")
 _BUDGETS = [10, 25, 50, 100, 200, 400, 800, 1600]

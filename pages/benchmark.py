@@ -1,0 +1,53 @@
+"""Benchmark: explainers scored against annotated regions, in our runs or the user's."""
+
+import streamlit as st
+
+from core.benchmark.replay import missing_corpora
+from core.benchmark.result import RECORDED, Run
+from core.benchmark.tasks import RECORDED_RUNS
+from pages.widgets.benchmark.clips import shelf_for
+from pages.widgets.benchmark.corpora import follow_downloads
+from pages.widgets.benchmark.findings import read_run, show_run
+from pages.widgets.benchmark.own import own_run
+from pages.widgets.jobs import await_answers
+from pages.widgets.memory import recall, remembered
+from pages.widgets.messages import showing_errors
+
+OURS, MINE = "Our results", "My runs"
+
+
+def recorded_run() -> Run:
+    """At first, one whose clips can be heard on this machine."""
+    runs = {name: read_run(path) for name in RECORDED_RUNS if (path := RECORDED / f"{name}.json").exists()}
+    audible = (name for name, run in runs.items() if not missing_corpora(run.clips[0], shelf_for(run)))
+    name = remembered(
+        st.pills,
+        "Task",
+        key="benchmark.recorded",
+        default=recall("benchmark.recorded") or next(audible),
+        options=list(runs),
+        format_func=RECORDED_RUNS.get,
+        required=True,
+        label_visibility="collapsed",
+    )
+    return runs[name]
+
+
+def main() -> None:
+    st.title("Which explainer marks the right moments?", anchor=False)
+    st.markdown(
+        "In these clips we know when the sound happens, so each explainer's curve can be scored against it."
+    )
+    with st.container(horizontal=True, vertical_alignment="center", gap="medium"):
+        options = {"options": [OURS, MINE], "required": True, "label_visibility": "collapsed"}
+        source = remembered(st.segmented_control, "Results", key="benchmark.source", default=OURS, **options)
+        recorded = recorded_run() if source == OURS else None
+    with st.container():
+        follow_downloads()
+    if run := recorded or own_run():
+        show_run(run, recorded=run is recorded)
+
+
+with showing_errors():
+    main()
+await_answers()

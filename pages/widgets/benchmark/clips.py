@@ -1,0 +1,88 @@
+"""A run's clips, worst first, and the way from one to the Explain page."""
+
+from typing import Any
+
+import streamlit as st
+
+from core.benchmark.replay import missing_corpora, replay
+from core.benchmark.result import Run, ScoredClip
+from core.benchmark.summary import best_curve
+from core.benchmark.tasks import TASKS
+from core.corpora.downloads import DOWNLOADS
+from core.corpora.shelf import Shelf
+from core.explain.demos import DEMOS
+from core.jobs.launch import launch
+from core.report import benchmark_text as text
+from core.report.benchmark_figures import silent_figure
+from core.report.escape import for_markdown
+
+from ..explain.arrival import open_demo, open_results
+from ..messages import showing_errors
+from .corpora import offer_downloads
+
+_LISTEN, _CLICK = "Listen", "benchmark_listen"
+
+
+def shelf_for(run: Run) -> Shelf:
+    return Shelf([*launch().data, *run.plan.data])
+
+
+def clips_section(run: Run, *, recorded: bool) -> None:
+    st.subheader("Clips, worst first", anchor=False)
+    if missing := missing_corpora(run.clips[0], shelf_for(run)):
+        _without_audio(run, missing, key="table")
+    table = text.clips_table(run)
+    columns: dict[str, Any] = {
+        title: st.column_config.NumberColumn(_short(title), help=f"AUC of {title}", format="%.2f")
+        for title in table.columns[2:]
+    }
+    columns[_LISTEN] = st.column_config.ButtonColumn("", key=_CLICK, width=90)
+    table.insert(0, _LISTEN, "Curves" if missing else ":material/play_arrow: Listen")
+    st.dataframe(table, column_config=columns, hide_index=True)
+    st.download_button(
+        "Download the table", text.clips_csv(run), "benchmark.csv", "text/csv", on_click="ignore"
+    )
+    if click := st.session_state.get(_CLICK):
+        open_clip(run, table.index[click["row"]], recorded=recorded)
+
+
+def open_clip(run: Run, place: int, *, recorded: bool) -> None:
+    scored, shelf = run.clips[place], shelf_for(run)
+    if missing := missing_corpora(scored, shelf):
+        _curves_alone(run, scored, missing)
+        return
+    best = run.plan.settings(*map(str, best_curve(run)))
+    with showing_errors():
+        clip, results = replay(scored, shelf)
+        results.sort(key=lambda each: (each.settings.method, each.settings.fill) != (best.method, best.fill))
+        open_results(clip, results, scored.truth, recorded=recorded)
+
+
+@st.dialog("The curves, without their audio", width="large")
+def _curves_alone(run: Run, scored: ScoredClip, missing: list[str]) -> None:
+    st.markdown(
+        f"**{for_markdown(scored.name)}**, explained as “{for_markdown(scored.explanations[0].target)}”"
+    )
+    st.plotly_chart(silent_figure(scored), config={"displayModeBar": False})
+    _without_audio(run, missing, key="dialog")
+
+
+def _without_audio(run: Run, missing: list[str], *, key: str) -> None:
+    task = TASKS[run.plan.task]
+    downloads = [name for name in task.downloads if DOWNLOADS[name].corpus in missing]
+    if downloads:
+        advice = "Download it to listen."
+    elif "" in missing:
+        advice = "Put the files back where they were to listen."
+    else:
+        advice = f"It has no download. If you have it, give --data a folder that holds {missing[0]}/."
+    with st.container(border=True):
+        with st.container(horizontal=True, vertical_alignment="center"):
+            st.markdown(for_markdown(f"This audio is not on your machine. {advice}"), width="stretch")
+            if task.demo and st.button("Hear a synthetic clip of this task", key=f"benchmark_demo_{key}"):
+                open_demo(next(demo for demo in DEMOS if demo.name == task.demo))
+        offer_downloads(downloads, key=key)
+
+
+def _short(title: str) -> str:
+    return title.replace("Random forest", "Forest").replace(" (LIME)", "").replace("Kernel ", "")

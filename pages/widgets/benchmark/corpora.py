@@ -1,0 +1,52 @@
+"""Downloading public corpora, each with its size and licence."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+import streamlit as st
+
+from core.corpora.downloads import DOWNLOADS
+from core.jobs.job import list_jobs
+from core.jobs.workers import workers
+from core.report.escape import for_markdown
+
+from ..jobs import job_progress
+from ..messages import show_error
+from ..owner import current_owner, is_shared
+
+_JOBS_WATCHED = 12
+
+
+def offer_downloads(names: Iterable[str], *, key: str) -> None:
+    """`follow_downloads` shows their progress."""
+    active = {
+        job.request["name"] for job in list_jobs(current_owner(), "fetch") if workers().status(job).active
+    }
+    for download in map(DOWNLOADS.__getitem__, names):
+        with st.container(horizontal=True, vertical_alignment="center"):
+            about = for_markdown(f"{download.size}. Licence: {download.licence}.")
+            st.markdown(f"**{for_markdown(download.title)}** · {about}", width="stretch")
+            if download.folder.exists():
+                st.markdown(":green-badge[:material/check: Downloaded]", width="content")
+            elif is_shared():
+                st.caption(f"The server's owner can run `earmark fetch {download.name}`", width="content")
+            elif st.button("Download", key=f"fetch_{key}_{download.name}", disabled=download.name in active):
+                _watched().add(workers().submit(current_owner(), "fetch", {"name": download.name}).folder)
+                st.rerun()
+
+
+def follow_downloads() -> None:
+    """A failure is shown to the session that watched it happen, until the download is tried again."""
+    latest = {
+        job.request["name"]: job for job in reversed(list_jobs(current_owner(), "fetch")[:_JOBS_WATCHED])
+    }
+    for name, job in latest.items():
+        status = job_progress(job, DOWNLOADS[name].title)
+        if status.active:
+            _watched().add(job.folder)
+        elif status.state == "failed" and job.folder in _watched():
+            show_error(status.error)
+
+
+def _watched() -> set[Path]:
+    return st.session_state.setdefault("watched_downloads", set())

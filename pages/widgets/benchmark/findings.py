@@ -1,0 +1,132 @@
+"""A run: the verdict, the charts, then its clips."""
+
+from dataclasses import asdict
+from pathlib import Path
+
+import pandas as pd
+import plotly.graph_objects as go
+import streamlit as st
+
+from core.benchmark.cases import why_skipped
+from core.benchmark.result import Run, load_run
+from core.benchmark.tasks import TASKS, paper_values
+from core.report import benchmark_figures as figures
+from core.report import benchmark_text as text
+from core.report.escape import for_markdown
+
+from ..messages import show_warnings
+from .clips import clips_section, open_clip
+
+_QUIET = {"displayModeBar": False}
+
+
+def read_run(path: Path) -> Run:
+    return _load(path, path.stat().st_mtime_ns)
+
+
+def show_run(run: Run, *, recorded: bool) -> None:
+    task = TASKS[run.plan.task]
+    with st.container():
+        show_warnings(run.notes)
+    st.subheader(text.headline(run), anchor=False)
+    badges = ":blue-badge[Recorded earlier] " * recorded + ":orange-badge[Stand-in] " * task.stand_in
+    skipped = f" Skipped: {len(run.skipped):,}." if run.skipped else ""
+    st.markdown(for_markdown(text.support(run)))
+    st.caption(badges + for_markdown(f"{task.question} {text.provenance(run)}{skipped}"))
+    tabs = st.tabs(["AUC", *_TABS], key="benchmark_tab", on_change="rerun")
+    if tabs[0].open:
+        with tabs[0]:
+            _auc(run, recorded)
+    for tab, show in zip(tabs[1:], _TABS.values(), strict=True):
+        if tab.open:
+            with tab:
+                show(run)
+    clips_section(run, recorded=recorded)
+
+
+@st.cache_resource(max_entries=32, show_spinner=False)
+def _load(path: Path, changed_at: int) -> Run:
+    return load_run(path)
+
+
+def _auc(run: Run, recorded: bool) -> None:
+    title = "The paper, on AudioSet" if TASKS[run.plan.task].stand_in else "The paper"
+    figure = figures.auc_figure(run, paper_values(run.plan), title)
+    # A new key after each click, or the dot would stay selected and open again at every rerun.
+    clicks = st.session_state.get("benchmark_clicks", 0)
+
+    def clicked() -> None:
+        points = st.session_state[f"benchmark_auc_{clicks}"].selection.points
+        st.session_state["benchmark_dot"] = next((p["customdata"] for p in points if "customdata" in p), None)
+        st.session_state["benchmark_clicks"] = clicks + 1
+
+    key = f"benchmark_auc_{clicks}"
+    st.plotly_chart(figure, key=key, config=_QUIET, on_select=clicked, selection_mode="points")
+    st.caption("Click a dot to open that clip, with its truth and every curve.")
+    if (place := st.session_state.pop("benchmark_dot", None)) is not None:
+        open_clip(run, place, recorded=recorded)
+
+
+def _masks(run: Run) -> None:
+    st.caption(
+        "Mean AUC from one kind of mask alone, and so from a ninth of the queries. "
+        "A mask hides a share p of the segments, d in a row."
+    )
+    if figure := figures.grid_figure(run):
+        _plot(figure, "grid")
+    else:
+        st.info("This run has too few queries to split nine ways. It takes 180 or more.")
+
+
+def _faithfulness(run: Run) -> None:
+    st.caption(
+        "Faithfulness needs no truth: mask what a curve calls important, and see how far the score drops."
+    )
+    _orders(run, "faithfulness")
+    _plot(figures.faithfulness_figure(run), "faithfulness")
+
+
+def _trimmed(run: Run) -> None:
+    st.caption(
+        "A model may need only the start of a sound. Here the rest of each event is left out of the AUC."
+    )
+    _orders(run, "trimmed")
+    _plot(figures.trimmed_figure(run), "trimmed")
+
+
+def _queries(run: Run) -> None:
+    st.caption("Each method refitted to its first queries. Where a line is flat, more queries buy nothing.")
+    _plot(figures.queries_figure(run), "queries")
+
+
+def _making(run: Run) -> None:
+    st.code(run.plan.command, language=None, wrap_lines=True)
+    settings = run.clips[0].explanations[0].settings
+    st.caption(
+        f"Segments of {1000 * settings.segment_seconds:g} ms; p = {', '.join(map(str, settings.p))}; "
+        f"d = {', '.join(map(str, settings.d))}; seed {settings.seed}. A clip counts if it holds the event, "
+        "the model gets it right, and it has segments both inside and outside the event."
+    )
+    st.markdown(
+        "\n".join(f"- {for_markdown(line)}" for line in why_skipped(run.skipped)) or "No clip was skipped."
+    )
+    if run.skipped:
+        st.dataframe(pd.DataFrame(map(asdict, run.skipped)).rename(columns=str.capitalize), hide_index=True)
+
+
+def _orders(run: Run, measure: str) -> None:
+    if sentences := text.order_against_auc(run, measure):
+        st.markdown("  \n".join(map(for_markdown, sentences)))
+
+
+def _plot(figure: go.Figure, name: str) -> None:
+    st.plotly_chart(figure, key=f"benchmark_figure_{name}", config=_QUIET)
+
+
+_TABS = {
+    "Mask settings": _masks,
+    "Faithfulness": _faithfulness,
+    "Trimmed truth": _trimmed,
+    "Number of queries": _queries,
+    "Command and skipped clips": _making,
+}

@@ -1,0 +1,55 @@
+"""Opening the Explain page from another page, with its choices already made."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import streamlit as st
+
+from core.audio.clip import Clip
+from core.audio.codec import encode_audio
+from core.audio.regions import Region
+from core.explain.demos import Demo
+from core.explain.explanation import Explanation
+from core.explain.library import explanation_name, explanations_folder, keep, recorded_copies_folder
+from core.storage.uploads import store_upload
+
+from ..clip_picker import choose_clip
+from ..memory import memorize
+from ..model_picker import bring_model, model_key
+from ..owner import current_owner
+from .choices import target_key
+
+PAGE, _SCRIPT = "explain", "pages/explain.py"
+
+
+def open_results(
+    clip: Clip, results: Sequence[Explanation], truth: Sequence[Region], *, recorded: bool
+) -> None:
+    """The first of `results` is put on show, and the others over it."""
+    owner, (first, *others) = current_owner(), results
+    sound = encode_audio(clip.samples, clip.rate, subtype="FLOAT")  # anything less would change its digest
+    choose_clip(PAGE, store_upload(owner, "clips", f"{Path(clip.name).stem}.wav", sound))
+    for result in reversed(results):
+        keep(result, recorded_copies_folder(owner) if recorded else explanations_folder(owner))
+    bring_model(PAGE, first.model)
+    spans = (f"{_plain(region.start)}-{_plain(region.end)}" for region in truth)
+    choices = {
+        target_key(clip.digest, first.model.source): first.target_index,
+        f"explain.truth.{clip.digest}.typed": ", ".join(spans),
+        f"explain.overlays.{clip.digest}": list(map(explanation_name, others)),
+        "explain.method": first.settings.method,
+        "explain.fill": first.settings.fill,
+    }
+    for key, value in choices.items():
+        memorize(key, value)
+    st.switch_page(_SCRIPT)
+
+
+def open_demo(demo: Demo) -> None:
+    choose_clip(PAGE, demo.audio)
+    memorize(model_key(PAGE), demo.model)
+    st.switch_page(_SCRIPT)
+
+
+def _plain(seconds: float) -> str:
+    return f"{seconds:.7f}".rstrip("0").rstrip(".")

@@ -1,0 +1,60 @@
+"""Rebuild the Benchmark page's recorded runs: `python -m recipes.benchmark_runs CORPORA [NAME]...`.
+
+CORPORA holds drums/, librispeech/ (with little.tsv), esc50/, music/ and ami/. Together the runs take about two
+hours on one core. They resume if stopped, and leave their query tables in the workspace.
+"""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated
+
+import numpy as np
+import typer
+
+from core.benchmark.plan import Plan
+from core.benchmark.result import RECORDED, Run, ScoredClip, save_run
+from core.benchmark.run import run_benchmark
+from core.benchmark.tasks import RECORDED_RUNS
+from core.cli.output import progress_bar
+from core.explain.explanation import Explanation
+from core.models.sources import short_name
+
+CLIPS = 20
+
+
+def plans(corpora: Path) -> dict[str, Plan]:
+    data, times = (str(corpora),), (str(corpora / "librispeech" / "little.tsv"),)
+    return {
+        **{task: Plan(task, clips=CLIPS, data=data) for task in ("drums", "speech", "music", "dog")},
+        "keyword": Plan("keyword", clips=CLIPS, longest=6.0, data=data, truth=times),
+        "meetings": Plan("meetings", clips=CLIPS, queries=1000, data=data),
+        "drums-synthetic": Plan("drums", clips=CLIPS),
+    }
+
+
+def for_shipping(run: Run, plan: Plan) -> Run:
+    """Without this machine's paths, and with fewer digits."""
+
+    def short(values: np.ndarray) -> np.ndarray:
+        return np.array([float(f"{value:.6g}") for value in values])
+
+    def curve(each: Explanation) -> Explanation:
+        model = replace(each.model, source=short_name(each.model.source))
+        return replace(each, model=model, importance=short(each.importance), signed=short(each.signed))
+
+    def clip(each: ScoredClip) -> ScoredClip:
+        loudness = short(np.array(each.loudness)).tolist()
+        return replace(each, loudness=loudness, explanations=list(map(curve, each.explanations)))
+
+    return replace(run, plan=plan, clips=list(map(clip, run.clips)))
+
+
+def main(corpora: Path, names: Annotated[list[str] | None, typer.Argument()] = None) -> None:
+    for name in names or RECORDED_RUNS:
+        with progress_bar() as progress:
+            run = run_benchmark(plans(corpora.resolve())[name], progress=progress)
+        save_run(for_shipping(run, plans(Path("CORPORA"))[name]), RECORDED / f"{name}.json")
+
+
+if __name__ == "__main__":
+    typer.run(main)
