@@ -1,5 +1,7 @@
 """Benchmark: explainers scored against annotated regions, in our runs or the user's."""
 
+from typing import Any
+
 import streamlit as st
 
 from core.benchmark.replay import missing_corpora
@@ -39,7 +41,7 @@ def main() -> None:
         "In these clips we know when the sound happens, so each explainer's curve can be scored against it."
     )
     with st.container(horizontal=True, vertical_alignment="center", gap="medium"):
-        options = {"options": [OURS, MINE], "required": True, "label_visibility": "collapsed"}
+        options: dict[str, Any] = {"options": [OURS, MINE], "required": True, "label_visibility": "collapsed"}
         source = remembered(st.segmented_control, "Results", key="benchmark.source", default=OURS, **options)
         recorded = recorded_run() if source == OURS else None
     with st.container():

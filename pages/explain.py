@@ -41,7 +41,7 @@ def show(subject: Subject, path: Path) -> None:
     target, demo = None, demo_at(path)
     if subject.prediction:
         with classes:
-            target = pick_target(subject.prediction, subject.clip.digest, demo and demo.target)
+            target = pick_target(subject.prediction, subject.clip.digest, demo.target if demo else None)
     truth, target_name = Truth(), subject.prediction.classes[target or 0] if subject.prediction else ""
     truth_box = st.sidebar.expander("Ground truth")
     with showing_errors(messages), truth_box:

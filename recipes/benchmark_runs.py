@@ -1,7 +1,7 @@
 """Rebuild the Benchmark page's recorded runs: `python -m recipes.benchmark_runs CORPORA [NAME]...`.
 
-CORPORA holds drums/, librispeech/ (with little.tsv), esc50/, music/ and ami/. Together the runs take about two
-hours on one core. They resume if stopped, and leave their query tables in the workspace.
+CORPORA holds drums/, librispeech/ (with little.tsv), esc50/, music/ and ami/. Together the runs take about
+two hours on one core. They resume if stopped, and leave their query tables in the workspace.
 """
 
 from dataclasses import replace

@@ -88,7 +88,7 @@ def benchmark(
         backbone=backbone,
         target=target,
         word=word,
-        one_shots=one_shots and str(one_shots.resolve()),
+        one_shots=str(one_shots.resolve()) if one_shots else None,
         data=absolute(data),
         audio=absolute(task if is_own else ()),
         truth=absolute(truth),

@@ -47,7 +47,7 @@ def build(plan: Plan, shelf: Shelf, progress: Progress) -> Material:
 
 
 def _clip_names(sources: Sequence[Path]) -> dict[Path, str]:
-    names = {}
+    names: dict[Path, str] = {}
     for source in sources:
         found = audio_files(source) if source.is_dir() else [source]
         names |= {

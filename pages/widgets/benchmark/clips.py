@@ -51,7 +51,8 @@ def open_clip(run: Run, place: int, *, recorded: bool) -> None:
     if missing := missing_corpora(scored, shelf):
         _curves_alone(run, scored, missing)
         return
-    best = run.plan.settings(*map(str, best_curve(run)))
+    method, fill = best_curve(run)
+    best = run.plan.settings(method, str(fill))
     with showing_errors():
         clip, results = replay(scored, shelf)
         results.sort(key=lambda each: (each.settings.method, each.settings.fill) != (best.method, best.fill))

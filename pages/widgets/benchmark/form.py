@@ -46,7 +46,7 @@ def _effort() -> dict[str, Any]:
         options: dict[str, Any] = {"options": list(titles), "format_func": titles.get}
         return remembered(st.multiselect, label, key=f"benchmark.{name}", default=list(titles), **options)
 
-    def number(label: str, name: str, default: int, **limits: int) -> int:
+    def number(label: str, name: str, default: int, **limits: Any) -> int:
         return remembered(st.number_input, label, key=f"benchmark.{name}", default=default, **limits)
 
     with st.container(horizontal=True):
