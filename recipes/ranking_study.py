@@ -36,7 +36,7 @@ BANDS = (0, 0.05, 0.1, 0.2, 0.4, 0.6, 1)
 DUELS = (
     *(
         (auto, other)
-        for auto in ("auto", "auto-per-word", "auto-no-seed")
+        for auto in ("auto", "auto-per-word", "auto-no-validation", "auto-no-seed")
         for other in ("prophet", "rarest-words")
     ),
     ("auto", "prophet-per-second"),

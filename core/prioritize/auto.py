@@ -21,7 +21,7 @@ from .regression import LOGISTIC, POISSON, fit_offsets, fit_weights
 
 # How far one recognizer and accent are expected to lie from the prior, as standard deviations in log-odds.
 _LEVEL_SPREAD = 1.5
-_FEATURE_SPREAD = 0.06
+_FEATURE_SPREAD = 0.1
 _GROUP_SPREADS = {"phoneme": 0.03, "late": 0.25}
 _WORD_SPREAD = 0.6
 _INSERTION_WEIGHT = 0.5  # insertions come in bursts, so each is worth less than a Poisson count
@@ -91,7 +91,8 @@ class RiskModel:
 
 def fit_risk_model(training: Training) -> RiskModel:
     """With no results this is the prior. Results without errors lower every risk, but never to zero."""
-    prior, rows = training.prior or load_prior(), training.results
+    prior = training.prior or load_prior()
+    rows = [*training.results, *training.validation]  # there is no epoch to pick, so none are held back
     design = prior.design(token_features([row.reference for row in rows]))
     was_missed, insertions = token_errors(rows)
     groups = (name.split(".")[0] for name in prior.features)

@@ -19,7 +19,7 @@ from .regression import LOGISTIC, POISSON, Family, fit_weights
 BUNDLED = ASSETS / "ranking" / "prior.json"
 _FORMAT = ("ranking-prior", 1)
 _SMALLEST_SCALE = 0.15  # for features that are rare or absent in the prior's tables
-_SPREAD = 0.15
+_SPREAD = 0.04  # tight: what one corpus teaches only partly holds for the next
 _LEFT_TO_THE_USER = ("phoneme.", "late.")  # these belong to one accent or one recognizer
 _MOST_INSERTED = 3  # a word: Whisper can repeat itself a hundred times
 

@@ -22,7 +22,7 @@ class NothingToLearn(EarmarkError):
 
 @dataclass(frozen=True)
 class Training:
-    """What a method may learn from. Networks pick their epoch on `validation`, and nothing trains on it."""
+    """What a method may learn from. Networks pick their epoch on `validation`, and `auto` learns from both."""
 
     results: Sequence[Alignment] = ()
     validation: Sequence[Alignment] = ()

@@ -16,7 +16,8 @@ from core.text.normalize import NORMALIZERS, split_words, tokenize
 
 # Synthetic speech through a real recognizer. The bundled prior has not seen it.
 PAIRS = read_results(ASSETS / "prioritize" / "wav2vec2-base-960h.csv").pairs
-SEED, UNSEEN = PAIRS[::4], [pair for at, pair in enumerate(PAIRS) if at % 4]
+SHUFFLED = [PAIRS[at] for at in np.random.default_rng(0).permutation(len(PAIRS))]  # its speakers take turns
+SEED, UNSEEN = SHUFFLED[:160], SHUFFLED[160:]
 
 
 def risks_and_misses(model, pairs):
@@ -98,7 +99,7 @@ def test_a_sentence_scores_the_same_whatever_its_neighbours():
 def test_reasons_name_what_is_true_of_the_word():
     model, text = fit_risk(), "Then Okonkwo rode to the — castle"
     assert "not in the dictionary" in risk_of(model, text, "Okonkwo").reason
-    assert "sounds like “road”" in risk_of(model, text, "rode").reason
+    assert "sounds like “road”" in risk_of(model, "They took the rode to town", "rode").reason
     assert risk_of(model, text, "the").reason == "common word"
     assert (risk_of(model, text, "—").risk, risk_of(model, text, "—").reason) == (0, "not scored")
 

@@ -31,12 +31,13 @@ class Control:
     title: str
     method: str
     rescale: Callable[[np.ndarray, np.ndarray], np.ndarray] = lambda scores, pace: scores
-    seeded: bool = True
+    withheld: tuple[str, ...] = ()  # parts of the training data
 
 
 CONTROLS = {
     "auto-per-word": Control("Auto, per word", "auto", np.multiply),
-    "auto-no-seed": Control("Auto, no seed", "auto", seeded=False),
+    "auto-no-seed": Control("Auto, no seed", "auto", withheld=("results", "validation")),
+    "auto-no-validation": Control("Auto, no validation rows", "auto", withheld=("validation",)),
     "prophet-per-second": Control("Prophet, per second", "prophet", np.divide),
 }
 TITLES = {name: each.title for table in (METHODS, CONTROLS) for name, each in table.items()} | {
@@ -63,7 +64,7 @@ def score_candidates(table: StudyTable, method: str, training: Training, cache: 
     """The method sees only the candidates' texts: not their results, nor their true durations."""
     texts = [table.references[row] for row in split_rows(len(table.references), training.seed).candidates]
     if control := CONTROLS.get(method):
-        training = training if control.seeded else replace(training, results=())
+        training = replace(training, **dict.fromkeys(control.withheld, ()))  # type: ignore[arg-type]
         scores = score_candidates(table, control.method, training, cache)
         return control.rescale(scores, _pace(texts, training.normalizer))
     path = cache / f"{_key(table, method, training)}.json" if cache and is_slow(method) else None
