@@ -1,0 +1,113 @@
+import json
+import re
+import zipfile
+
+import numpy as np
+import pytest
+import soundfile
+from playwright.sync_api import expect
+
+from core.benchmark.result import RECORDED, load_run
+from core.benchmark.summary import best_curve
+from core.report.benchmark_text import clips_table, curve_title
+from core.synthesis.drums import drum_sequence, synthesize_kit
+
+
+def click_dot(page, number):
+    """Of the first row. Plotly finds the point under the pointer, so the pointer has to arrive first."""
+    dot = page.locator(".scatterlayer .trace").first.locator(".point").nth(number)
+    box = dot.bounding_box()
+    page.mouse.move(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2, steps=3)
+    expect(page.locator(".hovertext")).to_contain_text("Click to listen")
+    name, auc = re.match(r"(.*): AUC ([\d.]{4})", page.locator(".hovertext").text_content()).groups()
+    page.mouse.down()
+    page.mouse.up()
+    return name, auc
+
+
+def click_first_row(page):
+    table = page.get_by_test_id("stDataFrame").last
+    table.scroll_into_view_if_needed()
+    box = table.bounding_box()
+    page.mouse.move(box["x"] + 45, box["y"] + 53, steps=3)
+    page.wait_for_timeout(300)
+    page.mouse.click(box["x"] + 45, box["y"] + 53)
+
+
+def play(page):
+    page.get_by_role("button", name="Play", exact=True).click()
+    page.wait_for_function("() => document.querySelector('.em-player audio').currentTime > 0.2")
+
+
+def test_from_a_chart_to_a_clip_that_plays_with_its_truth_and_every_curve(start_app, page):
+    run = load_run(RECORDED / "drums-synthetic.json")
+    page.goto(start_app(HF_HUB_OFFLINE="1") + "/benchmark")
+    expect(page.get_by_text("Recorded earlier")).to_be_visible()
+    expect(page.locator(".legendtext").last).to_have_text("The paper")
+    name, auc = click_dot(page, 0)
+    expect(page.get_by_role("combobox", name="Clip")).to_have_value(f"{name}.wav")
+    legend = page.locator(".em-plot .legendtext")
+    expect(legend).to_have_count(7)
+    assert any(text.endswith(f"Random forest · silence · AUC {auc}") for text in legend.all_text_contents())
+    expect(page.locator('.em-version[data-key="removed"] .em-score')).to_contain_text("%")
+    play(page)
+
+    page.get_by_role("link", name="Benchmark").click()
+    for tab in ("Mask settings", "Faithfulness", "Trimmed truth", "Number of queries"):
+        page.get_by_role("tab", name=tab).click()
+        expect(page.get_by_role("tabpanel", name=tab).locator(".main-svg").first).to_be_visible()
+    page.get_by_role("tab", name="Command and skipped clips").click()
+    expect(page.get_by_text("earmark benchmark drums --clips 20")).to_be_visible()
+    worst = clips_table(run).iloc[0]
+    click_first_row(page)
+    expect(page.get_by_role("combobox", name="Clip")).to_have_value(f"{worst['Clip']}.wav")
+    expect(
+        page.get_by_text(f"the ground truth: AUC {worst[curve_title(best_curve(run))]:.2f}")
+    ).to_be_visible()
+
+
+def test_a_clip_without_its_audio_shows_its_curves_and_offers_the_download(start_app, page, mirror):
+    with zipfile.ZipFile(mirror.folder / "master.zip", "w") as archive:
+        archive.writestr("ESC-50-master/README.md", "")
+    page.goto(start_app(HF_HUB_OFFLINE="1", EARMARK_MIRROR=mirror.url) + "/benchmark")
+    page.get_by_text("Dog", exact=True).click()
+    expect(page.get_by_text("Stand-in", exact=True)).to_be_visible()
+    expect(page.get_by_text("347 MB. Licence: CC BY 4.0")).to_be_visible()
+    page.locator(".st-key-fetch_table_esc50 button").click()
+    expect(page.get_by_text("Downloaded")).to_be_visible()
+    page.locator(".st-key-fetch_table_librispeech-test-clean button").click()
+    expect(page.get_by_text("answered 404")).to_be_visible()
+
+    click_first_row(page)
+    dialog = page.get_by_role("dialog")
+    expect(dialog.locator(".legendtext").last).to_have_text("Truth")
+    dialog.get_by_role("button", name="Hear a synthetic clip of this task").click()
+    expect(page.get_by_text("The model says “dog”")).to_be_visible()
+    play(page)
+
+
+def test_a_run_of_ones_own_uploads(start_app, page, tmp_path, home):
+    rng, rows = np.random.default_rng(3), ["file;start;end;label", "lost;0;1;kick"]
+    for name in ("one", "two"):
+        clip, (kick,) = drum_sequence(synthesize_kit(3, rng), 1, rng, hits=4)
+        soundfile.write(tmp_path / f"{name}.wav", clip.samples, clip.rate)
+        rows.append(f"{name};{kick.start};{kick.end};kick")
+    (tmp_path / "kicks.csv").write_text("\n".join(rows))
+    page.goto(start_app(HF_HUB_OFFLINE="1") + "/benchmark")
+    page.get_by_text("My runs").click()
+    page.locator(".st-key-upload_benchmark-audio input").set_input_files(sorted(tmp_path.glob("*.wav")))
+    expect(page.get_by_text("one.wav, two.wav")).to_be_visible()
+    page.locator(".st-key-upload_benchmark-truth input").set_input_files(tmp_path / "kicks.csv")
+    expect(page.get_by_text("Up to 12,000 queries")).to_be_visible()
+    page.get_by_role("spinbutton", name="Queries").fill("100")
+    page.keyboard.press("Enter")
+    expect(page.get_by_text(re.compile("Up to 400 queries. About"))).to_be_visible()
+    page.get_by_role("button", name="Run the benchmark").click()
+    expect(page.get_by_text("Clips scored: 2, with 100 queries")).to_be_visible()
+    expect(page.get_by_text("No clip matches these names in the labels: 'lost'")).to_be_visible()
+    with page.expect_download() as started:
+        page.get_by_role("button", name="Download the table").click()
+    (saved,) = home.glob("owners/local/benchmarks/*.json")
+    first = {clip["name"]: clip["scores"][0]["auc"] for clip in json.loads(saved.read_text())["clips"]}
+    downloaded = [line.split(",") for line in started.value.path().read_text().splitlines()[1:]]
+    assert {row[0]: float(row[2]) for row in downloaded} == pytest.approx(first, abs=1e-4)
