@@ -22,7 +22,7 @@ class NothingToLearn(EarmarkError):
 
 @dataclass(frozen=True)
 class Training:
-    """What a method may learn from. Networks pick their epoch on `validation`, and `auto` learns from both."""
+    """What a method may learn from. Networks pick their epoch on `validation`; `auto` trains on it too."""
 
     results: Sequence[Alignment] = ()
     validation: Sequence[Alignment] = ()
