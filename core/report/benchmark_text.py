@@ -4,9 +4,11 @@ from collections.abc import Sequence
 
 import pandas as pd
 
+from ..benchmark.parts import SYNTHESIZER
 from ..benchmark.result import Run
 from ..benchmark.scores import BASELINES, TRIMS
 from ..benchmark.summary import Curve, Lead, aucs, best_curve, lead, method_orders
+from ..benchmark.tasks import TASKS
 from ..explain.settings import FILLS, METHODS
 from ..models.sources import short_name
 from .escape import for_spreadsheet
@@ -49,6 +51,13 @@ def provenance(run: Run) -> str:
     count = len(run.clips) if len(run.clips) == run.planned else f"{len(run.clips)} of {run.planned}"
     scored = f"Clips scored: {count}, with {run.plan.queries:,} queries a fill."
     return f"{run.about} Model: {model}{tested}. {scored}"
+
+
+def paper_title(run: Run) -> str:
+    """Names the paper's audio where this run's is of another kind."""
+    if run.clips[0].parts[0].corpus == SYNTHESIZER:
+        return "The paper, on real drums"
+    return "The paper, on AudioSet" if TASKS[run.plan.task].stand_in else "The paper"
 
 
 def order_against_auc(run: Run, measure: str) -> list[str]:

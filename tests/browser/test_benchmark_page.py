@@ -43,7 +43,7 @@ def test_from_a_chart_to_a_clip_that_plays_with_its_truth_and_every_curve(start_
     run = load_run(RECORDED / "drums-synthetic.json")
     page.goto(start_app(HF_HUB_OFFLINE="1") + "/benchmark")
     expect(page.get_by_text("Recorded earlier")).to_be_visible()
-    expect(page.locator(".legendtext").last).to_have_text("The paper")
+    expect(page.locator(".legendtext").last).to_have_text("The paper, on real drums")
     name, auc = click_dot(page, 0)
     expect(page.get_by_role("combobox", name="Clip")).to_have_value(f"{name}.wav")
     legend = page.locator(".em-plot .legendtext")

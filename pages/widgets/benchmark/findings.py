@@ -50,8 +50,7 @@ def _load(path: Path, changed_at: int) -> Run:
 
 
 def _auc(run: Run, recorded: bool) -> None:
-    title = "The paper, on AudioSet" if TASKS[run.plan.task].stand_in else "The paper"
-    figure = figures.auc_figure(run, paper_values(run.plan), title)
+    figure = figures.auc_figure(run, paper_values(run.plan), text.paper_title(run))
     # A new key after each click, or the dot would stay selected and open again at every rerun.
     clicks = st.session_state.get("benchmark_clicks", 0)
 
