@@ -13,6 +13,8 @@ from .hub import from_pretrained
 BACKBONES = {"whisper-tiny": "openai/whisper-tiny", "wav2vec2": "facebook/wav2vec2-base-960h"}
 POOLINGS = ("mean", "lstm")
 _HIDDEN_UNITS, _LSTM_UNITS = 128, 256
+_FRAMES_A_STEP = 4  # 80 ms: with every 20 ms frame a step, the LSTM learns to count far more slowly
+_LONGEST_MEMORY = 300  # steps
 
 
 class Probe(nn.Module):
@@ -43,7 +45,11 @@ class Probe(nn.Module):
         if self.pooling == "mean":
             # Averaging layers and averaging time commute, and this order keeps far less.
             layers = [layer.mean(dim=1, keepdim=True, dtype=torch.float32) for layer in layers]
-        return self.head(torch.stack(layers, dim=2).float())
+        else:
+            layers = [
+                nn.functional.avg_pool1d(x.mT.float(), _FRAMES_A_STEP, ceil_mode=True).mT for x in layers
+            ]
+        return self.head(torch.stack(layers, dim=2))
 
     def _wav2vec2_layers(self, waveforms: torch.Tensor) -> list[torch.Tensor]:
         values = features_for(self.extractor)(waveforms)["input_values"].to(self.pretrained.dtype)
@@ -73,7 +79,7 @@ class ProbeHead(nn.Module):
         self.register_buffer("centre", torch.zeros(shape))
         self.register_buffer("scale", torch.ones(shape))
         self.layer_weights = nn.Parameter(torch.zeros(layers))
-        self.lstm = nn.LSTM(width, _LSTM_UNITS, batch_first=True) if pooling == "lstm" else None
+        self.lstm = _remembering_lstm(width) if pooling == "lstm" else None
         self.mlp = nn.Sequential(
             nn.Dropout(0.2),
             nn.Linear(_LSTM_UNITS if self.lstm else width, _HIDDEN_UNITS),
@@ -86,5 +92,15 @@ class ProbeHead(nn.Module):
         weights = self.layer_weights.softmax(dim=0)[:, None] / self.scale
         frames = (layers * weights).sum(dim=2) - (self.centre * weights).sum(dim=0)
         if self.lstm:
-            frames, _ = self.lstm(frames)
+            frames, _ = self.lstm(nn.functional.dropout(frames, 0.5, self.training))
         return self.mlp(frames[:, -1] if lengths is None else frames[torch.arange(len(frames)), lengths - 1])
+
+
+def _remembering_lstm(width: int) -> nn.LSTM:
+    """Its gates start nearly shut, so that a count lasts to the clip's end (Tallec and Ollivier 2018)."""
+    lstm = nn.LSTM(width, _LSTM_UNITS, batch_first=True)
+    keep = torch.empty(_LSTM_UNITS).uniform_(1, _LONGEST_MEMORY).log()
+    weights = lstm.state_dict()
+    weights["bias_hh_l0"].zero_()
+    weights["bias_ih_l0"][: 2 * _LSTM_UNITS] = torch.cat([-keep, keep])
+    return lstm

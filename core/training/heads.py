@@ -51,6 +51,8 @@ def fit_head(
     optimizer, rng = torch.optim.AdamW(groups, lr=1e-3, weight_decay=0.1), np.random.default_rng(seed)
     best, best_loss = head, float("inf")
     sizes = np.array([path.stat().st_size for path in train.paths])
+    # At a steady rate an LSTM's count never settles.
+    schedule = torch.optim.lr_scheduler.LinearLR(optimizer, 1.0, 0.0 if head.lstm else 1.0, epochs)
     for epoch in range(epochs):
         for batch in _alike_in_length(rng.permutation(len(train.paths)), sizes):
             progress("Training", epoch, epochs)
@@ -58,6 +60,7 @@ def fit_head(
             _loss(train.logits(head.train(), batch), train.targets[batch]).backward()
             torch.nn.utils.clip_grad_norm_(head.parameters(), 1.0)
             optimizer.step()
+        schedule.step()
         if (held_out_loss := validation.evaluate(head)[0]) < best_loss:
             best, best_loss = copy.deepcopy(head), held_out_loss
     return best

@@ -155,6 +155,7 @@ def test_a_long_run_of_ones_own_model_previews_survives_a_reload_and_cancels(sta
     page.get_by_role("link", name="Prioritize").click()
     expect(page.locator(".em-player")).to_have_count(0)
     page.get_by_role("link", name="Explain").click()
+    expect(page.locator(".em-player")).to_be_visible()
     page.reload()
     expect(page.get_by_text(re.compile("Querying the model: .* of 100,000"))).to_be_visible()
     page.get_by_role("button", name="Cancel").click()

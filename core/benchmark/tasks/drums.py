@@ -26,7 +26,7 @@ from .models import named_or, trained_probe
 Hits = Mapping[str, Sequence[Part]]
 
 _SEQUENCES = {"train": 4000, "validation": 300, "test": 1000}
-_EPOCHS = 6
+_EPOCHS = 12
 _FEWEST_HITS = 5
 _SYNTHESIZED_HITS = 200
 _AUDIBLE_DB, _SHORTEST_HIT, _LONGEST_HIT = 25, 0.1, 1.0
@@ -130,12 +130,18 @@ def _probe(splits: Mapping[str, Hits], plan: Plan, shelf: Shelf, progress: Progr
 
 
 def _varied(hits: Hits, shelf: Shelf, rng: np.random.Generator) -> tuple[Clip, int]:
-    """A few dozen hits must stand for all drums, so each is retuned. Short sequences teach the count."""
+    """A few dozen hits must stand for all drums, so each is altered. Short sequences teach the count."""
     count = int(rng.integers(1, HITS + 1))
     kicks = int(rng.integers(min(count, MOST_KICKS) + 1))
-    sounds = [
-        rng.uniform(0.5, 1.2)
-        * soxr.resample(render([part], shelf).samples, RATE, RATE * rng.uniform(0.88, 1.14))
-        for _, part in pick_hits(hits, kicks, rng, count)
-    ]
+    sounds = [_altered(hits[drum], part, shelf, rng) for drum, part in pick_hits(hits, kicks, rng, count)]
     return Clip(np.concatenate(sounds), RATE), kicks
+
+
+def _altered(kind: Sequence[Part], part: Part, shelf: Shelf, rng: np.random.Generator) -> np.ndarray:
+    """Sometimes layered with another of its `kind`, or damped. Always retuned."""
+    other = replace(kind[int(rng.integers(len(kind)))], gain=max(0.0, rng.uniform(-1, 1)))
+    sound = render([part, other] if other.gain else [part], shelf).samples / np.hypot(1, other.gain)
+    if rng.random() < 0.5:
+        sound = sound[: max(round(_SHORTEST_HIT * RATE), round(len(sound) * rng.uniform(0.3, 1)))]
+        sound = sound * np.exp(np.linspace(0, -rng.uniform(0, 2), len(sound)))
+    return rng.uniform(0.6, 1.15) * soxr.resample(sound.astype("f"), RATE, RATE * rng.uniform(0.85, 1.2))
