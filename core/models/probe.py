@@ -46,9 +46,8 @@ class Probe(nn.Module):
             # Averaging layers and averaging time commute, and this order keeps far less.
             layers = [layer.mean(dim=1, keepdim=True, dtype=torch.float32) for layer in layers]
         else:
-            layers = [
-                nn.functional.avg_pool1d(x.mT.float(), _FRAMES_A_STEP, ceil_mode=True).mT for x in layers
-            ]
+            in_steps = nn.AvgPool1d(_FRAMES_A_STEP, ceil_mode=True)
+            layers = [in_steps(layer.mT.float()).mT for layer in layers]
         return self.head(torch.stack(layers, dim=2))
 
     def _wav2vec2_layers(self, waveforms: torch.Tensor) -> list[torch.Tensor]:

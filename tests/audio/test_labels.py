@@ -178,3 +178,35 @@ def test_real_textgrids_read_alike_in_every_form(corpora):
     assert "mary" in [region.label for region in grids["mary.TextGrid"]]
     assert grids["mary.TextGrid"] == grids["mary_longfile.TextGrid"]
     assert len({tuple(regions) for name, regions in grids.items() if name.startswith("the_north")}) == 1
+
+
+REGIONS_AND_LAST_END = {
+    "audacity/100*": (77, 37.779),
+    "audacity/101*": (48, 27.327),
+    "audacity/spinetail.txt": (18, 19.465889),
+    "audioset/*excerpt.tsv": (43, 10),
+    "ctm/*": (5, 0.4),
+    "dcase/dcase2016*": (11, 108.31),
+    "dcase/desed*": (908, 10),
+    "raven/*_02.*": (6, 296.110168),
+    "rttm/debug*": (17, 29.536),
+    "rttm/sample*": (10, 30),
+    "textgrid/AVO*": (14, 2.436051),
+    "textgrid/Broad*": (24, 2.87),
+    "textgrid/mary*": (18, 1.518254),
+    "textgrid/the_north*": (15, 1.283265),
+}
+
+
+@pytest.mark.parametrize("pattern", REGIONS_AND_LAST_END)
+def test_real_files_are_read_to_their_end(corpora, pattern):
+    paths = list(corpora.glob(f"formats/{pattern}"))
+    assert paths
+    for path in paths:
+        regions = [region for each in read_labels(path).recordings.values() for region in each]
+        assert (len(regions), regions[-1].end) == pytest.approx(REGIONS_AND_LAST_END[pattern])
+
+
+def test_a_raven_table_without_selections_marks_nothing(corpora):
+    (path,) = corpora.glob("formats/raven/*_01.*")
+    assert read_labels(path).for_clip("a").regions == []
