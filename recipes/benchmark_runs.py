@@ -27,7 +27,7 @@ def plans(corpora: Path) -> dict[str, Plan]:
     return {
         **{task: Plan(task, clips=CLIPS, data=data) for task in ("drums", "speech", "music", "dog")},
         "keyword": Plan("keyword", clips=CLIPS, longest=6.0, data=data, truth=times),
-        "meetings": Plan("meetings", clips=CLIPS, queries=1000, data=data),
+        "meetings": Plan("meetings", clips=CLIPS, queries=500, data=data),
         "drums-synthetic": Plan("drums", clips=CLIPS),
     }
 

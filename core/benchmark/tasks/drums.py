@@ -48,14 +48,16 @@ def build(plan: Plan, shelf: Shelf, progress: Progress) -> Material:
 
 
 def split_hits(hits: Hits) -> dict[str, Hits]:
-    """7:1:2, for each drum."""
-    splits: dict[str, dict[str, list[Part]]] = {"test": {}, "validation": {}, "train": {}}
+    """A fifth of each drum is for the test alone.
+
+    Validation makes new sequences of the training hits: with a few of its own, one odd hit picks the epoch.
+    """
+    test, train = {}, {}
     for drum, parts in hits.items():
-        test, validation = max(1, len(parts) // 5), max(1, len(parts) // 10)
-        shuffled = np.random.default_rng(0).permutation(len(parts))
-        for split, rows in zip(splits.values(), np.split(shuffled, [test, test + validation]), strict=True):
-            split[drum] = [parts[row] for row in rows]
-    return dict(splits)
+        shuffled = [parts[row] for row in np.random.default_rng(0).permutation(len(parts))]
+        cut = max(1, len(parts) // 5)
+        test[drum], train[drum] = shuffled[:cut], shuffled[cut:]
+    return {"test": test, "validation": train, "train": train}
 
 
 def _synthesized() -> Hits:
