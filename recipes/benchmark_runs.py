@@ -25,7 +25,8 @@ CLIPS = 20
 def plans(corpora: Path) -> dict[str, Plan]:
     data, times = (str(corpora),), (str(corpora / "librispeech" / "little.tsv"),)
     return {
-        **{task: Plan(task, clips=CLIPS, data=data) for task in ("drums", "speech", "music", "dog")},
+        **{task: Plan(task, clips=CLIPS, data=data) for task in ("speech", "music", "dog")},
+        "drums": Plan("drums", clips=CLIPS, longest=5.0, data=data),
         "keyword": Plan("keyword", clips=CLIPS, longest=6.0, data=data, truth=times),
         "meetings": Plan("meetings", clips=CLIPS, queries=500, data=data),
         "drums-synthetic": Plan("drums", clips=CLIPS),
