@@ -59,7 +59,7 @@ def against_prophet(pairs: Pairs) -> Iterator[Finding]:
 
     def run(method: str) -> None:
         seed = [align(*pairs[row]) for row in split.seed]
-        validation = [align(*pairs[row]) for row in split.validation if method == "prophet"]
+        validation = [align(*pairs[row]) for row in split.validation]
         order(fit_aligned(method, Training(seed, validation))(texts, speech_seconds(texts)[0]))
 
     first = timed(lambda: run("auto"))
