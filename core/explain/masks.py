@@ -19,6 +19,14 @@ class Query:
     kept: np.ndarray
     noise_seed: int = 0
 
+    @property
+    def key(self) -> tuple[bytes, int]:
+        return np.packbits(self.kept).tobytes(), self.noise_seed
+
+    @classmethod
+    def from_key(cls, bits: bytes, noise_seed: int, segments: int) -> "Query":
+        return cls(np.unpackbits(np.frombuffer(bits, np.uint8), count=segments).astype(bool), noise_seed)
+
 
 def draw_mask(segments: int, p: float, d: int, rng: np.random.Generator) -> np.ndarray:
     """Mask `d` segments from each new random start, until at least ⌈segments · p⌉ are masked."""

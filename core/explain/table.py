@@ -24,15 +24,15 @@ class QueryTable:
             self._load(path)
 
     def __contains__(self, query: Query) -> bool:
-        return _key(query) in self._logits
+        return query.key in self._logits
 
     def add(self, queries: Sequence[Query], logits: np.ndarray) -> None:
-        self._logits.update(zip(map(_key, queries), logits, strict=True))
+        self._logits.update(zip((query.key for query in queries), logits, strict=True))
         self._is_saved = False
 
     def logits(self, queries: Sequence[Query]) -> np.ndarray:
         """(queries, classes)."""
-        return np.stack([self._logits[_key(query)] for query in queries])
+        return np.stack([self._logits[query.key] for query in queries])
 
     def clear(self) -> None:
         self._logits.clear()
@@ -61,7 +61,3 @@ class QueryTable:
                 self.half = bool(arrays["half"][0])
         except (OSError, KeyError, ValueError, safetensors.SafetensorError):
             self.clear()
-
-
-def _key(query: Query) -> tuple[bytes, int]:
-    return np.packbits(query.kept).tobytes(), query.noise_seed

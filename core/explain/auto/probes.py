@@ -1,0 +1,82 @@
+"""Ways to measure what stretches of a clip do to the score.
+
+They work on cells: a boolean array (cells, segments) whose rows are stretches of time, in order.
+Effects are in log-odds, and above 0 for evidence in favour of the class.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from .oracle import Oracle
+
+# In cells. A sound needs more around it to be recognized alone than to be missed.
+_DROPPED, _KEPT = 3, 5
+_STRIDE = 2
+_JUMP = 0.2  # of the whole change in the score: less is not worth splitting
+
+
+@dataclass(frozen=True, eq=False)
+class Effects:
+    """`spans` (spans, cells) were each masked, or if `alone`, were each all that was kept."""
+
+    spans: np.ndarray
+    values: np.ndarray
+    alone: bool
+
+    def per_cell(self, own: np.ndarray) -> np.ndarray:
+        """The mean over the spans that hold a cell.
+
+        `own` has cells' effects by themselves, or 0. What these account for is not credited to neighbours.
+        """
+        claims = self.spans * np.abs(own)
+        unclaimed = np.maximum(np.abs(self.values) - claims.sum(axis=1), 0)
+        weights = claims + self.spans * unclaimed[:, None]
+        shares = weights / np.maximum(weights.max(axis=1, keepdims=True), 1e-30)
+        return self.values @ shares / self.spans.sum(axis=0)
+
+
+def sweep(oracle: Oracle, cells: np.ndarray, noise_seed: int, phase: int) -> list[Effects]:
+    """Dropping finds what is necessary. Keeping finds what is enough, even if other parts are too."""
+
+    def spans(width: int) -> np.ndarray:
+        starts, at = np.arange(phase + 1 - width, len(cells), _STRIDE)[:, None], np.arange(len(cells))
+        return (at >= starts) & (at < starts + width)
+
+    return [
+        measure(oracle, cells, spans(_DROPPED), noise_seed, alone=False),
+        measure(oracle, cells, spans(_KEPT), noise_seed, alone=True),
+    ]
+
+
+def sweep_cost(cells: int) -> int:
+    """At most, with the query that masks everything."""
+    return (2 * cells + _DROPPED + _KEPT) // _STRIDE + 1
+
+
+def measure(oracle: Oracle, cells: np.ndarray, spans: np.ndarray, noise_seed: int, *, alone: bool) -> Effects:
+    chosen = spans @ cells
+    if alone:
+        return Effects(spans, oracle(chosen, noise_seed) - oracle.blank(noise_seed), alone)
+    return Effects(spans, oracle.untouched() - oracle(~chosen, noise_seed), alone)
+
+
+def tipping_points(
+    oracle: Oracle, cells: np.ndarray, order: np.ndarray, noise_seed: int, spare: int
+) -> np.ndarray:
+    """Bring the cells back in `order`, and bisect to where the score jumps, leaving `spare` queries.
+
+    This finds what sweeps cannot: cues that are neither needed nor enough, such as any two of three.
+    """
+    effects = np.zeros(len(cells))
+    blank, untouched = oracle.blank(noise_seed), oracle.untouched()
+    pending = [(0, len(cells), blank, untouched)]
+    while pending:
+        low, high, before, after = pending.pop()
+        if high - low == 1 or abs(after - before) < _JUMP * abs(untouched - blank) or oracle.left <= spare:
+            effects[order[low:high]] = (after - before) / (high - low)
+            continue
+        middle = (low + high) // 2
+        (score,) = oracle([cells[order[:middle]].any(axis=0)], noise_seed)
+        pending += [(low, middle, before, score), (middle, high, score, after)]
+    return effects
