@@ -14,7 +14,7 @@ from core.models.sources import BUNDLED
 from core.report.escape import for_markdown
 from pages.widgets.clip_picker import demo_at, pick_clip
 from pages.widgets.explain.arrival import PAGE
-from pages.widgets.explain.choices import pick_expert_settings, pick_method, pick_target
+from pages.widgets.explain.choices import is_auto_picked, pick_expert_settings, pick_method, pick_target
 from pages.widgets.explain.downloads import downloads
 from pages.widgets.explain.listening import PLAYER, keep_spans, plain_view, with_result, with_scores
 from pages.widgets.explain.running import follow_jobs, job_request, run_button
@@ -92,7 +92,7 @@ with showing_errors(body):
         model = pick_model(PAGE)
     with body:
         if model:
-            show(look_at(clip_path, recent_clip(clip_path), model), clip_path)
+            show(look_at(clip_path, recent_clip(clip_path), model, in_windows=is_auto_picked()), clip_path)
         else:
             st.info("Name a model in the sidebar.")
 await_answers()

@@ -11,13 +11,13 @@ from itertools import product
 from core.api import explain, load_audio, load_model
 from core.explain.demos import DEMOS
 from core.explain.library import RECORDED, keep
-from core.explain.settings import FILLS, METHODS
+from core.explain.settings import AUTO, FILLS, PAPER_METHODS
 
 if __name__ == "__main__":
     results = []
     for demo in DEMOS:
         clip, model = load_audio(demo.audio), load_model(demo.model)
-        for fill, method in product(FILLS, METHODS):
+        for fill, method in [(AUTO, AUTO), *product(FILLS, PAPER_METHODS)]:
             results.append(explain(clip, model, target=demo.target, method=method, fill=fill))
             print(demo.name, fill, method, results[-1].target, flush=True)
     shutil.rmtree(RECORDED, ignore_errors=True)

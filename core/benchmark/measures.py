@@ -11,8 +11,8 @@ import numpy as np
 from ..audio.clip import Clip
 from ..audio.loudness import levels
 from ..audio.regions import Region
-from ..explain.explainer import Fitter
 from ..explain.explanation import Explanation
+from ..explain.fitting import Fitter
 from ..explain.masks import UNTOUCHED_REPEATS, Query, planned_queries
 from ..explain.querying import Querier
 from ..explain.segments import Segments
@@ -32,26 +32,39 @@ class Subject:
 
 
 def measure(
-    subject: Subject, methods: dict[str, Settings], tables: Path | None, on_queries: Callable[[int], None]
+    subject: Subject,
+    settings: Settings,
+    methods: Sequence[str],
+    tables: Path | None,
+    on_queries: Callable[[int], None],
 ) -> tuple[list[Scores], list[Explanation]]:
-    """For each of `methods`, which share a fill and its queries, and for the baselines."""
-    settings = next(iter(methods.values()))
+    """For each of the paper's `methods`, which share the fill and queries of `settings`, and the baselines."""
     querier = Querier(subject.clip, subject.model, settings, tables)
     queries = planned_queries(len(querier.segments), settings)
-    with closing(querier.fill_table(queries)) as scoring:
-        for done in scoring:
-            on_queries(max(0, done - UNTOUCHED_REPEATS))
+    if methods:
+        with closing(querier.fill_table(queries)) as scoring:
+            for done in scoring:
+                on_queries(max(0, done - UNTOUCHED_REPEATS))
     scorer = _Scorer(subject, querier, queries, settings)
     scores, explanations = [], []
-    for method, each in methods.items():
+    for method in methods:
         on_queries(settings.queries)
-        fitter = Fitter(subject.clip, subject.model, each, subject.target, querier)
+        fitter = Fitter(
+            subject.clip, subject.model, replace(settings, method=method), subject.target, querier
+        )
         explanations.append(fitter.fit(queries, final=True))
         scores.append(scorer.with_subsets(scorer.scores(method, explanations[-1].importance), fitter))
     rng = np.random.default_rng([settings.seed, int(subject.clip.digest, 16)])
     scores.append(scorer.scores("loudness", levels(querier.clip.samples, querier.segments.length)))
     scores.append(scorer.scores("random", rng.random(len(querier.segments))))
     return scores, explanations
+
+
+def measure_curve(subject: Subject, result: Explanation, settings: Settings, tables: Path | None) -> Scores:
+    """A curve that was made in its own way. Its faithfulness is taken under the fill of `settings`."""
+    querier = Querier(subject.clip, subject.model, settings, tables)
+    scorer = _Scorer(subject, querier, [Query(np.ones(len(querier.segments), bool))], settings)
+    return scorer.scores(result.settings.method, result.importance)
 
 
 def trimmed_labels(truth: Sequence[Region], segments: Segments, seconds: float) -> np.ndarray:

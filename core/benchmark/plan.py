@@ -6,7 +6,7 @@ from dataclasses import dataclass, fields
 from typing import Any
 
 from ..errors import EarmarkError
-from ..explain.settings import FILLS, METHODS, Settings
+from ..explain.settings import AUTO, FILLS, METHODS, Settings
 from ..models.spec import ModelSpec
 
 OWN = "own"
@@ -49,6 +49,10 @@ class Plan:
         object.__setattr__(self, "word", self.word.strip().lower())
         if not (self.methods and self.fills):
             raise EarmarkError("A benchmark needs at least one method and one fill.")
+        if AUTO in self.fills:
+            raise EarmarkError(
+                f"A benchmark's fills are {' and '.join(FILLS)}. auto picks its own regardless."
+            )
         for method in self.methods:
             for fill in self.fills:
                 self.settings(method, fill)
@@ -66,6 +70,11 @@ class Plan:
     @property
     def most_clips(self) -> int | None:
         return self.clips or (None if self.task == OWN else PAPER_CLIPS)
+
+    @property
+    def paper_methods(self) -> tuple[str, ...]:
+        """Those that are fitted to each fill's random masks."""
+        return tuple(method for method in self.methods if method != AUTO)
 
     def settings(self, method: str, fill: str, noise_std: float | None = None) -> Settings:
         noise_std = noise_std if fill == "noise" else None

@@ -7,7 +7,10 @@ from ..audio.labels import listing
 from ..audio.loudness import levels
 from ..corpora.shelf import Shelf
 from ..errors import EarmarkError
+from ..explain.explainer import explain_clip
 from ..explain.library import tables_folder
+from ..explain.segments import Segments
+from ..explain.settings import AUTO, Settings
 from ..models.classifier import Classifier
 from ..models.sources import local_path
 from ..models.trained import is_trained_folder, read_card
@@ -15,7 +18,7 @@ from ..progress import Progress, no_progress
 from ..storage.files import digest_of
 from ..storage.workspace import LOCAL_OWNER
 from .cases import why_skipped
-from .measures import Subject, measure
+from .measures import Subject, measure, measure_curve
 from .parts import render
 from .plan import Plan
 from .result import Run, ScoredClip, run_path, runs_folder, save_clip, save_run, saved_clip
@@ -43,10 +46,13 @@ def run_benchmark(
     noise_std = dataset_deviation(material, shelf) if "noise" in plan.fills else None
     clips: list[ScoredClip] = []
     run = Run(plan, material.about, len(chosen), clips, skipped, notes, *_accuracy(material.model))
-    per_clip = plan.queries * len(plan.fills)
+    per_clip = _random_masks_per_clip(plan)
 
     def report(done: int) -> None:
-        progress("Querying the model", len(clips) * per_clip + done, len(chosen) * per_clip)
+        if per_clip:
+            progress("Querying the model", len(clips) * per_clip + done, len(chosen) * per_clip)
+        else:
+            progress("Explaining clips", len(clips), len(chosen))
 
     for each in chosen:
         subject = Subject(
@@ -64,9 +70,36 @@ def run_benchmark(
 def _scored(
     subject: Subject, plan: Plan, noise_std: float | None, owner: str, report: Callable[[int], None]
 ) -> ScoredClip:
-    by_fill = [
-        {method: plan.settings(method, fill, noise_std) for method in plan.methods} for fill in plan.fills
-    ]
+    by_fill = [plan.settings("rf", fill, noise_std) for fill in plan.fills]
+    scored = _by_random_masks(subject, plan.paper_methods, by_fill, owner, report)
+    if AUTO not in plan.methods:
+        return scored
+    tables, settings = tables_folder(owner), plan.settings(AUTO, AUTO)
+    result = explain_clip(
+        subject.model.heard(subject.clip),
+        subject.model,
+        settings,
+        target=subject.target,
+        tables=tables,
+        progress=lambda *_: report(_random_masks_per_clip(plan)),
+    )
+    result = replace(result, clip_digest=subject.clip.digest)
+    scores = [measure_curve(subject, result, each, tables) for each in by_fill]
+    return replace(scored, scores=[*scored.scores, *scores], explanations=[*scored.explanations, result])
+
+
+def _random_masks_per_clip(plan: Plan) -> int:
+    return plan.queries * len(plan.fills) if plan.paper_methods else 0
+
+
+def _by_random_masks(
+    subject: Subject,
+    methods: Sequence[str],
+    by_fill: list[Settings],
+    owner: str,
+    report: Callable[[int], None],
+) -> ScoredClip:
+    """Kept, since the forests take seconds to refit."""
     identity = [
         subject.clip.digest,
         asdict(subject.model.spec),
@@ -74,22 +107,26 @@ def _scored(
         subject.model.logits(subject.clip).astype(float).round(3).tolist(),
         subject.target,
         [asdict(region) for region in subject.truth],
-        [{method: asdict(settings) for method, settings in each.items()} for each in by_fill],
+        [
+            {method: asdict(replace(each, method=method)) for method in methods} or asdict(each)
+            for each in by_fill
+        ],
     ]
     path = runs_folder(owner) / "clips" / f"{digest_of(identity)}.json"
     if earlier := saved_clip(path):
         return earlier
     scores, explanations = [], []
-    for at, methods in enumerate(by_fill):
+    for at, settings in enumerate(by_fill):
 
-        def on_queries(done: int, before: int = at * plan.queries) -> None:
+        def on_queries(done: int, before: int = at * settings.queries) -> None:
             report(before + done)
 
-        found = measure(subject, methods, tables_folder(owner), on_queries)
+        found = measure(subject, settings, methods, tables_folder(owner), on_queries)
         scores += found[0]
         explanations += found[1]
-    loudness = levels(subject.model.heard(subject.clip).samples, explanations[0].segments.length)
-    scored = ScoredClip("", (), subject.truth, loudness.tolist(), scores, explanations)
+    heard = subject.model.heard(subject.clip)
+    length = Segments.of(len(heard.samples), heard.rate, by_fill[0].segment_seconds).length
+    scored = ScoredClip("", (), subject.truth, levels(heard.samples, length).tolist(), scores, explanations)
     save_clip(scored, path)
     return scored
 

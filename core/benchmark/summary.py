@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..explain.settings import Settings
+from ..explain.settings import AUTO, Settings
 from ..stats import mean_interval
 from .result import Run
 from .scores import BASELINES, MASKED_SHARES, TRIMS, query_counts
@@ -35,7 +35,7 @@ def scores_table(run: Run) -> pd.DataFrame:
 
 
 def aucs(run: Run) -> dict[Curve, np.ndarray]:
-    """Each curve's AUC in each clip. A baseline has no fill."""
+    """Each curve's AUC in each clip. `auto` and the baselines have no fill."""
     return {curve: rows["auc"].to_numpy() for curve, rows in _by_curve(run)}
 
 
@@ -72,35 +72,43 @@ def means(run: Run, measure: str) -> dict[Curve, np.ndarray]:
     """Each curve's mean at each of `levels_of` the measure. NaN where no clip has a value."""
     tables = (
         (curve, pd.DataFrame(rows[measure].tolist(), dtype=float))
-        for curve, rows in _by_curve(run, baseline_fills=measure == "faithfulness")
+        for curve, rows in _by_curve(run, every_fill=measure == "faithfulness")
     )
     return {curve: table.mean().to_numpy() for curve, table in tables if table.size}
 
 
 def method_orders(run: Run, fill: str) -> dict[str, list[str]]:
-    """The methods, best first: by `auc`, by the shortest `trimmed` truth, and by mean `faithfulness`."""
+    """The paper's methods, best first: by `auc`, by the shortest `trimmed` truth, and by mean `faithfulness`."""
     values = {
         "auc": {curve: each.mean() for curve, each in aucs(run).items()},
         "trimmed": {curve: each[0] for curve, each in means(run, "trimmed").items()},
         "faithfulness": {curve: each.mean() for curve, each in means(run, "faithfulness").items()},
     }
     return {
-        name: sorted(run.plan.methods, key=lambda method: -by_curve[method, fill])
+        name: sorted(run.plan.paper_methods, key=lambda method: -by_curve[method, fill])
         for name, by_curve in values.items()
-        if not np.isnan(by_curve[run.plan.methods[0], fill])
+        if not np.isnan(by_curve[run.plan.paper_methods[0], fill])
     }
 
 
-def _by_curve(run: Run, *, baseline_fills: bool = False) -> list[tuple[Curve, pd.DataFrame]]:
+def _by_curve(run: Run, *, every_fill: bool = False) -> list[tuple[Curve, pd.DataFrame]]:
     table = scores_table(run)
 
     def rows(method: str, fill: str) -> pd.DataFrame:
         return table[(table["method"] == method) & (table["fill"] == fill)]
 
-    methods = [*run.plan.methods, *(BASELINES if baseline_fills else ())]
-    curves: list[tuple[Curve, pd.DataFrame]] = [
-        (each, rows(*each)) for each in product(methods, run.plan.fills)
+    fills, curves = run.plan.fills, list[tuple[Curve, pd.DataFrame]]()
+    for method in (*run.plan.methods, *BASELINES):
+        if every_fill or method in run.plan.paper_methods:
+            curves += (((method, fill), rows(method, fill)) for fill in fills)
+        else:
+            curves.append(((method, None), rows(method, fills[0])))
+    return curves
+
+
+def auto_queries(run: Run) -> float | None:
+    """Its mean for a clip."""
+    counts = [
+        each.queries for clip in run.clips for each in clip.explanations if each.settings.method == AUTO
     ]
-    return curves + [
-        ((name, None), rows(name, run.plan.fills[0])) for name in BASELINES if not baseline_fills
-    ]
+    return float(np.mean(counts)) if counts else None

@@ -31,11 +31,11 @@ def benchmark(
     truth_label: Annotated[list[str] | None, typer.Option(help="Count only regions with this label.")] = None,
     model: Annotated[str | None, typer.Option(help=of_model.MODEL_HELP)] = None,
     target: Annotated[str | None, typer.Option(help="The model's class that the regions mark.")] = None,
-    method: Annotated[
-        list[str] | None, typer.Option(help="auto, rf, lr or shap. Default: the last three.")
-    ] = None,
+    method: Annotated[list[str] | None, typer.Option(help="auto, rf, lr or shap. Default: all.")] = None,
     fill: Annotated[list[str] | None, typer.Option(help="zeros or noise. Default: both.")] = None,
-    queries: Annotated[int, typer.Option(help="For each clip and fill.")] = Settings.queries,
+    queries: Annotated[
+        int, typer.Option(help="For each clip and fill. auto stops sooner.")
+    ] = Settings.queries,
     clips: Annotated[
         int | None, typer.Option(help="How many to score. Default: 50, or all of a folder.")
     ] = None,

@@ -1,5 +1,6 @@
 """`earmark explain`."""
 
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -13,7 +14,7 @@ from .output import JsonFlag, SeedOption, print_json, progress_bar, warn
 if TYPE_CHECKING:
     from ..audio.labels import Truth
 
-_PAPER = Settings()
+_USUAL = Settings()
 _OF_MASKS = "Masks"
 
 
@@ -22,8 +23,12 @@ def explain(
     model: Annotated[str, typer.Option(help=of_model.MODEL_HELP)],
     target: Annotated[str | None, typer.Option(help="The class to explain. Default: the top one.")] = None,
     method: Annotated[str, typer.Option(help="auto, rf, lr or shap.")] = "auto",
-    fill: Annotated[str, typer.Option(help="zeros or noise.")] = _PAPER.fill,
-    queries: Annotated[int, typer.Option(help="How many masked copies the model scores.")] = _PAPER.queries,
+    fill: Annotated[
+        str, typer.Option(help="zeros or noise. auto tries both, and is zeros for rf, lr and shap.")
+    ] = _USUAL.fill,
+    queries: Annotated[
+        int, typer.Option(help="How many masked copies the model scores. auto stops sooner.")
+    ] = _USUAL.queries,
     truth: Annotated[
         str | None, typer.Option(help='A label file, or spans such as "1.2-1.7, 3-3.5".')
     ] = None,
@@ -42,7 +47,7 @@ def explain(
     activation: of_model.ActivationOption = None,
     probabilities: of_model.ProbabilitiesFlag = None,
     max_seconds: of_model.MaxSecondsOption = None,
-    segment_seconds: Annotated[float, typer.Option(rich_help_panel=_OF_MASKS)] = _PAPER.segment_seconds,
+    segment_seconds: Annotated[float, typer.Option(rich_help_panel=_OF_MASKS)] = _USUAL.segment_seconds,
     p: Annotated[
         list[float] | None,
         typer.Option(help="A share of segments to mask. Default: 0.2, 0.3, 0.4.", rich_help_panel=_OF_MASKS),
@@ -65,7 +70,7 @@ def explain(
 
     # Whatever can be refused is refused before the slow part.
     settings = Settings(
-        method, fill, queries, segment_seconds, tuple(p or _PAPER.p), tuple(d or _PAPER.d), noise_std, seed
+        method, fill, queries, segment_seconds, tuple(p or _USUAL.p), tuple(d or _USUAL.d), noise_std, seed
     )
     for path in out or []:
         _check_output(path, list(EXPORTS), inputs=[audio, Path(truth or ""), Path(labels or "")])
@@ -76,9 +81,10 @@ def explain(
     from ..explain.explainer import explain_clip
     from ..explain.library import tables_folder
     from ..explain.truth import truth_warnings
+    from ..explain.windows import best_logits
     from ..models.loading import load_spec
     from ..report.explanation.view import scored_view
-    from ..report.explanation.words import evidence, headline
+    from ..report.explanation.words import evidence, headline, method_note
     from ..storage.files import write_atomic
 
     with progress_bar() as progress:
@@ -89,7 +95,9 @@ def explain(
         if marked and not truth_label:
             marked = choose_labels(marked, target=result.target)
         regions = marked.regions if marked else []
-        view = scored_view(clip, result, classifier.logits, truth=regions, share=share)
+        in_windows = partial(best_logits, model=classifier, target=result.target_index)
+        logits_of = in_windows if result.window else classifier.logits
+        view = scored_view(clip, result, logits_of, truth=regions, share=share)
     warnings = [*result.warnings, *(marked.notes if marked else [])]
     warnings += truth_warnings(regions, result.segments) if regions else []
     for path in out or []:
@@ -99,7 +107,8 @@ def explain(
     if as_json:
         print_json(result.to_dict() | {"auc": result.auc(regions), "warnings": warnings})
     else:
-        print(headline(result), *evidence(view), *(f"Saved {path}" for path in out or []), sep="\n")
+        saved = (f"Saved {path}" for path in out or [])
+        print(headline(result), *evidence(view), method_note(result), *saved, sep="\n")
 
 
 def _check_output(path: Path, suffixes: list[str], *, inputs: list[Path]) -> None:

@@ -8,10 +8,13 @@ import numpy as np
 
 from ..audio.clip import Clip
 from ..models.classifier import Classifier
-from .explainer import check_size
+from .auto.long import allowance
+from .auto.whole import querier_for, usual_queries
+from .explainer import check_size, segments_queried
 from .masks import random_query
 from .querying import Querier
-from .settings import Settings
+from .settings import AUTO, Settings
+from .windows import windows_of
 
 _TIMED_SECONDS = 10  # of audio
 _MOST_TIMINGS, _TIMING_BUDGET_SECONDS = 30, 0.4
@@ -42,11 +45,25 @@ def seconds_per_query(clip: Clip, model: Classifier) -> float:
 def estimate_cost(
     clip: Clip, model: Classifier, settings: Settings, tables: Path, query_seconds: float
 ) -> Cost:
+    """`query_seconds` is for what `clip_queried` gives."""
+    check_size(segments_queried(clip, model, settings), settings)
+    if settings.method == AUTO:
+        new_queries = _new_auto_queries(clip, model, settings, tables)
+        return Cost(new_queries, new_queries * query_seconds)
     querier = Querier(clip, model, settings, tables)
-    check_size(querier.segments, settings)
     # A table holds the start of a run, so a sample of its queries tells how far it got.
     sample = np.linspace(0, settings.queries - 1, _CHECKED_QUERIES).astype(int).tolist()
     is_new = [random_query(len(querier.segments), settings, index) not in querier.table for index in sample]
     new_queries = round(settings.queries * float(np.mean(is_new)))
     fitting = _FOREST_SECONDS * settings.queries * len(querier.segments) * (settings.method == "rf")
     return Cost(new_queries, new_queries * query_seconds + fitting)
+
+
+def _new_auto_queries(clip: Clip, model: Classifier, settings: Settings, tables: Path) -> int:
+    """A guess: `auto` decides as it goes, and another class or seed asks a few questions of its own."""
+    if windows := windows_of(clip, model, settings.segment_seconds):
+        allowed = allowance(windows, settings)
+        return len(windows) + allowed.windows * allowed.queries
+    querier = querier_for(clip, model, settings, tables)
+    usual = usual_queries(querier.segments, settings)
+    return max(usual - len(querier.table), usual // 5)

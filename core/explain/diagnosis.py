@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from ..audio.clip import Clip
 from ..models.spec import ModelSpec
 
 _ROUNDING = 1e-5
@@ -22,9 +23,9 @@ def judge_fit(repeats: np.ndarray, scores: np.ndarray, fidelity: float) -> tuple
     jitter = np.ptp(repeats)
     if fidelity < _NO_FIT and not is_constant(repeats) and jitter > _NOTABLE_JITTER**2 * scores.std():
         return False, [
-            f"{_not_repeatable(jitter)} No segment stands out from that noise, so the curve is flat."
+            f"{not_repeatable(jitter)} No segment stands out from that noise, so the curve is flat."
         ]
-    warnings = [_not_repeatable(jitter)] if jitter > _NOTABLE_JITTER * scores.std() else []
+    warnings = [not_repeatable(jitter)] if jitter > _NOTABLE_JITTER * scores.std() else []
     if fidelity < _POOR_FIT:
         warnings.append(
             f"This curve barely predicts the scores of unseen masks (R² {max(fidelity, -1):.2f}). "
@@ -44,8 +45,19 @@ def judge_outputs(logits: np.ndarray, model: ModelSpec) -> list[str]:
     return []
 
 
-def _not_repeatable(jitter: float) -> str:
+def not_repeatable(jitter: float) -> str:
     return (
         f"The model is not repeatable: the untouched clip's log-odds vary by {jitter:.2g} between calls. "
         "Switch off its dropout or augmentation."
     )
+
+
+def why_constant(heard: Clip, model: ModelSpec, *, even_untouched: bool) -> str:
+    if not heard.samples.any():
+        return "No segment matters: the clip is silent, so masking changes nothing."
+    if not even_untouched:
+        return "No segment matters more than another: every mask changed the score by the same amount."
+    advice = (
+        " Its probabilities may be stuck at 0 or 1: return logits instead." if model.probabilities else ""
+    )
+    return f"No segment matters: the model gave the same score under every mask.{advice}"

@@ -1,25 +1,24 @@
-"""Mask, query, fit: the method of Bolaños, Pepino, Meza and Ferrer (Interspeech 2025)."""
+"""Explaining a clip: by `auto`, or with the random masks of Bolaños et al. (Interspeech 2025)."""
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import closing
-from dataclasses import dataclass, replace
 from pathlib import Path
-
-import numpy as np
 
 from ..audio.clip import Clip
 from ..errors import EarmarkError
 from ..models.classifier import Classifier
-from ..models.scores import find_class, log_odds
+from ..models.scores import find_class
 from ..progress import Progress, no_progress
-from .diagnosis import is_constant, judge_fit, judge_outputs, r_squared
+from .auto.long import explain_in_windows
+from .auto.whole import explain_whole
 from .explanation import Explanation
-from .masks import UNTOUCHED_REPEATS, Query, planned_queries
+from .fitting import Fitter
+from .masks import UNTOUCHED_REPEATS, planned_queries
 from .querying import Querier
 from .segments import Segments
-from .settings import METHODS, MIN_QUERIES, Settings
-from .surrogates import SURROGATES
+from .settings import AUTO, METHODS, MIN_QUERIES, Settings
+from .windows import windows_of
 
 MAX_MASK_CELLS = 200_000_000  # queries × segments
 _PREVIEW_SECONDS = 0.8
@@ -39,8 +38,36 @@ def explain_clip(
     """Explain `target`, by default the predicted class. Queries saved under `tables` are not asked again."""
     if target is not None and model.labels:
         find_class(model.labels, target)
+    check_size(segments_queried(clip, model, settings), settings)
+    if settings.method != AUTO:
+        return _explain_by_random_masks(clip, model, settings, target, tables, progress, preview)
+    shared = (model, settings, target, tables, progress, preview or (lambda _: None))
+    if windows := windows_of(clip, model, settings.segment_seconds):
+        return explain_in_windows(clip, windows, *shared)
+    return explain_whole(clip, *shared)
+
+
+def clip_queried(clip: Clip, model: Classifier, settings: Settings) -> Clip:
+    """What the model hears in one query."""
+    windows = windows_of(clip, model, settings.segment_seconds) if settings.method == AUTO else None
+    return model.heard(windows.excerpt(0) if windows else clip)
+
+
+def segments_queried(clip: Clip, model: Classifier, settings: Settings) -> Segments:
+    heard = clip_queried(clip, model, settings)
+    return Segments.of(len(heard.samples), heard.rate, settings.segment_seconds)
+
+
+def _explain_by_random_masks(
+    clip: Clip,
+    model: Classifier,
+    settings: Settings,
+    target: str | int | None,
+    tables: Path | None,
+    progress: Progress,
+    preview: Callable[[Explanation], None] | None,
+) -> Explanation:
     querier = Querier(clip, model, settings, tables)
-    check_size(querier.segments, settings)
     queries = planned_queries(len(querier.segments), settings)
     run = Fitter(clip, model, settings, target, querier)
     next_preview = time.monotonic() + _PREVIEW_SECONDS
@@ -69,71 +96,8 @@ def check_size(segments: Segments, settings: Settings) -> None:
             f"{count:,} segments × {settings.queries:,} queries is over the limit of {MAX_MASK_CELLS:,}. "
             "Use longer segments or fewer queries."
         )
-    if settings.method != "rf" and settings.queries <= count:
+    if settings.method in ("lr", "shap") and settings.queries <= count:
         raise EarmarkError(
             f"{METHODS[settings.method]} needs more queries than the clip's {count:,} segments, "
             f"not {settings.queries:,}. Use more queries or longer segments."
         )
-
-
-@dataclass(frozen=True)
-class Fitter:
-    """Fits a curve to any of the queries that a table holds. They start with the untouched clip's."""
-
-    clip: Clip
-    model: Classifier
-    settings: Settings
-    target: str | int | None
-    querier: Querier
-
-    def target_index(self, untouched: Query) -> int:
-        (logits,) = self.querier.table.logits([untouched])
-        if self.target is None:
-            return int(logits.argmax())
-        return find_class(self.model.spec.class_names(len(logits)), self.target)
-
-    def fit(self, queries: Sequence[Query], *, final: bool) -> Explanation:
-        logits = self.querier.table.logits(queries)
-        flat = self._without_curve(queries, logits)
-        all_scores = log_odds(logits, flat.target_index, multi_label=self.model.multi_label)
-        repeats, scores = np.split(all_scores, [UNTOUCHED_REPEATS])
-        if is_constant(scores):
-            return replace(flat, warnings=(*flat.warnings, self._why_constant(is_constant(all_scores))))
-        masks = np.stack([query.kept for query in queries[UNTOUCHED_REPEATS:]])
-        fit = SURROGATES[self.settings.method](masks, scores, float(repeats.mean()), self.settings.seed)
-        if not final:
-            return replace(flat, importance=fit.importance)
-        fidelity = r_squared(scores, fit.held_out())
-        is_meaningful, doubts = judge_fit(repeats, scores, fidelity)
-        judged = replace(flat, fidelity=fidelity, warnings=(*flat.warnings, *doubts))
-        return replace(judged, importance=fit.importance, signed=fit.signed()) if is_meaningful else judged
-
-    def _without_curve(self, queries: Sequence[Query], logits: np.ndarray) -> Explanation:
-        zeros = np.zeros(len(self.querier.segments))
-        return Explanation(
-            clip_name=self.clip.name,
-            clip_digest=self.clip.digest,
-            model=self.model.spec,
-            settings=self.settings,
-            segments=self.querier.segments,
-            target_index=self.target_index(queries[0]),
-            logits=logits[0].astype(float),
-            importance=zeros,
-            signed=zeros,
-            fidelity=None,
-            queries=len(queries),
-            half_precision=bool(self.querier.table.half),
-            warnings=(*self.querier.clip.notes, *judge_outputs(logits, self.model.spec)),
-        )
-
-    def _why_constant(self, even_untouched: bool) -> str:
-        if not self.querier.clip.samples.any():
-            return "No segment matters: the clip is silent, so masking changes nothing."
-        if not even_untouched:
-            return "No segment matters more than another: every mask changed the score by the same amount."
-        advice = (
-            " Its probabilities may be stuck at 0 or 1: return logits instead."
-            if self.model.spec.probabilities
-            else ""
-        )
-        return f"No segment matters: the model gave the same score under every mask.{advice}"

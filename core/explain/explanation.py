@@ -14,6 +14,7 @@ from ..models.spec import ModelSpec
 from ..storage.files import encode_document, read_document, write_atomic
 from .segments import Segments
 from .settings import Settings
+from .trust import Trust
 from .truth import roc_auc, segment_labels
 
 _KIND, _VERSION = "explanation", 1
@@ -26,6 +27,8 @@ class Explanation:
     """`importance` and `signed` have a value for each segment heard. `logits` are the untouched clip's.
 
     `fidelity` is the surrogate's R² on queries held out from it. `queries` counts waveforms scored.
+    Only `auto` gives `trust`, and `masks`, which are those that it asked about. For a long recording,
+    `window` is where the class scores highest, and `logits` and `trust` are of that window.
     """
 
     clip_name: str
@@ -41,6 +44,9 @@ class Explanation:
     queries: int
     half_precision: bool
     warnings: tuple[str, ...]
+    trust: Trust | None = None
+    masks: tuple[str, ...] = ()
+    window: Region | None = None
 
     @property
     def target(self) -> str:
@@ -80,13 +86,16 @@ class Explanation:
 
     @classmethod
     def from_dict(cls, data: Mapping[str, Any]) -> "Explanation":
-        values = {name: data[name] for name in cls.__dataclass_fields__}
+        values = {name: data[name] for name in cls.__dataclass_fields__ if name in data}
         values |= {name: np.array(data[name], dtype=float) for name in _ARRAYS}
         values |= {
             "model": ModelSpec(**data["model"]),
             "settings": Settings(**data["settings"]),
             "segments": Segments(**data["segments"]),
             "warnings": tuple(data["warnings"]),
+            "trust": data.get("trust") and Trust.from_dict(data["trust"]),
+            "masks": tuple(data.get("masks", ())),
+            "window": data.get("window") and Region(**data["window"]),
         }
         return cls(**values)
 

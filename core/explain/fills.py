@@ -10,7 +10,8 @@ from ..audio.clip import Clip
 from .masks import Query
 from .segments import Segments
 
-_NOISE_LEVELS = (0.1, 1.0)
+SILENCE = 0  # the noise seed that gives it, under the fill `auto`
+_NOISE_LEVELS, _STEADY_LEVEL = (0.1, 1.0), 0.5
 _NOISE_OFFSETS = 2**20
 
 
@@ -50,6 +51,21 @@ class Masker:
         deviations = torch.from_numpy(levels).float().to(noise.device)[..., None]
         return noise.view(-1, *self._audio.shape).mul_(deviations).add_(self._mean)
 
+    def _steady_noise_or_silence(self, queries: Sequence[Query]) -> torch.Tensor:
+        """Queries that share a seed share their noise, so they differ only by their masks."""
+
+        def fill(seed: int) -> torch.Tensor:
+            noise = self._white_noise[seed % _NOISE_OFFSETS :][: self._audio.numel()]
+            return (
+                torch.zeros_like(noise)
+                if seed == SILENCE
+                else noise * _STEADY_LEVEL * self._noise_std + self._mean
+            )
+
+        seeds = [query.noise_seed for query in queries]
+        fills = [fill(seed) for seed in (seeds if len(set(seeds)) > 1 else seeds[:1])]
+        return torch.stack(fills).view(-1, *self._audio.shape)
+
     @cached_property
     def _white_noise(self) -> torch.Tensor:
         """Each query reads this at its own offset: devices' own generators would each draw other noise."""
@@ -60,4 +76,5 @@ class Masker:
 _FILLS: dict[str, Callable[[Masker, Sequence[Query]], torch.Tensor]] = {
     "zeros": Masker._zeros,
     "noise": Masker._noise,
+    "auto": Masker._steady_noise_or_silence,
 }

@@ -23,9 +23,17 @@ class Query:
     def key(self) -> tuple[bytes, int]:
         return np.packbits(self.kept).tobytes(), self.noise_seed
 
+    def to_text(self) -> str:
+        return f"{self.key[0].hex()}:{self.noise_seed:x}"
+
     @classmethod
-    def from_key(cls, bits: bytes, noise_seed: int, segments: int) -> "Query":
-        return cls(np.unpackbits(np.frombuffer(bits, np.uint8), count=segments).astype(bool), noise_seed)
+    def from_text(cls, text: str, segments: int) -> "Query":
+        bits, seed = text.split(":")
+        return cls.from_key((bytes.fromhex(bits), int(seed, 16)), segments)
+
+    @classmethod
+    def from_key(cls, key: tuple[bytes, int], segments: int) -> "Query":
+        return cls(np.unpackbits(np.frombuffer(key[0], np.uint8), count=segments).astype(bool), key[1])
 
 
 def draw_mask(segments: int, p: float, d: int, rng: np.random.Generator) -> np.ndarray:

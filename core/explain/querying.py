@@ -34,6 +34,7 @@ class Querier:
         self.clip = model.heard(clip)
         self.segments = Segments.of(len(self.clip.samples), self.clip.rate, settings.segment_seconds)
         self._model = model
+        self._is_prepared = False
         self._masker = Masker(self.clip, self.segments, settings.fill, settings.noise_std, model.device)
         budget = _BATCH_SECONDS.get(model.device.type, _BATCH_SECONDS["cpu"])
         self.batch_size = int(np.clip(budget / self.clip.seconds, 1, _LARGEST_BATCH))
@@ -41,15 +42,24 @@ class Querier:
             tables / self._table_name(settings) if tables and model.spec.fingerprint else None
         )
 
+    def prepare(self, trials: Sequence[Query], error_allowed: float) -> None:
+        """Once: check that the table is still this model's, and choose a new table's precision.
+
+        `error_allowed` is for 16 bits, as a share of the spread of the trials' scores.
+        """
+        if not self._is_prepared:
+            self._forget_if_model_changed()
+            if self.table.half is None:
+                self.table.half = self._half_agrees(trials, error_allowed)
+            self._is_prepared = True
+
     def fill_table(self, queries: Sequence[Query]) -> Generator[int, None, None]:
         """Score what the table lacks, yielding how many of the first queries it now holds.
 
         The table is saved as it grows, and when the iterator is closed.
         """
-        self._forget_if_model_changed(queries)
+        self.prepare(queries[-_PRECISION_TRIALS:], _HALF_ERROR_ALLOWED)
         missing = [index for index, query in enumerate(queries) if query not in self.table]
-        if missing and self.table.half is None:
-            self.table.half = self._half_agrees(queries[-_PRECISION_TRIALS:])
         done, saved_at = 0, time.monotonic()
         try:
             while done < len(missing):
@@ -81,7 +91,7 @@ class Querier:
                 self.batch_size = len(batch) // 2
         return np.stack(rows)
 
-    def _half_agrees(self, trials: Sequence[Query]) -> bool:
+    def _half_agrees(self, trials: Sequence[Query], error_allowed: float) -> bool:
         """A constant offset is harmless: importance comes from differences between queries."""
         if self._model.half_forward is None:
             return False
@@ -90,14 +100,13 @@ class Querier:
             error = self.score(trials, half=True) - exact
         except EarmarkError:
             return False  # some layers have no 16-bit form
-        return bool(error.var(axis=0).sum() <= _HALF_ERROR_ALLOWED**2 * exact.var(axis=0).sum())
+        return bool(error.var(axis=0).sum() <= error_allowed**2 * exact.var(axis=0).sum())
 
-    def _forget_if_model_changed(self, queries: Sequence[Query]) -> None:
+    def _forget_if_model_changed(self) -> None:
         """A Python file may load weights from anywhere, so its fingerprint cannot vouch for them."""
         if not is_python_source(self._model.spec.source):
             return
-        if known := [query for query in queries if query in self.table]:
-            sample = [known[0], known[-1]]
+        if sample := self.table.first_and_last(len(self.segments)):
             now, then = self.score(sample), self.table.logits(sample)
             if now.shape != then.shape or not np.allclose(now, then, rtol=1e-4, atol=1e-4):
                 self.table.clear()

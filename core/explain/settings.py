@@ -5,8 +5,9 @@ from dataclasses import dataclass
 
 from ..errors import EarmarkError
 
-METHODS = {"rf": "Random forest", "lr": "Linear (LIME)", "shap": "Kernel SHAP"}
-DEFAULT_METHOD = "rf"
+AUTO = "auto"
+PAPER_METHODS = {"rf": "Random forest", "lr": "Linear (LIME)", "shap": "Kernel SHAP"}
+METHODS = {AUTO: "Auto", **PAPER_METHODS}
 FILLS = {"zeros": "silence", "noise": "noise"}
 MIN_QUERIES, MAX_QUERIES = 20, 100_000
 MIN_SEGMENT_SECONDS = 0.005
@@ -14,14 +15,15 @@ MIN_SEGMENT_SECONDS = 0.005
 
 @dataclass(frozen=True)
 class Settings:
-    """The defaults are those of Bolaños et al. (2025). `auto` stands for the default method.
+    """The method `auto` picks its own fills unless one is named, and stops short of `queries` when it can.
 
+    For the others, the fill `auto` is zeros and the rest is as in Bolaños et al. (2025).
     Masks are split evenly over `p` (the share of segments masked) × `d` (segments masked in a row).
     `noise_std` is the deviation that scales the noise fill: a dataset's, or by default the clip's own.
     """
 
-    method: str = DEFAULT_METHOD
-    fill: str = "zeros"
+    method: str = AUTO
+    fill: str = AUTO
     queries: int = 3000
     segment_seconds: float = 0.1
     p: tuple[float, ...] = (0.2, 0.3, 0.4)
@@ -30,14 +32,14 @@ class Settings:
     seed: int = 0
 
     def __post_init__(self) -> None:
-        method = self.method.lower()
-        object.__setattr__(self, "method", DEFAULT_METHOD if method == "auto" else method)
-        object.__setattr__(self, "fill", self.fill.lower())
+        method, fill = self.method.lower(), self.fill.lower()
+        object.__setattr__(self, "method", method)
+        object.__setattr__(self, "fill", "zeros" if fill == AUTO != method else fill)
         object.__setattr__(self, "p", tuple(self.p))
         object.__setattr__(self, "d", tuple(self.d))
         rules = {
-            "method": (self.method in METHODS, f"one of auto, {', '.join(METHODS)}"),
-            "fill": (self.fill in FILLS, f"one of {', '.join(FILLS)}"),
+            "method": (self.method in METHODS, f"one of {', '.join(METHODS)}"),
+            "fill": (self.fill in (AUTO, *FILLS), f"one of auto, {', '.join(FILLS)}"),
             "queries": (MIN_QUERIES <= self.queries <= MAX_QUERIES, f"from {MIN_QUERIES} to {MAX_QUERIES:,}"),
             "segment_seconds": (
                 MIN_SEGMENT_SECONDS <= self.segment_seconds < math.inf,

@@ -26,6 +26,13 @@ class QueryTable:
     def __contains__(self, query: Query) -> bool:
         return query.key in self._logits
 
+    def __len__(self) -> int:
+        return len(self._logits)
+
+    def first_and_last(self, segments: int) -> list[Query]:
+        keys = list(self._logits)
+        return [Query.from_key(key, segments) for key in keys[:1] + keys[1:][-1:]]
+
     def add(self, queries: Sequence[Query], logits: np.ndarray) -> None:
         self._logits.update(zip((query.key for query in queries), logits, strict=True))
         self._is_saved = False

@@ -11,7 +11,7 @@ from ..audio.regions import Region
 from .explanation import Explanation
 from .masks import Query, random_query
 from .segments import Segments
-from .settings import Settings
+from .settings import AUTO, Settings
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,8 +43,7 @@ class Version:
     def to_dict(self) -> dict[str, Any]:
         """Only what decides the sound."""
         return {
-            "kept": np.packbits(self.query.kept).tobytes().hex(),
-            "noise_seed": self.query.noise_seed,
+            "query": self.query.to_text(),
             "segments": asdict(self.segments),
             "fill": self.fill,
             "noise_std": self.noise_std,
@@ -53,10 +52,8 @@ class Version:
     @classmethod
     def from_dict(cls, data: Mapping[str, Any]) -> "Version":
         segments = Segments(**data["segments"])
-        kept = np.unpackbits(np.frombuffer(bytes.fromhex(data["kept"]), np.uint8), count=len(segments))
-        return cls(
-            "", "", Query(kept.astype(bool), data["noise_seed"]), segments, data["fill"], data["noise_std"]
-        )
+        query = Query.from_text(data["query"], len(segments))
+        return cls("", "", query, segments, data["fill"], data["noise_std"])
 
 
 def original(segments: Segments) -> Version:
@@ -65,10 +62,10 @@ def original(segments: Segments) -> Version:
 
 def important_versions(result: Explanation, share: float) -> list[Version]:
     """Only the most important `share` of the clip, and the clip without it."""
-    top = result.most_important(share)
+    top, seed = result.most_important(share), result.trust.noise_seed if result.trust else 0
     return [
-        _version("important", "Only the important parts", Query(top), result.segments, result.settings),
-        _version("removed", "Important parts removed", Query(~top), result.segments, result.settings),
+        _version("important", "Only the important parts", Query(top, seed), result.segments, result.settings),
+        _version("removed", "Important parts removed", Query(~top, seed), result.segments, result.settings),
     ]
 
 
@@ -78,12 +75,20 @@ def without_spans(spans: Sequence[Region], segments: Segments, settings: Setting
     return _version("spans", "Your mask", Query(~touched), segments, settings)
 
 
+def masks_heard(result: Explanation) -> int:
+    return len(result.masks) if result.settings.method == AUTO else result.settings.queries
+
+
 def query_version(result: Explanation, index: int) -> Version:
     """One of the masks that the model heard for this result, counted from 0."""
-    query = random_query(len(result.segments), result.settings, index)
-    title = f"Query {index + 1:,} of {result.settings.queries:,}"
+    if result.masks:
+        query = Query.from_text(result.masks[index], len(result.segments))
+    else:
+        query = random_query(len(result.segments), result.settings, index)
+    title = f"Query {index + 1:,} of {masks_heard(result):,}"
     return _version("query", title, query, result.segments, result.settings)
 
 
 def _version(key: str, title: str, query: Query, segments: Segments, settings: Settings) -> Version:
-    return Version(key, title, query, segments, settings.fill, settings.noise_std)
+    fill = AUTO if settings.method == AUTO else settings.fill
+    return Version(key, title, query, segments, fill, settings.noise_std)

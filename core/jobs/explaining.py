@@ -7,10 +7,11 @@ from typing import Any
 from ..audio.clip import Clip
 from ..audio.recent import recent_clip
 from ..explain.cost import estimate_cost, seconds_per_query
-from ..explain.explainer import explain_clip
+from ..explain.explainer import clip_queried, explain_clip
 from ..explain.library import explanation_name, explanations_folder, keep, tables_folder
-from ..explain.settings import Settings
+from ..explain.settings import AUTO, Settings
 from ..explain.versions import Version
+from ..explain.windows import best_logits, windows_of
 from ..models.classifier import Classifier
 from ..models.loading import load_spec
 from ..models.sources import fingerprint, locate
@@ -39,11 +40,14 @@ def run_explanation(request: Request, reporter: Reporter) -> dict[str, Any]:
 
 
 def predict(request: Request) -> dict[str, Any]:
+    """With `in_windows`, a long recording gets a row of logits for each window."""
     model = _model(request)
-    heard = model.heard(recent_clip(request["clip"], model.sample_rate))
+    clip = recent_clip(request["clip"], model.sample_rate)
+    windows = windows_of(clip, model) if request.get("in_windows") else None
+    heard = clip if windows else model.heard(clip)
     return {
         "model": asdict(model.spec),
-        "logits": model.logits(heard).tolist(),
+        "logits": (windows.logits(model) if windows else model.logits(heard)).tolist(),
         "samples_heard": len(heard.samples),
         "notes": heard.notes,
     }
@@ -52,17 +56,20 @@ def predict(request: Request) -> dict[str, Any]:
 def estimate(request: Request) -> dict[str, Any]:
     """Also takes `owner` and `settings`."""
     clip, settings = recent_clip(request["clip"]), Settings(**request["settings"])
-    query_seconds = _query_seconds(clip, _spec(request))
+    query_seconds = _query_seconds(clip, _spec(request), Settings(AUTO if settings.method == AUTO else "rf"))
     return asdict(
         estimate_cost(clip, _model(request), settings, tables_folder(request["owner"]), query_seconds)
     )
 
 
 def score_version(request: Request) -> dict[str, Any]:
-    """Also takes `version`."""
+    """Also takes `version`, and for a long recording the class `in_windows_for` which to find the best."""
     model = _model(request)
     masked = Version.from_dict(request["version"]).render(recent_clip(request["clip"], model.sample_rate))
-    return {"logits": model.logits(masked).tolist()}
+    target = request.get("in_windows_for")
+    return {
+        "logits": (model.logits(masked) if target is None else best_logits(masked, model, target)).tolist()
+    }
 
 
 def _spec(request: Request) -> ModelSpec:
@@ -76,5 +83,5 @@ def _model(request: Request) -> Classifier:
 
 
 @lru_cache(maxsize=4)
-def _query_seconds(clip: Clip, spec: ModelSpec) -> float:
-    return seconds_per_query(clip, _load(spec))
+def _query_seconds(clip: Clip, spec: ModelSpec, settings: Settings) -> float:
+    return seconds_per_query(clip_queried(clip, _load(spec), settings), _load(spec))

@@ -9,8 +9,8 @@ from plotly.subplots import make_subplots
 
 from ..benchmark.result import Run, ScoredClip
 from ..benchmark.scores import BASELINES, MASKED_SHARES, TRIMS
-from ..benchmark.summary import Curve, aucs, levels_of, means, standings
-from ..explain.settings import Settings
+from ..benchmark.summary import Curve, aucs, auto_queries, levels_of, means, standings
+from ..explain.settings import AUTO, Settings
 from . import palette
 from .benchmark_text import curve_title
 from .escape import for_plotly
@@ -23,7 +23,7 @@ _COLOURS = {
     "loudness": palette.YELLOW,
     "random": palette.BASELINE,
 }
-_DASHES = {"zeros": "solid", "noise": "dot", None: "dash"}
+_DASHES = {"zeros": "solid", "noise": "dot", AUTO: "solid", None: "dash"}
 _ROW_PIXELS, _HEIGHT = 40, 380
 _SPREAD = 0.2  # of a row, so that clips with the same AUC can be told apart
 
@@ -80,8 +80,8 @@ def grid_figure(run: Run) -> go.Figure | None:
     """None if the run had too few queries to split."""
     if not (grids := means(run, "grid")):
         return None
-    curves = [(method, fill) for fill in run.plan.fills for method in run.plan.methods]
-    rows, columns = len(run.plan.fills), len(run.plan.methods)
+    curves = [(method, fill) for fill in run.plan.fills for method in run.plan.paper_methods]
+    rows, columns = len(run.plan.fills), len(run.plan.paper_methods)
     titles = list(map(curve_title, curves))
     figure = make_subplots(
         rows, columns, subplot_titles=titles, vertical_spacing=0.2, horizontal_spacing=0.06
@@ -123,6 +123,11 @@ def queries_figure(run: Run) -> go.Figure:
         curve: np.full(len(counts), each.mean()) for curve, each in aucs(run).items() if curve[0] in BASELINES
     }
     figure = _lines(means(run, "by_queries") | flat, counts)
+    if queries := auto_queries(run):
+        star = {"symbol": "star", "size": 16, "color": _COLOURS[AUTO]}
+        figure.add_scatter(
+            x=[round(queries)], y=[aucs(run)[AUTO, None].mean()], mode="markers", marker=star, name="Auto"
+        )
     return figure.update_xaxes(title="Queries", type="log", tickvals=counts).update_yaxes(title="Mean AUC")
 
 

@@ -7,26 +7,26 @@ import pandas as pd
 from ..benchmark.parts import SYNTHESIZER
 from ..benchmark.result import Run
 from ..benchmark.scores import BASELINES, TRIMS
-from ..benchmark.summary import Curve, Lead, aucs, best_curve, lead, method_orders
+from ..benchmark.summary import Curve, Lead, aucs, auto_queries, best_curve, lead, method_orders
 from ..benchmark.tasks import TASKS
 from ..explain.settings import FILLS, METHODS
 from ..models.sources import short_name
 from .escape import for_spreadsheet
 
-TITLES = METHODS | BASELINES | {"auto": "Auto"}
+TITLES = METHODS | BASELINES
 _LOUDNESS = ("loudness", None)
 
 
 def curve_title(curve: Curve) -> str:
     method, fill = curve
-    return f"{TITLES[method]}, {FILLS[fill]}" if fill else TITLES[method]
+    return f"{TITLES[method]}, {FILLS[fill]}" if fill in FILLS else TITLES[method]
 
 
 def headline(run: Run) -> str:
     method, fill = best = best_curve(run)
-    assert fill
-    auc, others = aucs(run)[best].mean(), len(run.plan.methods) * len(run.plan.fills) > 1
-    return f"{TITLES[method]} with {FILLS[fill]} {'scores highest' if others else 'scores'}: AUC {auc:.2f}"
+    auc, others = aucs(run)[best].mean(), len(aucs(run)) - len(BASELINES) > 1
+    how = f" with {FILLS[fill]}" if fill else ""
+    return f"{TITLES[method]}{how} {'scores highest' if others else 'scores'}: AUC {auc:.2f}"
 
 
 def support(run: Run) -> str:
@@ -49,7 +49,9 @@ def provenance(run: Run) -> str:
     model = short_name(run.clips[0].explanations[0].model.source)
     tested = f", {run.accuracy:.1%} accurate on {run.accuracy_clips:,} test clips" if run.accuracy else ""
     count = len(run.clips) if len(run.clips) == run.planned else f"{len(run.clips)} of {run.planned}"
-    scored = f"Clips scored: {count}, with {run.plan.queries:,} queries a fill."
+    by_paper = f", with {run.plan.queries:,} queries a fill" if run.plan.paper_methods else ""
+    by_auto = f" Auto took {queries:.0f} queries a clip." if (queries := auto_queries(run)) else ""
+    scored = f"Clips scored: {count}{by_paper}.{by_auto}"
     return f"{run.about} Model: {model}{tested}. {scored}"
 
 
@@ -66,7 +68,7 @@ def order_against_auc(run: Run, measure: str) -> list[str]:
         measure
     ]
     sentences = []
-    for fill in run.plan.fills if len(run.plan.methods) > 1 else ():
+    for fill in run.plan.fills if len(run.plan.paper_methods) > 1 else ():
         orders = method_orders(run, fill)
         if orders.get(measure) == orders["auc"]:
             sentences.append(

@@ -13,6 +13,7 @@ from .oracle import Oracle
 # In cells. A sound needs more around it to be recognized alone than to be missed.
 _DROPPED, _KEPT = 3, 5
 _STRIDE = 2
+_SAME, _IDLE_SHARE = 0.02, 0.2
 _JUMP = 0.2  # of the whole change in the score: less is not worth splitting
 
 
@@ -27,12 +28,12 @@ class Effects:
     def per_cell(self, own: np.ndarray) -> np.ndarray:
         """The mean over the spans that hold a cell.
 
-        `own` has cells' effects by themselves, or 0. What these account for is not credited to neighbours.
+        `own` has cells' effects by themselves, or 0. Where one cell has all of a span's effect, the others
+        keep only a little of the credit.
         """
-        claims = self.spans * np.abs(own)
-        unclaimed = np.maximum(np.abs(self.values) - claims.sum(axis=1), 0)
-        weights = claims + self.spans * unclaimed[:, None]
-        shares = weights / np.maximum(weights.max(axis=1, keepdims=True), 1e-30)
+        carries = self.spans & (np.abs(own - self.values[:, None]) < _SAME * np.abs(self.values)[:, None])
+        is_idle = carries.any(axis=1, keepdims=True) & (np.abs(own) < _SAME * np.abs(self.values)[:, None])
+        shares = self.spans * np.where(is_idle, _IDLE_SHARE, 1)
         return self.values @ shares / self.spans.sum(axis=0)
 
 

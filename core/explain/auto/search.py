@@ -12,7 +12,7 @@ from .probes import Effects, measure, sweep, sweep_cost, tipping_points
 
 _MOST_CELLS, _COARSE_CELLS = 120, 50
 _ZOOM, _CELLS_ZOOMED = 4, 10
-_STABLE = 0.93
+_STABLE = 0.85
 _CELLS_SHARPENED = 8
 _NOTABLE = 0.3  # of the curve's peak
 _SWEEPS_SUFFICE = 0.5  # their curve's sum, over the score's whole change

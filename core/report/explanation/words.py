@@ -2,22 +2,28 @@
 
 from collections.abc import Callable, Sequence
 
-import numpy as np
+from scipy.special import expit
 
 from ...audio.regions import Region
 from ...explain.explanation import Explanation
-from ...explain.settings import FILLS, METHODS
+from ...explain.peaks import peak_runs
+from ...explain.settings import AUTO, FILLS, METHODS
 from ...models.sources import short_name
 from ..wording import percent
 from .view import View
 
-_PEAK_SHARE, _PEAKS_NAMED = 0.25, 5
 _AGREEMENT = ((0.9, "agrees closely with"), (0.75, "mostly agrees with"), (0.6, "agrees only weakly with"))
+_ROLES = {
+    "necessary and enough": ("is necessary, and enough by itself", "are each necessary, and enough alone"),
+    "necessary": ("is necessary", "are each necessary"),
+    "enough": ("is enough by itself", "are each enough alone"),
+    "against": ("counts against it", "count against it"),
+}
 _ALWAYS_NAMED = 3
 _TRAITS: tuple[Callable[[Explanation], str], ...] = (
     lambda result: result.target,
     lambda result: METHODS[result.settings.method],
-    lambda result: FILLS[result.settings.fill],
+    lambda result: FILLS.get(result.settings.fill, ""),
     lambda result: short_name(result.model.source),
     lambda result: f"{result.settings.queries:,} queries",
     lambda result: f"{result.settings.segment_seconds * 1000:g} ms",
@@ -34,7 +40,10 @@ def headline(result: Explanation) -> str:
         says = f"The model does not hear “{result.target}” ({score})"
     elif result.model.activation != "sigmoid" and result.target_index != result.logits.argmax():
         says = f"The model does not say “{result.target}” ({score})"
-    if peaks := peak_regions(result):
+    if result.window:
+        says += f" at {_spans([result.window], result.segment_seconds)}, its best window"
+    is_refuted = result.trust and result.trust.beats_random is False
+    if (peaks := peak_regions(result)) and not is_refuted:
         return f"{says}. That depends most on {_spans(peaks, result.segment_seconds)}."
     return f"{says}, but no moment stands out."
 
@@ -43,7 +52,7 @@ def evidence(view: View) -> list[str]:
     """Sentences that back the headline up."""
     if view.result is None:
         return []
-    sentences = []
+    sentences = _roles(view.result)
     if "removed" in view.scores and view.result.importance.any():
         removed = view.result.most_important(view.share).mean()
         score = percent(view.scores["removed"])
@@ -56,8 +65,28 @@ def evidence(view: View) -> list[str]:
     return sentences
 
 
+def trust_note(result: Explanation) -> str:
+    """Empty for the paper's methods."""
+    if (trust := result.trust) is None:
+        return ""
+    sentences = []
+    if trust.stability is not None:
+        sentences.append(f"Stability {trust.stability:.2f}, where 1 means that a rerun gives the same curve.")
+    if trust.deletion and trust.insertion:
+        without, alone = (
+            f"{percent(expit(each.top))} (random parts: {percent(expit(each.random))})"
+            for each in (trust.deletion, trust.insertion)
+        )
+        sentences.append(f"Masking its top parts leaves {without}, and keeping only them gives {alone}.")
+    return " ".join(sentences)
+
+
 def method_note(result: Explanation) -> str:
     settings = result.settings
+    if settings.method == AUTO:
+        heard = "windows, whole or masked," if result.window else "copies of the clip,"
+        segments = f"with segments of {settings.segment_seconds * 1000:g} ms"
+        return f"Auto asked about {result.queries:,} {heard} {segments}. {trust_note(result)}".strip()
     fit = (
         ""
         if result.fidelity is None
@@ -76,15 +105,22 @@ def curve_names(results: Sequence[Explanation]) -> list[str]:
         for position, trait in enumerate(_TRAITS)
         if position < _ALWAYS_NAMED or len({trait(result) for result in results}) > 1
     ]
-    return [" · ".join(trait(result) for trait in traits) for result in results]
+    return [" · ".join(filter(None, (trait(result) for trait in traits))) for result in results]
 
 
 def peak_regions(result: Explanation) -> list[Region]:
     """The few heaviest runs of high importance, in order of time."""
-    importance, segments = result.importance, result.segments
-    runs = segments.regions(importance > max(0, _PEAK_SHARE * importance.max()))
-    weights = [importance[segments.touched_by(run.start, run.end)].sum() for run in runs]
-    return [runs[index] for index in sorted(np.argsort(weights)[-_PEAKS_NAMED:])]
+    edges = result.segments.edges.tolist()
+    return [Region(edges[run.start], edges[run.stop]) for run in peak_runs(result.importance)]
+
+
+def _roles(result: Explanation) -> list[str]:
+    moments = result.trust.moments if result.trust else ()
+    sentences = []
+    for role, (one, several) in _ROLES.items():
+        if regions := [Region(each.start, each.end) for each in moments if each.role == role]:
+            sentences.append(f"{_spans(regions, result.segment_seconds)} {several if regions[1:] else one}.")
+    return sentences
 
 
 def _spans(regions: Sequence[Region], segment_seconds: float) -> str:

@@ -11,6 +11,7 @@ from core.benchmark.tasks import TASKS
 from core.corpora.downloads import DOWNLOADS
 from core.corpora.shelf import Shelf
 from core.explain.demos import DEMOS
+from core.explain.settings import AUTO
 from core.jobs.launch import launch
 from core.report import benchmark_text as text
 from core.report.benchmark_figures import silent_figure
@@ -52,7 +53,7 @@ def open_clip(run: Run, place: int, *, recorded: bool) -> None:
         _curves_alone(run, scored, missing)
         return
     method, fill = best_curve(run)
-    best = run.plan.settings(method, str(fill))
+    best = run.plan.settings(method, fill or AUTO)
     with showing_errors():
         clip, results = replay(scored, shelf)
         results.sort(key=lambda each: (each.settings.method, each.settings.fill) != (best.method, best.fill))

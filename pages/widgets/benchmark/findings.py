@@ -74,7 +74,7 @@ def _masks(run: Run) -> None:
     if figure := figures.grid_figure(run):
         _plot(figure, "grid")
     else:
-        st.info("This run has too few queries to split nine ways. It takes 180 or more.")
+        st.info("This takes one of the paper's methods, and 180 or more queries to split nine ways.")
 
 
 def _faithfulness(run: Run) -> None:

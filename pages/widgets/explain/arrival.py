@@ -11,6 +11,7 @@ from core.audio.regions import Region
 from core.explain.demos import Demo
 from core.explain.explanation import Explanation
 from core.explain.library import explanation_name, explanations_folder, keep, recorded_copies_folder
+from core.explain.settings import FILLS
 from core.storage.uploads import store_upload
 
 from ..clip_picker import choose_clip
@@ -38,7 +39,7 @@ def open_results(
         f"explain.truth.{clip.digest}.typed": ", ".join(spans),
         f"explain.overlays.{clip.digest}": list(map(explanation_name, others)),
         "explain.method": first.settings.method,
-        "explain.fill": first.settings.fill,
+        "explain.fill": first.settings.fill if first.settings.fill in FILLS else "zeros",
     }
     for key, value in choices.items():
         memorize(key, value)

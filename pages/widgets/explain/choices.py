@@ -5,7 +5,15 @@ from typing import Any
 import numpy as np
 import streamlit as st
 
-from core.explain.settings import FILLS, MAX_QUERIES, METHODS, MIN_QUERIES, MIN_SEGMENT_SECONDS, Settings
+from core.explain.settings import (
+    AUTO,
+    FILLS,
+    MAX_QUERIES,
+    METHODS,
+    MIN_QUERIES,
+    MIN_SEGMENT_SECONDS,
+    Settings,
+)
 from core.report.escape import for_markdown
 from core.report.wording import percent
 from core.storage.files import digest_of
@@ -13,7 +21,7 @@ from core.storage.files import digest_of
 from ..memory import memorize, recall, remembered
 from .subject import Prediction
 
-_PAPER = Settings()
+_PAPER = Settings("rf")
 _TOP_CLASSES = 4
 
 
@@ -24,15 +32,14 @@ def target_key(clip_digest: str, model_source: str) -> str:
 def pick_target(prediction: Prediction, clip_digest: str, suggested: str | None = None) -> int:
     """The top classes as buttons, and any other from a list."""
     key = target_key(clip_digest, prediction.model.source)
-    order = np.argsort(-prediction.logits, kind="stable").tolist()
+    chances = prediction.probabilities
+    order = np.argsort(-chances, kind="stable").tolist()
     first = prediction.classes.index(suggested) if suggested in prediction.classes else order[0]
     target = recall(key) if recall(key) in order else first
     shown = list(dict.fromkeys([*order[:_TOP_CLASSES], target]))
 
     def title(index: int) -> str:
-        return (
-            f"{prediction.classes[index]} · {percent(prediction.model.probability(prediction.logits, index))}"
-        )
+        return f"{prediction.classes[index]} · {percent(chances[index])}"
 
     def choose(widget: str) -> None:
         if st.session_state[widget] is not None:
@@ -41,7 +48,7 @@ def pick_target(prediction: Prediction, clip_digest: str, suggested: str | None 
     st.session_state["target-top"], st.session_state["target-other"] = target, None
     with st.container(horizontal=True, vertical_alignment="bottom"):
         st.pills(
-            f"Class to explain ({prediction.model.activation})",
+            f"Class to explain ({prediction.model.activation}{', best window' * prediction.is_in_windows})",
             shown,
             format_func=lambda index: for_markdown(title(index)),
             key="target-top",
@@ -63,16 +70,22 @@ def pick_target(prediction: Prediction, clip_digest: str, suggested: str | None 
     return target
 
 
+def is_auto_picked() -> bool:
+    return recall("explain.method", AUTO) == AUTO
+
+
 def pick_method() -> dict[str, Any]:
     method = remembered(
         st.selectbox,
         "Method",
         key="explain.method",
-        default=_PAPER.method,
+        default=AUTO,
         options=list(METHODS),
         format_func=METHODS.get,
         width=170,
     )
+    if method == AUTO:
+        return {"method": method}
     fill = remembered(
         st.selectbox,
         "Mask with",
@@ -104,10 +117,15 @@ def pick_expert_settings() -> dict[str, Any]:
         )
 
     shortest, usual = round(1000 * MIN_SEGMENT_SECONDS), round(1000 * _PAPER.segment_seconds)
-    return {
-        "queries": number("Queries", "queries", _PAPER.queries, MIN_QUERIES, MAX_QUERIES, 500),
+    queries = "Queries, at most" if is_auto_picked() else "Queries"
+    common = {
+        "queries": number(queries, "queries", _PAPER.queries, MIN_QUERIES, MAX_QUERIES, 500),
         "segment_seconds": number("Segment length (ms)", "segment", usual, shortest, 60_000, 25) / 1000,
+        "seed": number("Seed", "seed", _PAPER.seed, 0, 2**31, 1),
+    }
+    if is_auto_picked():
+        return common
+    return common | {
         "p": several("Share of segments masked (p)", "p", [0.05, *(tenths / 10 for tenths in range(1, 10))]),
         "d": several("Segments masked in a row (d)", "d", [*range(1, 11), 15, 20]),
-        "seed": number("Seed", "seed", _PAPER.seed, 0, 2**31, 1),
     }

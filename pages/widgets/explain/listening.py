@@ -10,7 +10,14 @@ from core.explain.explanation import DEFAULT_SHARE, Explanation
 from core.explain.library import explanation_name
 from core.explain.segments import Segments
 from core.explain.settings import Settings
-from core.explain.versions import Version, important_versions, original, query_version, without_spans
+from core.explain.versions import (
+    Version,
+    important_versions,
+    masks_heard,
+    original,
+    query_version,
+    without_spans,
+)
 from core.report.explanation.view import View
 from core.report.explanation.words import curve_names
 
@@ -43,22 +50,23 @@ def with_result(view: View, result: Explanation, subject: Subject) -> View:
     with amount:
         share = _pick_share()
     with stepper:
-        heard = _pick_query(result)
+        heard = [_pick_query(result)] if masks_heard(result) else []
     with more:
         overlays = _pick_overlays(result, subject)
         signed = remembered(st.toggle, "Show evidence for and against", key="explain.signed", default=False)
     first, *own = view.versions
     important = important_versions(result, share) if result.importance.any() else []
-    versions = [first, *important, *own, heard]
+    versions = [first, *important, *own, *heard]
     return replace(view, versions=versions, result=result, overlays=overlays, share=share, signed=signed)
 
 
 def with_scores(view: View, subject: Subject, target: int) -> View:
     if (prediction := subject.prediction) is None:
         return view
-    scores = {"original": prediction.model.probability(prediction.logits, target)}
+    scores = {"original": float(prediction.probabilities[target])}
+    request = subject.request | {"in_windows_for": target if prediction.is_in_windows else None}
     for version in view.versions[1:] if subject.is_live else []:
-        if said := answer("score", subject.request | {"version": version.to_dict()}):
+        if said := answer("score", request | {"version": version.to_dict()}):
             scores[version.key] = prediction.model.probability(said["logits"], target)
     return replace(view, target=prediction.classes[target], scores=scores)
 
@@ -81,11 +89,11 @@ def _pick_query(result: Explanation) -> Version:
     number = remembered(
         st.number_input,
         "A mask that the model heard",
-        key=f"explain.query.{result.settings.queries}",
+        key=f"explain.query.{masks_heard(result)}",
         default=1,
         after_change=partial(switch_to, PLAYER, "query"),
         min_value=1,
-        max_value=result.settings.queries,
+        max_value=masks_heard(result),
     )
     return query_version(result, number - 1)
 

@@ -8,7 +8,7 @@ import streamlit as st
 
 from core.errors import EarmarkError
 from core.explain.explanation import Explanation
-from core.explain.settings import Settings
+from core.explain.settings import AUTO, Settings
 from core.jobs.job import Job, list_jobs
 from core.jobs.workers import workers
 from core.report.wording import rough_duration
@@ -36,7 +36,8 @@ def run_button(request: dict[str, Any], *, can_run: bool, is_done: bool) -> None
         ended = next((job.folder.name for job in jobs if job not in active), "")
         if can_run and (estimate := answer("estimate", request | {"target": None, "after": ended})):
             queries = f"{estimate['new_queries']:,} queries" if estimate["new_queries"] else "no new queries"
-            cost = f"About {rough_duration(estimate['seconds'])}: {queries}"
+            roughly = "roughly " * (request["settings"]["method"] == AUTO)
+            cost = f"About {rough_duration(estimate['seconds'])}: {roughly}{queries}"
     except EarmarkError as error:
         cost, refusal = "", error
     st.button(

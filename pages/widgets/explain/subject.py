@@ -12,6 +12,7 @@ from core.explain.explanation import Explanation
 from core.explain.library import RECORDED, explanations_folder, kept_for, recorded_copies_folder
 from core.jobs.launch import launch
 from core.models.python_file import is_python_source
+from core.models.scores import probabilities
 from core.models.sources import fingerprint, local_path, locate, short_name
 from core.models.spec import ModelSpec
 
@@ -21,6 +22,8 @@ from ..owner import current_owner
 
 @dataclass(frozen=True)
 class Prediction:
+    """`logits` has a row for each window if the recording is heard in windows."""
+
     model: ModelSpec
     logits: np.ndarray
     samples_heard: int
@@ -28,7 +31,18 @@ class Prediction:
 
     @property
     def classes(self) -> tuple[str, ...]:
-        return self.model.class_names(len(self.logits))
+        return self.model.class_names(self.logits.shape[-1])
+
+    @property
+    def is_in_windows(self) -> bool:
+        return self.logits.ndim == 2
+
+    @property
+    def probabilities(self) -> np.ndarray:
+        """Each class's highest."""
+        return probabilities(np.atleast_2d(self.logits), multi_label=self.model.activation == "sigmoid").max(
+            0
+        )
 
 
 @dataclass(frozen=True)
@@ -52,7 +66,7 @@ class Subject:
         return self.prediction is not None and result.model == self.prediction.model
 
 
-def look_at(path: Path, clip: Clip, model: ModelSpec) -> Subject:
+def look_at(path: Path, clip: Clip, model: ModelSpec, *, in_windows: bool) -> Subject:
     owner = current_owner()
     recorded = [*kept_for(clip.digest, recorded_copies_folder(owner)), *kept_for(clip.digest, RECORDED)]
     results = [*kept_for(clip.digest, explanations_folder(owner)), *recorded]
@@ -64,7 +78,7 @@ def look_at(path: Path, clip: Clip, model: ModelSpec) -> Subject:
     request = {"clip": str(path), "digest": clip.digest, "model": asdict(model) | {"fingerprint": stamp}}
     prediction, failure = None, None
     try:
-        if said := answer("predict", request):
+        if said := answer("predict", request | {"in_windows": in_windows}):
             logits = np.array(said["logits"])
             prediction = Prediction(
                 ModelSpec(**said["model"]), logits, said["samples_heard"], tuple(said["notes"])

@@ -55,7 +55,7 @@ def doubts(view: View, subject: Subject) -> list[str]:
         # Weights loaded by a Python file can change while its fingerprint does not.
         if (
             subject.prediction
-            and not result.half_precision
+            and not (result.half_precision or result.window or subject.prediction.is_in_windows)
             and not np.allclose(result.logits, subject.prediction.logits, rtol=0.01, atol=0.01)
         ):
             warnings.append("The model now answers differently than when this was made. Explain it again.")
