@@ -9,7 +9,7 @@ from core.api import explain, load_audio, load_model
 from core.audio.labels import read_labels
 from core.explain.demos import DEMOS
 from core.explain.library import RECORDED, kept_for
-from core.explain.settings import FILLS, METHODS
+from core.explain.settings import FILLS, PAPER_METHODS
 from core.models.sources import fingerprint
 from core.storage.workspace import ASSETS
 from core.synthesis.drums import drum_sequence, synthesize_kit
@@ -39,13 +39,17 @@ def test_drums_counts_kicks_that_it_never_heard():
 @pytest.mark.parametrize("demo", DEMOS, ids=lambda demo: demo.name)
 def test_recorded_results_are_of_todays_clip_and_model(demo):
     results = kept_for(load_audio(demo.audio).digest, RECORDED)
-    assert {(each.settings.method, each.settings.fill) for each in results} == set(product(METHODS, FILLS))
+    assert {(each.settings.method, each.settings.fill) for each in results} == {
+        ("auto", "auto"),
+        *product(PAPER_METHODS, FILLS),
+    }
     assert {each.model.fingerprint for each in results} == {fingerprint(demo.model)}
 
 
-def test_a_recorded_result_is_what_a_new_run_gives():
+@pytest.mark.parametrize("method", ["auto", "lr"])
+def test_a_recorded_result_is_what_a_new_run_gives(method):
     clip = load_audio(DEMOS[0].audio)
-    fresh = explain(clip, "drums", method="lr")
+    fresh = explain(clip, "drums", method=method)
     (recorded,) = (each for each in kept_for(clip.digest, RECORDED) if each.settings == fresh.settings)
     assert fresh.importance == pytest.approx(recorded.importance, abs=1e-2)
 

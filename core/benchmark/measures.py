@@ -38,7 +38,7 @@ def measure(
     tables: Path | None,
     on_queries: Callable[[int], None],
 ) -> tuple[list[Scores], list[Explanation]]:
-    """For each of the paper's `methods`, which share the fill and queries of `settings`, and the baselines."""
+    """For the paper's `methods`, which share the fill and queries of `settings`, and for the baselines."""
     querier = Querier(subject.clip, subject.model, settings, tables)
     queries = planned_queries(len(querier.segments), settings)
     if methods:

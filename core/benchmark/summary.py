@@ -78,7 +78,7 @@ def means(run: Run, measure: str) -> dict[Curve, np.ndarray]:
 
 
 def method_orders(run: Run, fill: str) -> dict[str, list[str]]:
-    """The paper's methods, best first: by `auc`, by the shortest `trimmed` truth, and by mean `faithfulness`."""
+    """The paper's methods, best first: by `auc`, the shortest `trimmed` truth, and mean `faithfulness`."""
     values = {
         "auc": {curve: each.mean() for curve, each in aucs(run).items()},
         "trimmed": {curve: each[0] for curve, each in means(run, "trimmed").items()},

@@ -30,7 +30,7 @@ class Check:
 class Trust:
     """`stability` is the correlation to expect with a rerun under another seed.
 
-    `deletion` masks the top parts, and `insertion` keeps only them. `noise_seed` names the fill used for that.
+    `deletion` masks the top parts, and `insertion` keeps only them. `noise_seed` names their fill.
     """
 
     stability: float | None

@@ -47,8 +47,8 @@ def test_from_a_chart_to_a_clip_that_plays_with_its_truth_and_every_curve(start_
     name, auc = click_dot(page, 0)
     expect(page.get_by_role("combobox", name="Clip")).to_have_value(f"{name}.wav")
     legend = page.locator(".em-plot .legendtext")
-    expect(legend).to_have_count(7)
-    assert any(text.endswith(f"Random forest · silence · AUC {auc}") for text in legend.all_text_contents())
+    expect(legend).to_have_count(8)
+    assert any(text.endswith(f"Auto · AUC {auc}") for text in legend.all_text_contents())
     expect(page.locator('.em-version[data-key="removed"] .em-score')).to_contain_text("%")
     play(page)
 

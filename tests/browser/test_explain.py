@@ -59,7 +59,10 @@ def upload(page, path):
     page.get_by_test_id("stSidebar").locator("input[type=file]").first.set_input_files(path)
 
 
-def set_queries(page, count):
+def use_the_forest(page, count):
+    page.get_by_role("combobox", name="Method").click()
+    page.get_by_role("option", name="Random forest").click()
+    expect(page.get_by_role("combobox", name="Mask with")).to_be_visible()
     page.get_by_text("Expert settings").click()
     page.get_by_role("spinbutton", name="Queries").fill(str(count))
     page.keyboard.press("Enter")
@@ -85,7 +88,7 @@ def test_from_the_demo_to_an_upload_run_play_mask_and_download(start_app, page, 
     soundfile.write(tmp_path / "mine.flac", clip.samples, clip.rate)
     upload(page, tmp_path / "mine.flac")
     expect(page.get_by_text("to see which moments decide “1 kick”")).to_be_visible()
-    set_queries(page, 400)
+    expect(page.get_by_text(re.compile("About .*: roughly .* queries"))).to_be_visible()
     page.get_by_role("button", name="Explain").click()
     expect(page.get_by_text("The model says “1 kick”")).to_be_visible()
     page.get_by_text("Ground truth").first.click()
@@ -100,8 +103,7 @@ def test_from_the_demo_to_an_upload_run_play_mask_and_download(start_app, page, 
     switch_to(page, "removed")
     assert position(page) == pytest.approx(clip.seconds / 4, abs=0.02)
     rest = sound_in_player(page)
-    assert 0.1 < np.mean(rest == 0) < 0.4
-    assert np.array_equal(rest[rest != 0], whole[rest != 0])
+    assert 0.05 < np.mean(rest != whole) < 0.4
 
     page.get_by_label("Loop").check()
     page.get_by_role("button", name="Play", exact=True).click()
@@ -119,7 +121,8 @@ def test_from_the_demo_to_an_upload_run_play_mask_and_download(start_app, page, 
     ].any()
 
     result = json.loads(download(page, "JSON").read_text())
-    assert (result["target"], result["queries"]) == ("1 kick", 403)
+    assert (result["target"], result["settings"]["method"]) == ("1 kick", "auto")
+    expect(page.get_by_text(f"Auto asked about {result['queries']} copies")).to_be_visible()
     assert kick.start - 0.1 < np.argmax(result["importance"]) / 10 < kick.end
     assert download(page, "Audacity labels").read_text().endswith("\t1 kick\n")
     assert download(page, "CSV").read_text("utf-8-sig").count("\n") == len(result["importance"]) + 1
@@ -146,7 +149,7 @@ def test_a_long_run_of_ones_own_model_previews_survives_a_reload_and_cancels(sta
     soundfile.write(tmp_path / "clips" / "tone.wav", 0.5 * np.sin(np.arange(32_000) / 5), 16_000)
     page.goto(start_app("--model", f"{tmp_path}/mine.py:model", "--data", tmp_path / "clips"))
     expect(page.get_by_test_id("stMain").get_by_text("to see which moments decide")).to_be_visible()
-    set_queries(page, 100_000)
+    use_the_forest(page, 100_000)
     page.get_by_role("button", name="Explain").click()
     expect(page.get_by_text("The curve sharpens")).to_be_visible()
     expect(page.locator(".em-plot .legendtext")).to_contain_text(HOSTILE)

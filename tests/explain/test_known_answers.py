@@ -32,7 +32,9 @@ def test_linear_fits_recover_additive_weights(method, fill):
 
 
 def test_the_forest_ranks_additive_effects_by_size_and_signs_them():
-    result = explain(CLIP, black_box(lambda kept: 4 * kept[:, 3] - 2 * kept[:, 9] + kept[:, 15]), queries=600)
+    result = explain(
+        CLIP, black_box(lambda kept: 4 * kept[:, 3] - 2 * kept[:, 9] + kept[:, 15]), method="rf", queries=600
+    )
     assert np.argsort(-result.importance)[:3].tolist() == [3, 9, 15]
     assert np.sign(result.signed[[3, 9, 15]]).tolist() == [1, -1, 1]
     assert np.abs(np.delete(result.signed, [3, 9, 15])).max() < 0.02
@@ -85,7 +87,7 @@ def test_probabilities_read_as_logits_are_noticed():
     assert "look like probabilities" in result.warnings[0]
 
 
-@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("method", ["auto", *METHODS])
 def test_a_model_that_ignores_its_input_gets_no_curve(method):
     result = explain(CLIP, black_box(lambda kept: np.full(len(kept), 2.0)), method=method, queries=100)
     assert not result.importance.any()
@@ -93,7 +95,7 @@ def test_a_model_that_ignores_its_input_gets_no_curve(method):
     assert result.regions() == []
 
 
-@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("method", ["auto", *METHODS])
 def test_a_random_model_gets_no_curve(method):
     rng = np.random.default_rng(0)
     result = explain(CLIP, black_box(lambda kept: rng.normal(size=len(kept))), method=method, queries=300)

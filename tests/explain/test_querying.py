@@ -36,7 +36,7 @@ class Spy:
 
 def test_another_class_or_method_costs_no_query():
     spy = Spy()
-    assert explain(CLIP, spy.model, queries=100).queries == len(spy.heard) == 103
+    assert explain(CLIP, spy.model, method="rf", queries=100).queries == len(spy.heard) == 103
     other = explain(CLIP, spy.model, queries=100, method="shap", target=1)
     assert len(spy.heard) == 103
     assert set(np.argsort(-other.importance)[:2]) == {18, 19}
@@ -116,7 +116,7 @@ def test_half_precision_is_used_only_where_the_scores_agree(half, is_used):
 
 def test_a_query_played_back_is_the_one_that_the_model_heard():
     spy = Spy()
-    result = explain(CLIP, spy.model, queries=30, fill="noise")
+    result = explain(CLIP, spy.model, method="rf", queries=30, fill="noise")
     sent_to_a_worker = Version.from_dict(query_version(result, 17).to_dict())
     assert np.array_equal(sent_to_a_worker.render(CLIP).samples, spy.heard[3 + 17])
 

@@ -26,7 +26,7 @@ if __name__ == "__main__":
     aucs = []
     for clip in sorted(clips, key=lambda clip: clip.seconds):
         is_heard = model.labels[model.logits(clip).argmax()] == "little"
-        auc = explain(clip, model).auc(labels.for_clip(clip.name).regions) if is_heard else None
+        auc = explain(clip, model, method="rf").auc(labels.for_clip(clip.name).regions) if is_heard else None
         outcome = f"AUC {auc:.3f}" if auc is not None else "no whole segment" if is_heard else "misclassified"
         print(f"{clip.name} {clip.seconds:.1f} s: {outcome}", flush=True)
         aucs += [] if auc is None else [auc]

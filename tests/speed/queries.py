@@ -52,7 +52,7 @@ def timed(work, *arguments):
 
 def speed(options):
     clip = load_audio(options.audio) if options.audio else five_seconds_of_speech()
-    model, settings = load_model(options.model), Settings(queries=options.queries)
+    model, settings = load_model(options.model), Settings("rf", queries=options.queries)
     querier = Querier(clip, model, settings)
     queries = planned_queries(len(querier.segments), settings)
     masker = Masker(querier.clip, querier.segments, settings.fill)
@@ -92,6 +92,8 @@ def memory(options):
             audio,
             "--model",
             options.model,
+            "--method",
+            "rf",
             "--queries",
             str(queries),
         ]

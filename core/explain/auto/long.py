@@ -20,7 +20,8 @@ from ..windows import Windows
 from .whole import explain_whole, usual_queries
 
 _PASSES = 13  # over the recording, for the windows explained. The scan takes two more
-_ALWAYS_EXPLAINED = 3
+_ALWAYS_ALLOWED = 3  # windows
+_WORTH_EXPLAINING = 0.1  # of the best window's probability
 
 
 @dataclass(frozen=True)
@@ -41,7 +42,7 @@ def allowance(windows: Windows, settings: Settings) -> Allowance:
     one = replace(windows.segments, samples=windows.width * windows.segments.length)
     each = min(left, usual_queries(one, settings))
     by_time = _PASSES * len(windows.segments) // (each * windows.width)
-    return Allowance(min(max(by_time, _ALWAYS_EXPLAINED), left // each, len(windows)), each)
+    return Allowance(min(max(by_time, _ALWAYS_ALLOWED), left // each, len(windows)), each)
 
 
 def explain_in_windows(
@@ -59,7 +60,6 @@ def explain_in_windows(
     target = class_to_explain(logits.max(axis=0), model, target)
     scores = log_odds(logits, target, multi_label=model.multi_label)
     chosen = _best_apart(windows, scores)[: allowed.windows]
-    chosen = [number for at, number in enumerate(chosen) if at < _ALWAYS_EXPLAINED or scores[number] > 0]
     parts: dict[int, Explanation] = {}
 
     def report(stage: str, done: int, total: int) -> None:
@@ -77,7 +77,8 @@ def explain_in_windows(
 def _best_apart(windows: Windows, scores: np.ndarray) -> list[int]:
     """Best first, leaving out those that mostly repeat a better one."""
     covered, chosen = np.zeros(len(windows.segments), bool), []
-    for number in np.argsort(-scores, kind="stable").tolist():
+    order = np.argsort(-scores, kind="stable")
+    for number in order[_weights(scores)[order] >= _WORTH_EXPLAINING].tolist():
         span = windows.span(number)
         if not covered[span].all() and (scores[number] > 0 or not covered[span].any()):
             chosen.append(number)
@@ -85,12 +86,17 @@ def _best_apart(windows: Windows, scores: np.ndarray) -> list[int]:
     return chosen
 
 
+def _weights(scores: np.ndarray) -> np.ndarray:
+    """Each window's probability, over the best one's."""
+    return np.exp(log_expit(scores) - log_expit(scores.max()))
+
+
 def _joined(
     clip: Clip, windows: Windows, scores: np.ndarray, parts: dict[int, Explanation], settings: Settings
 ) -> Explanation:
     """A window counts in proportion to its probability. One not explained is flat, at a typical height."""
     first, best = next(iter(parts.items()))
-    weights = np.exp(log_expit(scores) - log_expit(scores[first]))
+    weights = _weights(scores)
     coarse = np.full(len(windows.segments), np.inf)
     for number, weight in enumerate(weights):
         coarse[windows.span(number)] = np.minimum(coarse[windows.span(number)], weight)

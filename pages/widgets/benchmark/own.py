@@ -14,6 +14,7 @@ from core.corpora.downloads import DOWNLOADS
 from core.corpora.labelled import audio_files
 from core.errors import EarmarkError
 from core.explain.demos import DEMOS
+from core.explain.settings import AUTO
 from core.jobs.job import list_jobs
 from core.jobs.workers import workers
 from core.models.spec import ModelSpec
@@ -82,7 +83,9 @@ def _cost(plan: Plan) -> str:
     clips = _clips_in(plan.audio) if plan.task == OWN else [demo.audio] if demo else []
     model = plan.model or (ModelSpec(demo.model) if demo else None)
     count = min(plan.clips or 0, len(clips)) if plan.task == OWN else plan.clips or 0
-    cost = f"Up to {count * len(plan.fills) * plan.queries:,} queries."
+    runs = count * len(plan.fills) if plan.paper_methods else count
+    cost = f"Up to {runs * plan.queries:,} queries{' and a few for Auto' * (AUTO in plan.methods)}."
+    cost = cost if plan.paper_methods else "About 40 queries for each second of audio."
     may_train = (
         plan.backbone or plan.word != Plan.word or (plan.task == "drums" and (plan.one_shots or plan.data))
     )
@@ -91,7 +94,7 @@ def _cost(plan: Plan) -> str:
             f"{cost} A probe may be trained first. Allow an hour for 20 clips on whisper-tiny, without a GPU."
         )
     if clips and model:
-        settings = asdict(plan.settings("rf", "zeros")) | {"seed": _UNUSED_SEED}
+        settings = asdict(plan.settings("rf" if plan.paper_methods else AUTO, AUTO)) | {"seed": _UNUSED_SEED}
         request = {
             "clip": str(clips[0]),
             "model": asdict(model),
@@ -100,7 +103,7 @@ def _cost(plan: Plan) -> str:
         }
         with suppress(EarmarkError):  # the run reports it, or skips that clip
             if estimate := answer("estimate", request):
-                return f"{cost} About {rough_duration(estimate['seconds'] * count * len(plan.fills))}."
+                return f"{cost} About {rough_duration(estimate['seconds'] * runs)}."
     return cost
 
 
