@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.ndimage import find_objects, label
 
-_PEAK_SHARE = 0.25
+_PEAK_SHARE = 0.4
 _EVEN = 0.8  # the curve's lower quartile, as a share of its peak
 
 

@@ -25,10 +25,9 @@ _UNSTABLE = 0.6
 
 @dataclass(frozen=True, eq=False)
 class Examination:
-    """`signed` is the measured effect in log-odds. `importance` differs from it by a constant at most."""
+    """`curve` is in log-odds, and below 0 for evidence against the class."""
 
-    importance: np.ndarray
-    signed: np.ndarray
+    curve: np.ndarray
     trust: Trust | None = None
     warnings: tuple[str, ...] = ()
 
@@ -39,21 +38,21 @@ def examine(
     rng = np.random.default_rng(settings.seed)
     jitter, fills = _jitter(oracle), _fills(oracle, settings.fill, rng)
     spare = CHECK_QUERIES if oracle.budget >= _FEWEST_FOR_CHECKS else 0
-    found = Search(oracle, fills, spare, rng, lambda curve: preview(_levelled(curve))).run()
+    found = Search(oracle, fills, spare, rng, preview).run()
     flat = np.zeros(len(segments))
     if is_constant(np.r_[found.curve, 0] + oracle.untouched()):
-        return Examination(flat, flat)
+        return Examination(flat)
     if np.abs(found.curve - np.median(found.curve)).max() < 2 * jitter:
         why = f"{not_repeatable(jitter)} Nothing stands out from that noise, so the curve is flat."
-        return Examination(flat, flat, None, (why,))
-    importance, fill = _levelled(found.curve), _fill_to_hear(found, fills)
+        return Examination(flat, None, (why,))
+    importance, fill = found.curve, _fill_to_hear(found, fills)
     trust = Trust(found.stability, None, None, (), fill)
     if spare and not is_even(importance):
         deletion, insertion = against_random(oracle, importance, fill, rng)
         trust = Trust(
             found.stability, deletion, insertion, tuple(moments(oracle, importance, segments, fill)), fill
         )
-    return Examination(importance, found.curve, trust, _doubts(importance, trust, jitter))
+    return Examination(importance, trust, _doubts(importance, trust, jitter))
 
 
 def _jitter(oracle: Oracle) -> float:
@@ -77,11 +76,6 @@ def _fills(oracle: Oracle, asked_for: str, rng: np.random.Generator) -> list[int
     if (most := max(by_noise, by_silence)) > 0 and min(by_noise, by_silence) < _USELESS_FILL * most:
         return noise if by_noise > by_silence else silence
     return [noise[0], SILENCE, noise[1], SILENCE]
-
-
-def _levelled(curve: np.ndarray) -> np.ndarray:
-    """If a typical segment scores below the fill, that says something of the fill, not of the segment."""
-    return curve - min(0.0, float(np.median(curve)))
 
 
 def _fill_to_hear(found: Found, fills: list[int]) -> int:

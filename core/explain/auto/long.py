@@ -100,11 +100,10 @@ def _joined(
     coarse = np.full(len(windows.segments), np.inf)
     for number, weight in enumerate(weights):
         coarse[windows.span(number)] = np.minimum(coarse[windows.span(number)], weight)
-    importance, signed = coarse * best.importance.clip(0).mean(), np.zeros(len(coarse))
+    importance = coarse * best.importance.clip(0).mean()
     is_explained = np.zeros(len(coarse), bool)
     for number, part in reversed(parts.items()):
         importance[windows.span(number)] = weights[number] * part.importance
-        signed[windows.span(number)] = weights[number] * part.signed
         is_explained[windows.span(number)] = True
     span = windows.span(first)
     window = Region(*windows.segments.edges[[span.start, span.stop]].tolist())
@@ -124,7 +123,7 @@ def _joined(
         settings=settings,
         segments=windows.segments,
         importance=importance,
-        signed=signed,
+        signed=importance,
         queries=len(windows) + sum(part.queries for part in parts.values()),
         warnings=(*windows.clip.notes, *best.warnings, *_unexplained(left_out, best.target)),
         trust=trust,

@@ -58,7 +58,8 @@ def sweep_cost(cells: int) -> int:
 def measure(oracle: Oracle, cells: np.ndarray, spans: np.ndarray, noise_seed: int, *, alone: bool) -> Effects:
     chosen = spans @ cells
     if alone:
-        return Effects(spans, oracle(chosen, noise_seed) - oracle.blank(noise_seed), alone)
+        # Any sound out of context can score below the bare fill, so that is no evidence against the class.
+        return Effects(spans, np.maximum(oracle(chosen, noise_seed) - oracle.blank(noise_seed), 0), alone)
     return Effects(spans, oracle.untouched() - oracle(~chosen, noise_seed), alone)
 
 

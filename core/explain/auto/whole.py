@@ -69,12 +69,12 @@ def explain_whole(
     oracle = Oracle(score, len(segments), budget)
     found = examine(oracle, segments, settings, lambda curve: preview(replace(so_far(), importance=curve)))
     flat, warnings = so_far(), found.warnings
-    if not (found.signed.any() or warnings):
+    if not (found.curve.any() or warnings):
         warnings = (why_constant(querier.clip, model.spec, even_untouched=True),)
     return replace(
         flat,
-        importance=found.importance,
-        signed=found.signed,
+        importance=found.curve,
+        signed=found.curve,
         warnings=(*flat.warnings, *warnings),
         trust=found.trust,
         masks=tuple(query.to_text() for query in oracle.asked if not query.kept.all()),

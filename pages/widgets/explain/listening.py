@@ -3,6 +3,7 @@
 from dataclasses import replace
 from functools import partial
 
+import numpy as np
 import streamlit as st
 
 from core.audio.regions import Region
@@ -53,7 +54,10 @@ def with_result(view: View, result: Explanation, subject: Subject) -> View:
         heard = [_pick_query(result)] if masks_heard(result) else []
     with more:
         overlays = _pick_overlays(result, subject)
-        signed = remembered(st.toggle, "Show evidence for and against", key="explain.signed", default=False)
+        has_own_signs = any(not np.array_equal(each.signed, each.importance) for each in (result, *overlays))
+        signed = has_own_signs and remembered(
+            st.toggle, "Show evidence for and against", key="explain.signed", default=False
+        )
     first, *own = view.versions
     important = important_versions(result, share) if result.importance.any() else []
     versions = [first, *important, *own, *heard]

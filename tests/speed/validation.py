@@ -1,0 +1,70 @@
+"""Clips of the five tasks that are not in the benchmark. `auto` was designed on these, and rivals tuned."""
+
+import numpy as np
+
+from core.api import Clip, Region, load_model
+from core.audio.labels import read_labels
+from core.benchmark.measures import Subject
+from core.benchmark.mixing import DISTRACTOR, Mixer
+from core.benchmark.parts import render
+from core.benchmark.plan import Plan
+from core.benchmark.replay import replay
+from core.benchmark.result import RECORDED, load_run
+from core.benchmark.tasks import build, drums, soundscapes
+from core.corpora.shelf import RATE, Shelf
+from core.progress import no_progress
+
+TASKS = ("drums", "keyword", "speech", "music", "dog")
+
+
+def model_of(task, shelf):
+    return build(Plan(task), shelf, no_progress).model
+
+
+def benchmark_subjects(task, corpora):
+    """The recorded benchmark's clips, each with `auto`'s result."""
+    shelf = Shelf([corpora])
+    model = model_of(task, shelf)
+    for scored in load_run(RECORDED / f"{task}.json").clips:
+        clip, results = replay(scored, shelf)
+        (auto,) = (each for each in results if each.settings.method == "auto")
+        yield Subject(clip, model, auto.target_index, scored.truth), auto
+
+
+def validation_subjects(task, corpora):
+    """Those that the model gets right."""
+    make = {"drums": _drums, "keyword": _keyword}.get(task, _soundscapes)
+    for subject in make(task, Shelf([corpora])):
+        logits = subject.model.logits(subject.clip)
+        if logits[subject.target] > 0 if subject.model.multi_label else logits.argmax() == subject.target:
+            yield subject
+
+
+def _drums(task, shelf):
+    """New sequences of the training hits."""
+    model, hits = model_of(task, shelf), drums.split_hits(drums._recorded("drums", shelf))["validation"]
+    for number in range(13):
+        case = drums._case(hits, number, 0)
+        ((_, truth),) = case.truths.items()
+        yield Subject(render(case.parts, shelf), model, len(truth), truth)
+
+
+def _keyword(task, shelf):
+    """4 s around the word, from sentences too long for the benchmark."""
+    model, rng = load_model("keyword"), np.random.default_rng(0)
+    times = read_labels(shelf.folders("librispeech")[0] / "little.tsv")
+    for name, regions in times.recordings.items():
+        if (clip := shelf.sound("librispeech", name)).seconds > 6:
+            start = float(np.clip(regions[0].start - rng.uniform(0.3, 3.3), 0, clip.seconds - 4.2))
+            truth = [
+                Region(each.start - start, each.end - start) for each in regions if each.end - start < 4.2
+            ]
+            yield Subject(Clip(clip.samples[int(start * RATE) :][: 4 * RATE], RATE), model, 1, truth)
+
+
+def _soundscapes(task, shelf):
+    model, mixer = load_model("soundscape"), Mixer(soundscapes._pools("validation", shelf), shelf)
+    for number in range(24):
+        parts, regions = mixer.mix([*soundscapes.LABELS, DISTRACTOR], np.random.default_rng([77, number]))
+        truth = [region for region in regions if region.label == task]
+        yield Subject(render(parts, shelf), model, soundscapes.LABELS.index(task), truth)
