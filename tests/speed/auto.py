@@ -85,7 +85,7 @@ def long(options):
 
     model = replace(model, forward=counting(model.forward), half_forward=counting(model.half_forward))
     pools, found = soundscapes._pools(options.split, shelf), 0
-    for number, place in enumerate(np.linspace(2, SCENES - 3, POSITIONS).astype(int)):
+    for number, place in enumerate(np.linspace(2, SCENES - 3, POSITIONS).astype(int).tolist()):
         clip, truth = recording(shelf, pools, number, place)
         heard.clear()
         result = explain_clip(clip, model, Settings(), target="dog")

@@ -33,7 +33,7 @@ def against_random(
 def moments(oracle: Oracle, curve: np.ndarray, segments: Segments, noise_seed: int) -> Iterator[Moment]:
     """Each peak and the deepest dip, masked and then kept alone. A dip counts only if masking it helps."""
     untouched, blank = oracle.untouched(), oracle.blank(noise_seed)
-    for run in [*peak_runs(curve, _MOST_FOR), *peak_runs(-curve, _MOST_AGAINST)]:
+    for run in [*peak_runs(curve, _MOST_FOR), *peak_runs((-curve).clip(0), _MOST_AGAINST)]:
         inside = np.zeros(len(curve), bool)
         inside[run] = True
         without, alone = oracle([~inside, inside], noise_seed).tolist()
