@@ -150,7 +150,7 @@ def _best_first(study: Study, rate: str) -> list[str]:
 
 def _line(method: str) -> dict[str, str]:
     if method in CONTROLS:
-        dash = "dash" if CONTROLS[method].seeded else "dot"
+        dash = ("dash", "dot", "dashdot")[len(CONTROLS[method].withheld)]
         return _line(CONTROLS[method].method) | {"dash": dash}
     colour, dash = _LINES.get(method, (palette.BASELINE, "solid"))
     return {"color": colour, "dash": dash}
