@@ -55,7 +55,9 @@ def test_curves_are_those_of_explain_and_aucs_agree_with_scikit_learn(beeps):
     clips = [load_audio(beeps.folder / f"{name}.wav") for name in "ab"]
     noise_std = run.clips[0].explanations[0].settings.noise_std
     assert noise_std == pytest.approx(np.mean([clip.samples.std() for clip in clips]), rel=0.005)
-    alone = explain(clips[0], load_model(beeps.model), fill="noise", queries=90, noise_std=noise_std)
+    alone = explain(
+        clips[0], load_model(beeps.model), method="rf", fill="noise", queries=90, noise_std=noise_std
+    )
     assert run.clips[0].explanations[0].importance == pytest.approx(alone.importance)
     assert run.clips[0].scores[0].auc == pytest.approx(
         roc_auc_score(np.arange(20) // 4 == 1, alone.importance)

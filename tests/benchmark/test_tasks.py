@@ -47,9 +47,9 @@ def test_drums_run_with_no_data_and_no_download(earmark):
         "results"
     ]
     assert [(row["method"], row["clips"]) for row in rows] == [
-        (name, 2) for name in ("rf", "lr", "shap", "loudness", "random")
+        (name, 2) for name in ("auto", "rf", "lr", "shap", "loudness", "random")
     ]
-    assert rows[0]["auc"] > 0.7
+    assert min(rows[0]["auc"], rows[1]["auc"]) > 0.7
 
 
 def test_drums_are_told_by_file_or_folder_name():
@@ -81,7 +81,7 @@ def test_one_shots_train_a_probe_once_and_test_hits_stay_out_of_it(tmp_path, bac
     material = build(plan, shelf, no_progress)
     tested = {shelf.sound(part.corpus, part.name).digest for case in material.cases for part in case.parts}
     trained = {shelf.sound(part.corpus, part.name).digest for part in heard}
-    assert (len(tested), len(trained), tested & trained) == (8, 28, set())
+    assert (len(tested), len(trained), tested & trained) == (8, 32, set())
     case = material.cases[2]
     kicks = [(part.at, part.at + part.seconds) for part in case.parts if part.name.startswith("kick")]
     assert np.allclose([(kick.start, kick.end) for kick in case.truths["3 kicks"]], kicks)

@@ -30,7 +30,9 @@ def explain(earmark, tmp_path, monkeypatch):
 
 def test_json_is_one_object_with_the_promised_keys(explain):
     result = explain("--json").json()
-    assert (result["target"], result["segment_seconds"], result["queries"]) == (LOUD, 0.1, 103)
+    assert (result["target"], result["segment_seconds"]) == (LOUD, 0.1)
+    assert 20 <= result["queries"] <= 100
+    assert explain("--json", "--method", "lr").json()["queries"] == 103
     assert (result["auc"], result["warnings"]) == (None, [])
     assert set(np.argsort(result["importance"])[-2:]) == {5, 6}
     assert len(result["importance"]) == 20
@@ -38,7 +40,8 @@ def test_json_is_one_object_with_the_promised_keys(explain):
 
 def test_the_verdict_is_in_words(explain):
     out = explain("--truth", "0.5-0.7").out
-    assert "depends most on 0.5–0.7 s" in out
+    assert "0.4–0.8 s is necessary" in out  # auto's probes are wider than a segment
+    assert "depends most on 0.5–0.7 s" in explain("--method", "rf").out
     assert "AUC 1.00" in out
 
 

@@ -96,14 +96,14 @@ def test_the_tuned_copy_computes_the_same(tmp_path, family, batch):
 @pytest.mark.parametrize(
     ("family", "seconds", "heard"), [("ast", 15, 10.24), ("whisper", 35, 30), ("wav2vec2", 3, 3)]
 )
-def test_only_what_the_model_hears_is_explained(tmp_path, family, seconds, heard):
+def test_the_forest_explains_what_the_model_hears_and_auto_the_whole_clip(tmp_path, family, seconds, heard):
     save_classifier(tmp_path / "model", family)
-    result = explain(
-        Clip(noise(seconds), 16_000), tmp_path / "model", target="cat", queries=20, segment_seconds=1
-    )
+    asked = (Clip(noise(seconds), 16_000), tmp_path / "model")
+    result = explain(*asked, target="cat", method="rf", queries=20, segment_seconds=1)
     assert result.segments.edges[-1] == heard
     assert result.importance.any()
     assert any("hears only the first" in warning for warning in result.warnings) == (heard < seconds)
+    assert explain(*asked, target="cat", queries=40, segment_seconds=1).segments.edges[-1] == seconds
 
 
 def test_audioset_models_are_multi_label_unless_told_otherwise(tmp_path):
@@ -138,7 +138,8 @@ def test_the_unpadded_whisper_encoder_is_whispers_own_on_30_seconds(tmp_path):
             extractor(noise(30), sampling_rate=16_000, return_tensors="pt").input_features
         )
         layers = Probe(str(tmp_path), "lstm").eval()(torch.from_numpy(noise(30))[None])
-        assert torch.allclose(layers[:, :, -1], expected.last_hidden_state, atol=1e-3)
+    in_steps = expected.last_hidden_state.unflatten(1, (layers.shape[1], -1)).mean(dim=2)
+    assert torch.allclose(layers[:, :, -1], in_steps, atol=1e-3)
 
 
 def save_onnx(path, shape):
