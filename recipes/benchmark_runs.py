@@ -1,7 +1,8 @@
 """Rebuild the Benchmark page's recorded runs: `python -m recipes.benchmark_runs CORPORA [NAME]...`.
 
-CORPORA holds drums/, librispeech/ (with little.tsv), esc50/, music/ and ami/. Together the runs take about
-two hours on one core. They resume if stopped, and leave their query tables in the workspace.
+CORPORA holds drums/, librispeech/ (with little.tsv), esc50/, music/ and ami/. With 20 clips each, the runs
+take two hours on one core with bfloat16, and six without. They resume if stopped, or if `--clips` is raised,
+from the query tables that they leave in the workspace.
 """
 
 from dataclasses import replace
@@ -19,17 +20,15 @@ from core.cli.output import progress_bar
 from core.explain.explanation import Explanation
 from core.models.sources import short_name
 
-CLIPS = 20
 
-
-def plans(corpora: Path) -> dict[str, Plan]:
+def plans(corpora: Path, clips: int) -> dict[str, Plan]:
     data, times = (str(corpora),), (str(corpora / "librispeech" / "little.tsv"),)
     return {
-        **{task: Plan(task, clips=CLIPS, data=data) for task in ("speech", "music", "dog")},
-        "drums": Plan("drums", clips=CLIPS, longest=5.0, data=data),
-        "keyword": Plan("keyword", clips=CLIPS, longest=6.0, data=data, truth=times),
-        "meetings": Plan("meetings", clips=CLIPS, queries=500, data=data),
-        "drums-synthetic": Plan("drums", clips=CLIPS),
+        **{task: Plan(task, clips=clips, data=data) for task in ("speech", "music", "dog")},
+        "drums": Plan("drums", clips=clips, longest=5.0, data=data),
+        "keyword": Plan("keyword", clips=clips, longest=6.0, data=data, truth=times),
+        "meetings": Plan("meetings", clips=clips, queries=300, data=data),
+        "drums-synthetic": Plan("drums", clips=clips),
     }
 
 
@@ -50,11 +49,11 @@ def for_shipping(run: Run, plan: Plan) -> Run:
     return replace(run, plan=plan, clips=list(map(clip, run.clips)))
 
 
-def main(corpora: Path, names: Annotated[list[str] | None, typer.Argument()] = None) -> None:
+def main(corpora: Path, names: Annotated[list[str] | None, typer.Argument()] = None, clips: int = 20) -> None:
     for name in names or RECORDED_RUNS:
         with progress_bar() as progress:
-            run = run_benchmark(plans(corpora.resolve())[name], progress=progress)
-        save_run(for_shipping(run, plans(Path("CORPORA"))[name]), RECORDED / f"{name}.json")
+            run = run_benchmark(plans(corpora.resolve(), clips)[name], progress=progress)
+        save_run(for_shipping(run, plans(Path("CORPORA"), clips)[name]), RECORDED / f"{name}.json")
 
 
 if __name__ == "__main__":
