@@ -27,7 +27,7 @@ from .queries import five_seconds_of_speech, plain_logits, timed
 from .validation import TASKS, benchmark_subjects
 
 TIMED_QUERIES = 100
-SCENES, POSITIONS, LOUDER = 75, 10, 2.0
+SCENES, LOUDER = 75, 2.0
 
 
 def speed(options):
@@ -85,7 +85,7 @@ def long(options):
 
     model = replace(model, forward=counting(model.forward), half_forward=counting(model.half_forward))
     pools, found = soundscapes._pools(options.split, shelf), 0
-    for number, place in enumerate(np.linspace(2, SCENES - 3, POSITIONS).astype(int).tolist()):
+    for number, place in enumerate(np.linspace(2, SCENES - 3, options.positions).astype(int).tolist()):
         clip, truth = recording(shelf, pools, number, place)
         heard.clear()
         result = explain_clip(clip, model, Settings(), target="dog")
@@ -98,7 +98,7 @@ def long(options):
             f"off by {miss:.2f} s, {passes:.1f} passes",
             flush=True,
         )
-    print(f"found {found} of {POSITIONS}")
+    print(f"found {found} of {options.positions}")
 
 
 def reruns(options):
@@ -119,6 +119,7 @@ if __name__ == "__main__":
     parser.add_argument("corpora", nargs="?")
     parser.add_argument("--model", default="keyword-wav2vec2", help="for speed")
     parser.add_argument("--split", default="test", choices=["test", "validation"], help="for long")
+    parser.add_argument("--positions", type=int, default=10, help="for long")
     parser.add_argument("--clips", type=int, default=6, help="of each task, for reruns")
     chosen = parser.parse_args()
     {"speed": speed, "long": long, "reruns": reruns}[chosen.what](chosen)
