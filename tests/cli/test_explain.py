@@ -40,7 +40,7 @@ def test_json_is_one_object_with_the_promised_keys(explain):
 
 def test_the_verdict_is_in_words(explain):
     out = explain("--truth", "0.5-0.7").out
-    assert "0.4–0.8 s is necessary" in out  # auto's probes are wider than a segment
+    assert "most on 0.4–0.8 s.\nThat part is necessary" in out  # auto's probes are wider than a segment
     assert "depends most on 0.5–0.7 s" in explain("--method", "rf").out
     assert "AUC 1.00" in out
 

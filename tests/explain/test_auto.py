@@ -117,7 +117,7 @@ def test_evidence_against_the_class_is_shown_and_said():
     result = explain(clip, model)
     assert (result.signed.argmax(), result.signed.argmin()) == (10, 30)
     assert evidence(scored_view(clip, result, model.logits))[:2] == [
-        "1.0–1.1 s is necessary, and enough by itself.",
+        "That part is necessary, and enough by itself.",
         "2.9–3.2 s counts against it.",  # a shallow dip is not sharpened
     ]
     assert top(explain(clip, model, target=1), 1) == [30]

@@ -42,8 +42,7 @@ def headline(result: Explanation) -> str:
         says = f"The model does not say “{result.target}” ({score})"
     if result.window:
         says += f" at {_spans([result.window], result.segment_seconds)}, its best window"
-    is_refuted = result.trust and result.trust.beats_random is False
-    if (peaks := peak_regions(result)) and not is_refuted:
+    if peaks := _headline_regions(result):
         return f"{says}. That depends most on {_spans(peaks, result.segment_seconds)}."
     return f"{says}, but no moment stands out."
 
@@ -114,12 +113,19 @@ def peak_regions(result: Explanation) -> list[Region]:
     return [Region(edges[run.start], edges[run.stop]) for run in peak_runs(result.importance)]
 
 
+def _headline_regions(result: Explanation) -> list[Region]:
+    is_refuted = result.trust and result.trust.beats_random is False
+    return [] if is_refuted else peak_regions(result)
+
+
 def _roles(result: Explanation) -> list[str]:
     moments = result.trust.moments if result.trust else ()
-    sentences = []
+    sentences, in_headline = [], _headline_regions(result)
     for role, (one, several) in _ROLES.items():
         if regions := [Region(each.start, each.end) for each in moments if each.role == role]:
-            sentences.append(f"{_spans(regions, result.segment_seconds)} {several if regions[1:] else one}.")
+            those, verb = ("Those parts", several) if regions[1:] else ("That part", one)
+            is_repeat = regions == in_headline
+            sentences.append(f"{those if is_repeat else _spans(regions, result.segment_seconds)} {verb}.")
     return sentences
 
 
