@@ -19,6 +19,7 @@ const SKELETON = `
   <div class="em-versions" role="group" aria-label="Version to play"></div>
   <audio></audio>`;
 const DRAG_PIXELS = 4;
+const PAUSED_TICK_MS = 60; // asking for every frame would keep the browser busy while a job needs the cores
 const KEY_STEP_SECONDS = 0.1;
 const SHORTEST_VIEW_SECONDS = 0.25;
 const PREFETCH_BELOW_SECONDS = 120;
@@ -273,7 +274,8 @@ class Player {
       const label = playing ? "Pause" : "Play";
       if (this.part("play").textContent !== label) this.part("play").textContent = label;
     }
-    requestAnimationFrame(() => this.tick());
+    if (playing) requestAnimationFrame(() => this.tick());
+    else setTimeout(() => this.tick(), PAUSED_TICK_MS);
   }
 }
 
