@@ -10,14 +10,18 @@ from core.jobs.workers import workers
 from pages.widgets.owner import OwnerCookie
 from pages.widgets.routes import ROUTES
 
-_TIGHT_MARGINS = "<style>.stMainBlockContainer { padding: 4rem 2.5rem 3rem; }</style>"
+_STYLE = """<style>
+.stMainBlockContainer { padding: 4rem 2.5rem 3rem; }
+/* Plotly picks a cell's text colour as if the cell were opaque. */
+.heatmap-label text { fill: currentColor !important; }
+</style>"""
 
 
 def main() -> None:
     st.set_page_config(
         page_title="Earmark", page_icon="👂", layout="wide"
     )  # a Material icon would be fetched online
-    st.html(_TIGHT_MARGINS)
+    st.html(_STYLE)
     pages = [
         st.Page("pages/explain.py", title="Explain", icon=":material/graphic_eq:", default=True),
         st.Page("pages/benchmark.py", title="Benchmark", icon=":material/leaderboard:"),

@@ -10,7 +10,8 @@ from pages.widgets.study.own import own_study
 
 ABOUT_RECORDED = (
     ":blue-badge[Recorded earlier] Real speech and real recognizer output from five corpora. "
-    "Auto's prior never saw the corpus that it is scored on."
+    "Auto's prior never saw the corpus that it is scored on. The LibriSpeech HuBERT table lacks the ends of "
+    "long recordings, which lifts the means of Auto and PEP-D: go by the median."
 )
 
 

@@ -93,7 +93,7 @@ def table_figure(study: Study, rate: str) -> go.Figure:
     methods = [method for method in _best_first(study, rate) if method not in (ORACLE, "random")]
     lifts = by_table(study, LIFTS[rate])[[*methods, ORACLE]]
     names = [for_plotly(name[-48:]) for name in lifts.index]
-    text = lifts.map(lambda lift: "" if np.isnan(lift) else f"{lift:+.0%}")
+    text = lifts.map(lambda lift: "" if np.isnan(lift) else f"{lift:+z.0%}")
     return _grid(lifts.clip(-1, 1), text, text, names)
 
 

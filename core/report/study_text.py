@@ -80,13 +80,13 @@ def standings_table(study: Study, rate: str = "wer") -> pd.DataFrame:
     def shown(column: str, form: str) -> pd.Series:
         return table[column].map(lambda value: "–" if pd.isna(value) else format(value, form))
 
-    interval = (shown("low", "+.0%") + " to " + shown("high", "+.0%")).where(table["low"].notna(), "–")
+    interval = (shown("low", "+z.0%") + " to " + shown("high", "+z.0%")).where(table["low"].notna(), "–")
     columns = {
         "Method": table["method"].map(TITLES),
         RATES[rate]: shown("rate", ".1f" if rate == "errors_per_minute" else ".1%"),
-        "Mean lift": shown("lift", "+.0%"),
+        "Mean lift": shown("lift", "+z.0%"),
         "95% interval": interval,
-        "Median table": shown("median", "+.0%"),
+        "Median table": shown("median", "+z.0%"),
         "Cases won": shown("best", ".0f"),
     }
     return pd.DataFrame(columns).drop(columns=[] if len(study.tables) > 1 else ["Median table"])

@@ -77,7 +77,9 @@ def _narrow(study: Study) -> tuple[Study, str]:
 
 
 def _tables(study: Study, rate: str) -> None:
-    st.caption("Lift over random in each table. The oracle knows the results, so no method can match it.")
+    st.caption(
+        "Lift over random in each table. The oracle knows the results, and takes most errors a minute."
+    )
     _plot(figures.table_figure(study, rate), "tables")
     st.dataframe(study.tables, column_config=_TABLE_COLUMNS, hide_index=True, height="content")
 
