@@ -22,7 +22,8 @@ NORMALIZERS = {
 _PLAIN_MARKS = str.maketrans(dict.fromkeys("’‘ʼ`´", "'") | dict.fromkeys("()[]<>", ","))
 _SIMPLE_WORD = re.compile(r'["“]?([A-Za-z]+)[,.;:!?"”]*')
 _OPENING_QUOTE = re.compile(r"(?<!\w)'+")
-_READ_WITH_NEIGHBOURS = re.compile(r"\d|\bones?\b|'[sd]\b")
+_READ_WITH_NEIGHBOURS = re.compile(r"\d|\bones?\b")
+_PERFECT_TENSE = re.compile(r"['’‘ʼ`´][sd]\W+(been|gone|done|got)", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -62,8 +63,9 @@ def _each_word(written: list[str], normalizer: str) -> list[tuple[str, ...]]:
 
 def _tokens(written: list[str], pieces: list[tuple[str, ...]], normalizer: str) -> list[str]:
     """Word by word is cached and many times faster, but numbers and "'s been" need their neighbours."""
-    if normalizer == "english" and any(map(_needs_neighbours, written)):
-        return _english(" ".join(written))
+    text = " ".join(written)
+    if normalizer == "english" and (any(map(_needs_neighbours, written)) or _PERFECT_TENSE.search(text)):
+        return _english(text)
     return [token for piece in pieces for token in piece]
 
 
