@@ -77,9 +77,7 @@ def _narrow(study: Study) -> tuple[Study, str]:
 
 
 def _tables(study: Study, rate: str) -> None:
-    st.caption(
-        "Lift over random in each table. The oracle knows the results, and takes most errors a minute."
-    )
+    st.caption("Lift over random in each table. The oracle ranks by the true errors a minute.")
     _plot(figures.table_figure(study, rate), "tables")
     st.dataframe(study.tables, column_config=_TABLE_COLUMNS, hide_index=True, height="content")
 
