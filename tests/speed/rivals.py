@@ -88,9 +88,9 @@ def best_settings(rival, validation):
     return max(product(WINDOWS, FILLS), key=mean_auc)
 
 
-def main(corpora, validation_clips):
+def main(corpora, validation_clips, rivals):
     validation = [list(islice(validation_subjects(task, corpora), validation_clips)) for task in TASKS]
-    chosen = {rival: best_settings(rival, validation) for rival in RIVALS}
+    chosen = {rival: best_settings(rival, validation) for rival in rivals or RIVALS}
     print(chosen, flush=True)
     rows = [
         {"task": task, "auto": auto.auc(subject.truth)}
@@ -101,7 +101,7 @@ def main(corpora, validation_clips):
     table = pd.DataFrame(rows).set_index("task")
     means = table.groupby("task", sort=False).mean().T
     print(means.assign(mean=means.mean(axis=1)).round(3).to_string())
-    for rival in RIVALS:
+    for rival in chosen:
         print(f"auto less {rival}, 95% interval: {np.round(mean_interval(table['auto'] - table[rival]), 3)}")
 
 
@@ -109,5 +109,6 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpora")
     parser.add_argument("--validation-clips", type=int, default=3, help="of each task")
+    parser.add_argument("--rival", dest="rivals", action="append", choices=RIVALS, help="default: all")
     warnings.simplefilter("ignore")
     main(**vars(parser.parse_args()))
