@@ -12,6 +12,7 @@ def test_a_recorded_run_is_whole_and_its_aucs_follow_from_its_curves(name):
     assert len(run.clips) == run.planned
     for clip in run.clips:
         aucs = {(each.method, each.fill): each.auc for each in clip.scores}
+        aucs["auto", "auto"] = aucs["auto", "zeros"]  # one curve, scored under each fill
         for curve in clip.explanations:
             labels = segment_labels(clip.truth, curve.segments)
             counted = labels != IGNORED
