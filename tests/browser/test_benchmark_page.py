@@ -101,7 +101,7 @@ def test_a_run_of_ones_own_uploads(start_app, page, tmp_path, home):
     expect(page.get_by_text("Up to 12,000 queries")).to_be_visible()
     page.get_by_role("spinbutton", name="Queries").fill("100")
     page.keyboard.press("Enter")
-    expect(page.get_by_text(re.compile("Up to 400 queries. About"))).to_be_visible()
+    expect(page.get_by_text(re.compile("Up to 400 queries and a few for Auto. About"))).to_be_visible()
     page.get_by_role("button", name="Run the benchmark").click()
     expect(page.get_by_text("Clips scored: 2, with 100 queries")).to_be_visible()
     expect(page.get_by_text("No clip matches these names in the labels: 'lost'")).to_be_visible()
