@@ -108,6 +108,9 @@ def test_a_run_of_ones_own_uploads(start_app, page, tmp_path, home):
     with page.expect_download() as started:
         page.get_by_role("button", name="Download the table").click()
     (saved,) = home.glob("owners/local/benchmarks/*.json")
-    first = {clip["name"]: clip["scores"][0]["auc"] for clip in json.loads(saved.read_text())["clips"]}
+    first = {
+        clip["name"]: next(each["auc"] for each in clip["scores"] if each["method"] == "auto")
+        for clip in json.loads(saved.read_text())["clips"]
+    }
     downloaded = [line.split(",") for line in started.value.path().read_text().splitlines()[1:]]
     assert {row[0]: float(row[2]) for row in downloaded} == pytest.approx(first, abs=1e-4)

@@ -21,7 +21,6 @@ def choose(page, label, option):
     page.wait_for_selector("[data-test-script-state=notRunning]")
     page.get_by_role("combobox", name=label).click()
     page.get_by_role("option", name=option).click()
-    page.keyboard.press("Escape")
 
 
 def test_the_recorded_study_opens_full_and_a_users_table_is_studied(start_app, page):
@@ -39,6 +38,7 @@ def test_the_recorded_study_opens_full_and_a_users_table_is_studied(start_app, p
         page.get_by_role("tab", name=tab).click()
         expect(page.get_by_role("tabpanel", name=tab)).to_contain_text(text)
     choose(page, "Tables", "artie.google-en-US")
+    page.keyboard.press("Escape")  # closes a multiselect, but would clear a select box
     narrowed = verdict(recorded.only("table", ["artie.google-en-US"]))[0]
     expect(page.get_by_role("heading", name=narrowed)).to_be_visible()
 
