@@ -84,8 +84,11 @@ def _cost(plan: Plan) -> str:
     model = plan.model or (ModelSpec(demo.model) if demo else None)
     count = min(plan.clips or 0, len(clips)) if plan.task == OWN else plan.clips or 0
     runs = count * len(plan.fills) if plan.paper_methods else count
-    cost = f"Up to {runs * plan.queries:,} queries{' and a few for Auto' * (AUTO in plan.methods)}."
-    cost = cost if plan.paper_methods else "About 40 queries for each second of audio."
+    if plan.paper_methods:
+        for_auto = " and a few for Auto" if AUTO in plan.methods else ""
+        cost = f"Up to {runs * plan.queries:,} queries{for_auto}."
+    else:
+        cost = "About 40 queries for each second of audio."
     may_train = (
         plan.backbone or plan.word != Plan.word or (plan.task == "drums" and (plan.one_shots or plan.data))
     )

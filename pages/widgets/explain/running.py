@@ -36,7 +36,7 @@ def run_button(request: dict[str, Any], *, can_run: bool, is_done: bool) -> None
         ended = next((job.folder.name for job in jobs if job not in active), "")
         if can_run and (estimate := answer("estimate", request | {"target": None, "after": ended})):
             queries = f"{estimate['new_queries']:,} queries" if estimate["new_queries"] else "no new queries"
-            roughly = "roughly " * (request["settings"]["method"] == AUTO)
+            roughly = "roughly " if request["settings"]["method"] == AUTO else ""
             cost = f"About {rough_duration(estimate['seconds'])}: {roughly}{queries}"
     except EarmarkError as error:
         cost, refusal = "", error
