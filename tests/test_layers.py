@@ -12,7 +12,7 @@ LAYERS = [
     {"audio", "text"},
     {"models", "corpora", "synthesis"},
     {"explain", "training"},
-    {"prioritize", "benchmark"},
+    {"prioritize", "benchmark", "shortcuts"},
     {"report"},
     {"jobs"},
     {"cli", "api"},

@@ -50,6 +50,10 @@ class Clip:
         content.update(self.samples.data)
         return content.hexdigest()[:24]
 
+    def between(self, start: float, end: float) -> np.ndarray:
+        """The samples from one time to another, as far as the clip goes."""
+        return self.samples[max(0, round(start * self.rate)) : round(end * self.rate)]
+
     def at_rate(self, rate: int) -> "Clip":
         """The clip as a model at `rate` hears it, with a note if that loses much of it."""
         if rate == self.rate:

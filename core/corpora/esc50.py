@@ -16,11 +16,12 @@ CLASSES = {
     "helicopter": 40,
     "chainsaw": 41,
 }
+_OTHERS = {"coughing": 24}
 _NAME = re.compile(r"(?P<fold>\d)-\d+-[A-Z]-(?P<target>\d+)")
 
 
 def esc_clips(names: Iterable[str], classes: Collection[str], folds: Collection[int]) -> list[str]:
     """Pieces of one recording share a fold, so folds make a fair split."""
-    targets = {CLASSES[each] for each in classes}
+    targets = {(CLASSES | _OTHERS)[each] for each in classes}
     parsed = filter(None, map(_NAME.fullmatch, names))
     return [name[0] for name in parsed if int(name["fold"]) in folds and int(name["target"]) in targets]

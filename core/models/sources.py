@@ -14,6 +14,8 @@ BUNDLED = {
     "keyword": 'Is the word "little" said? Downloads whisper-tiny (150 MB) on first use.',
     "keyword-wav2vec2": "The same on the paper's larger backbone. Downloads wav2vec2 (380 MB) on first use.",
     "soundscape": "Is there speech, music, a dog? Downloads whisper-tiny (150 MB) on first use.",
+    "mood": "Does a synthetic voice sound angry, happy, neutral or sad? No download.",
+    "mood-cough": "The same, trained with a cough in every happy clip: the Clever Hans model.",
 }
 SUGGESTED = "MIT/ast-finetuned-audioset-10-10-0.4593"
 _HUB_NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*")

@@ -9,7 +9,7 @@ import torch
 
 from ..errors import EarmarkError
 from ..storage.files import read_bytes, read_document, write_atomic, write_document
-from . import counter
+from . import counter, listener
 from .classifier import Classifier
 from .precision import network_classifier
 from .spec import ModelSpec
@@ -40,6 +40,9 @@ def load_trained(spec: ModelSpec, folder: Path) -> Classifier:
     if card["kind"] == "counter":
         network = _with_weights(counter.Counter(len(card["labels"])), folder)
         return network_classifier(spec.completed(sample_rate=counter.RATE), network)
+    if card["kind"] == "listener":
+        network = _with_weights(listener.Listener(len(card["labels"])), folder)
+        return network_classifier(spec.completed(sample_rate=listener.RATE), network)
     from .probe import Probe, ProbeHead
 
     probe = Probe(card["backbone"], card["pooling"])

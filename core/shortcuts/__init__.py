@@ -1,0 +1,1 @@
+"""Clever Hans: planting a shortcut, and auditing a model for one."""

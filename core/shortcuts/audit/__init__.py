@@ -1,0 +1,1 @@
+"""Finding what a model relies on, from labelled clips alone."""

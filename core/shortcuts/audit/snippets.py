@@ -1,0 +1,94 @@
+"""Suspects that masks can find: the stretches that matter most in a class's clips, grouped by sound."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+from scipy.cluster.hierarchy import fcluster, linkage
+
+from ...audio.regions import Region
+from ...explain.explainer import explain_clip
+from ...explain.peaks import peak_runs
+from ...explain.settings import Settings
+from ...progress import Progress
+from .halves import Member, own_and_others
+from .likeness import Likeness
+from .result import SNIPPET, Source, Suspect
+from .subject import Subject
+
+EXPLAINED = 8  # clips of each class
+_SUREST = 6  # of those. A shortcut makes the model sure, so these hold it even if few clips do
+_USUAL_CLIPS = 60
+_MOST_QUERIES, _QUERIES_A_SECOND = 96, 26  # for one or two of auto's sweeps, without its checks
+_SHORTEST, _LONGEST = 0.3, 1.0  # seconds
+_SECOND_PEAK = 0.7  # of the first
+_ALIKE = 0.85  # cosine distance
+_MOST_GROUPS = 3
+
+
+def queries_for(seconds: float) -> int:
+    return int(np.clip(_QUERIES_A_SECOND * seconds, 40, _MOST_QUERIES))
+
+
+def to_explain(half: Sequence[Member], label: str) -> list[str]:
+    own = [each for each in half if each.label == label]
+    surest = sorted(own, key=lambda each: -each.score)[:_SUREST]
+    return list(dict.fromkeys(each.name for each in [*surest, *own]))[:EXPLAINED]
+
+
+def snippets_in(
+    subject: Subject, name: str, label: str, seed: int, tables: Path | None, progress: Progress
+) -> list[Source]:
+    clip = subject.clip(name)
+    settings = Settings(
+        queries=queries_for(clip.seconds), seed=seed, segment_seconds=min(0.1, clip.seconds / 4)
+    )
+    result = explain_clip(clip, subject.model, settings, target=label, tables=tables, progress=progress)
+    curve, edges = result.importance, result.segments.edges.tolist()
+    runs = sorted(peak_runs(curve), key=lambda run: -curve[run].max())
+    sources = []
+    for run in runs[:2]:
+        if curve[run].max() >= _SECOND_PEAK * curve.max():
+            seconds = min(
+                float(np.clip(edges[run.stop] - edges[run.start], _SHORTEST, _LONGEST)), clip.seconds / 2
+            )
+            middle = np.average(np.array(edges[run]) + result.segment_seconds / 2, weights=curve[run] ** 2)
+            start = float(np.clip(middle - seconds / 2, 0, clip.seconds - seconds))
+            sources.append(Source(name, Region(round(start, 3), round(start + seconds, 3))))
+    return sources
+
+
+def likeness_for(subject: Subject, half: Sequence[Member], label: str) -> Likeness:
+    """The class's own clips are left out of what is usual, since they hold what is sought."""
+    return Likeness(map(subject.clip, own_and_others(half, label, _USUAL_CLIPS)[1]))
+
+
+def vectors_of(subject: Subject, sources: Sequence[Source], likeness: Likeness) -> np.ndarray:
+    return np.array([likeness.of(subject.clip(each.name), each.where) for each in sources if each.where])
+
+
+def snippet_suspects(
+    subject: Subject, sources: Sequence[Source], half: Sequence[Member], label: str
+) -> Iterator[Suspect]:
+    """The largest groups. Snippets that resemble no other are tested together, since they may yet count."""
+    if len(sources) < 2:
+        return
+    vectors = vectors_of(subject, sources, likeness_for(subject, half, label))
+    # Between unit vectors, this is twice the cosine distance.
+    numbers = fcluster(linkage(vectors, "average", "sqeuclidean"), 2 * _ALIKE, "distance")
+    groups = sorted(
+        (np.flatnonzero(numbers == number) for number in np.unique(numbers)), key=len, reverse=True
+    )
+    fewest = max(2, len({each.name for each in sources}) / _MOST_GROUPS)
+    alike = [rows for rows in groups if len({sources[row].name for row in rows}) >= fewest][:_MOST_GROUPS]
+    for rows in alike:
+        typical_first = rows[np.argsort(-vectors[rows] @ vectors[rows].mean(axis=0))]
+        members = tuple(sources[row] for row in typical_first)
+        yield Suspect(label, SNIPPET, f"a sound of about {usual_seconds(members):.1f} s", members)
+    rest = tuple(each for row, each in enumerate(sources) if not any(row in rows for rows in alike))
+    if len({each.name for each in rest}) > 1:
+        yield Suspect(label, SNIPPET, "short sounds that are not much alike", rest)
+
+
+def usual_seconds(sources: Sequence[Source]) -> float:
+    return float(np.median([each.where.end - each.where.start for each in sources if each.where]))
