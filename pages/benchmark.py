@@ -8,9 +8,9 @@ from core.benchmark.replay import missing_corpora
 from core.benchmark.result import RECORDED, Run
 from core.benchmark.tasks import RECORDED_RUNS
 from pages.widgets.benchmark.clips import shelf_for
-from pages.widgets.benchmark.corpora import follow_downloads
 from pages.widgets.benchmark.findings import read_run, show_run
 from pages.widgets.benchmark.own import own_run
+from pages.widgets.corpora import follow_downloads
 from pages.widgets.jobs import await_answers
 from pages.widgets.memory import recall, remembered
 from pages.widgets.messages import showing_errors

@@ -6,10 +6,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from ..errors import EarmarkError
 from ..explain.settings import Settings
 from . import model_options as of_model
-from .output import JsonFlag, SeedOption, print_json, progress_bar, warn
+from .output import JsonFlag, SeedOption, check_output, print_json, progress_bar, warn
 
 if TYPE_CHECKING:
     from ..audio.labels import Truth
@@ -73,7 +72,7 @@ def explain(
         method, fill, queries, segment_seconds, tuple(p or _USUAL.p), tuple(d or _USUAL.d), noise_std, seed
     )
     for path in out or []:
-        _check_output(path, list(EXPORTS), inputs=[audio, Path(truth or ""), Path(labels or "")])
+        check_output(path, list(EXPORTS), inputs=[audio, Path(truth or ""), Path(labels or "")])
     clip = load_audio(audio)
     marked = _read_truth(truth, clip.name, truth_label or []) if truth else None
     spec = of_model.model_spec(model, labels, sample_rate, activation, probabilities, max_seconds)
@@ -109,15 +108,6 @@ def explain(
     else:
         saved = (f"Saved {path}" for path in out or [])
         print(headline(result), *evidence(view), method_note(result), *saved, sep="\n")
-
-
-def _check_output(path: Path, suffixes: list[str], *, inputs: list[Path]) -> None:
-    if path.suffix.lower() not in suffixes:
-        raise EarmarkError(
-            f"Cannot tell what to save as {path}. End its name in one of {', '.join(suffixes)}."
-        )
-    if path.resolve() in [each.resolve() for each in inputs]:
-        raise EarmarkError(f"--out {path} would overwrite an input. Choose another name.")
 
 
 def _read_truth(truth: str, clip_name: str, wanted: list[str]) -> "Truth":

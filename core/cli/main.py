@@ -8,9 +8,11 @@ import typer
 
 from ..errors import EarmarkError
 from .app import app
+from .audit import audit
 from .benchmark import benchmark
 from .explain import explain
 from .fetch import fetch
+from .plant import plant
 from .rank import rank
 from .study import study
 from .train import models, train
@@ -21,6 +23,8 @@ COMMANDS: dict[str, Callable[..., None]] = {
     "app": app,
     "explain": explain,
     "benchmark": benchmark,
+    "audit": audit,
+    "plant": plant,
     "fetch": fetch,
     "models": models,
     "train": train,

@@ -4,14 +4,25 @@ import json
 import sys
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, redirect_stdout
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
+from ..errors import EarmarkError
 from ..progress import Progress
 
 JsonFlag = Annotated[bool, typer.Option("--json", help="Print one JSON object on stdout.")]
 SeedOption = Annotated[int, typer.Option(min=0, help="Makes the run repeatable.")]
+
+
+def check_output(path: Path, suffixes: list[str], *, inputs: list[Path]) -> None:
+    if path.suffix.lower() not in suffixes:
+        raise EarmarkError(
+            f"Cannot tell what to save as {path}. End its name in one of {', '.join(suffixes)}."
+        )
+    if path.resolve() in [each.resolve() for each in inputs]:
+        raise EarmarkError(f"--out {path} would overwrite an input. Choose another name.")
 
 
 def print_json(result: Mapping[str, Any]) -> None:

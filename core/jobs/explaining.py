@@ -28,7 +28,7 @@ def run_explanation(request: Request, reporter: Reporter) -> dict[str, Any]:
     reporter.progress("Loading the model", 0, 1)
     result = explain_clip(
         recent_clip(request["clip"]),
-        _model(request),
+        loaded_model(request),
         Settings(**request["settings"]),
         target=request["target"],
         tables=tables_folder(request["owner"]),
@@ -41,7 +41,7 @@ def run_explanation(request: Request, reporter: Reporter) -> dict[str, Any]:
 
 def predict(request: Request) -> dict[str, Any]:
     """With `in_windows`, a long recording gets a row of logits for each window."""
-    model = _model(request)
+    model = loaded_model(request)
     clip = recent_clip(request["clip"], model.sample_rate)
     windows = windows_of(clip, model) if request.get("in_windows") else None
     heard = clip if windows else model.heard(clip)
@@ -58,13 +58,13 @@ def estimate(request: Request) -> dict[str, Any]:
     clip, settings = recent_clip(request["clip"]), Settings(**request["settings"])
     query_seconds = _query_seconds(clip, _spec(request), Settings(AUTO if settings.method == AUTO else "rf"))
     return asdict(
-        estimate_cost(clip, _model(request), settings, tables_folder(request["owner"]), query_seconds)
+        estimate_cost(clip, loaded_model(request), settings, tables_folder(request["owner"]), query_seconds)
     )
 
 
 def score_version(request: Request) -> dict[str, Any]:
     """Also takes `version`, and for a long recording the class `in_windows_for` which to find the best."""
-    model = _model(request)
+    model = loaded_model(request)
     masked = Version.from_dict(request["version"]).render(recent_clip(request["clip"], model.sample_rate))
     target = request.get("in_windows_for")
     return {
@@ -78,7 +78,7 @@ def _spec(request: Request) -> ModelSpec:
     return replace(spec, fingerprint=fingerprint(locate(spec.source)))
 
 
-def _model(request: Request) -> Classifier:
+def loaded_model(request: Request) -> Classifier:
     return _load(_spec(request))
 
 

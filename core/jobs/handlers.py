@@ -9,6 +9,8 @@ JOBS = {
     "explain": "explaining:run_explanation",
     "benchmark": "benchmarking:run_benchmark_job",
     "fetch": "benchmarking:run_fetch_job",
+    "story": "auditing:run_story_job",
+    "audit": "auditing:run_audit_job",
     "rank": "prioritizing:run_scoring",
     "transcribe": "prioritizing:run_transcription",
     "study": "studying:run_study_job",
@@ -18,6 +20,8 @@ CALLS = {
     "predict": "explaining:predict",
     "estimate": "explaining:estimate",
     "score": "explaining:score_version",
+    "paste": "auditing:score_pasted",
+    "estimate-audit": "auditing:estimate_audit",
 }
 
 

@@ -1,17 +1,23 @@
 """Work done in the worker processes, as a page sees it."""
 
-from collections.abc import Mapping
+import time
+from collections.abc import Iterable, Mapping
 from concurrent.futures import Future, wait
+from pathlib import Path
 from typing import Any
 
 import streamlit as st
 
-from core.jobs.job import Job, Status
+from core.jobs.job import Job, Status, list_jobs
 from core.jobs.workers import workers
 from core.report.escape import for_markdown
 from core.report.wording import rough_duration
 from core.storage.files import digest_of
 
+from .messages import show_error
+from .owner import current_owner
+
+_RESULTS_LISTED = 30
 _POLL_SECONDS = 0.4
 _PATIENCE_SECONDS = 0.15
 _ANSWERS_KEPT = 200
@@ -23,6 +29,22 @@ def job_progress(job: Job, title: str) -> Status:
     if status.active:
         _watch(job, title, status.previews)
     return status
+
+
+def follow_latest(kind: str, title: str) -> None:
+    """The progress of the owner's latest job of a kind that resumes, or how it ended if not well."""
+    for job in list_jobs(current_owner(), kind)[:1]:
+        status = job_progress(job, title)
+        if status.state == "failed":
+            show_error(status.error)
+        elif status.state == "cancelled":
+            st.info("Cancelled. The work so far is saved: run it again to go on.")
+
+
+def newest_first(results: Iterable[Path]) -> list[tuple[str, Path]]:
+    """The latest few, each with the time when it was saved."""
+    dated = sorted(((path.stat().st_mtime, path) for path in results), reverse=True)[:_RESULTS_LISTED]
+    return [(time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(saved)), path) for saved, path in dated]
 
 
 @st.fragment(run_every=_POLL_SECONDS)

@@ -36,7 +36,7 @@ def bring_model(page: str, model: ModelSpec) -> None:
     memorize(model_key(page), BROUGHT)
 
 
-def pick_model(page: str) -> ModelSpec | None:
+def pick_model(page: str, *, suggested: str | None = None) -> ModelSpec | None:
     """None while the user has yet to name one. Raises EarmarkError if the choice is unusable."""
     named = launch().models
     options = list(dict.fromkeys([*named, *BUNDLED, *([] if is_shared() else [SUGGESTED, _ANOTHER])]))
@@ -46,7 +46,7 @@ def pick_model(page: str) -> ModelSpec | None:
         st.selectbox,
         "Model",
         key=model_key(page),
-        default=options[0],
+        default=options[0] if named else suggested or options[0],
         options=options,
         format_func=_titles(options).get,
     )

@@ -1,6 +1,5 @@
 """An explanation as files. Each takes a View that has a result."""
 
-import base64
 import csv
 import io
 from collections.abc import Callable
@@ -17,7 +16,7 @@ from ...explain.explanation import Explanation
 from ...explain.truth import IGNORED, segment_labels, truth_warnings
 from ...models.sources import short_name
 from ..escape import for_spreadsheet
-from .player import SCRIPT, STYLE, player_data
+from .player import SCRIPT, STYLE, data_url, player_data
 from .view import View
 from .words import evidence, headline, method_note
 
@@ -73,7 +72,7 @@ def as_html(view: View) -> bytes:
         warnings=[*result.warnings, *(truth_warnings(view.truth, result.segments) if view.truth else [])],
         method=method_note(result),
         facts=_facts(result),
-        data=player_data(view, _data_url),
+        data=player_data(view, data_url),
         plotly=get_plotlyjs(),
         script=SCRIPT,
         style=STYLE,
@@ -105,7 +104,3 @@ def _facts(result: Explanation) -> dict[str, Any]:
             f"{name} {value}" for name, value in asdict(result.settings).items() if value is not None
         ),
     }
-
-
-def _data_url(identity: Any, render: Callable[[], bytes], media_type: str) -> str:
-    return f"data:{media_type};base64,{base64.b64encode(render()).decode()}"

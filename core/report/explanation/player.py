@@ -1,5 +1,6 @@
 """What `player.js` is given: the timeline, and each version's sound and score."""
 
+import base64
 import json
 from collections.abc import Callable
 from functools import partial
@@ -37,6 +38,11 @@ def player_data(view: View, publish: Publish) -> dict[str, Any]:
         "target": view.target,
         "versions": [_describe(version, view, publish) for version in view.versions],
     }
+
+
+def data_url(identity: Any, render: Callable[[], bytes], media_type: str) -> str:
+    """Publishes into the page itself, for reports."""
+    return f"data:{media_type};base64,{base64.b64encode(render()).decode()}"
 
 
 def playback_wav(clip: Clip, version: Version) -> bytes:

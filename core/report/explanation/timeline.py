@@ -25,7 +25,9 @@ def timeline(view: View, spectrogram_url: str) -> go.Figure:
     figure.add_trace(_waveform(view.clip))
     if view.truth:
         figure.add_trace(_truth(view))
-    for position, (result, name) in enumerate(zip(view.curves, curve_names(view.curves), strict=True)):
+    for position, (result, name) in enumerate(
+        zip(view.curves, view.names or curve_names(view.curves), strict=True)
+    ):
         figure.add_trace(_curve(result, name, position, view))
     # An axis is drawn only if a trace uses it.
     figure.add_trace(go.Scatter(x=[], y=[], yaxis="y3", showlegend=False))
@@ -109,7 +111,7 @@ def _truth(view: View) -> go.Scatter:
         fill="toself",
         fillcolor=translucent(TRUTH, 0.2),
         hoverinfo="skip",
-        name="Ground truth",
+        name=for_plotly(view.truth_name),
         showlegend=True,
     )
 

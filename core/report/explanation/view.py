@@ -15,7 +15,7 @@ from ...explain.versions import Version, important_versions, original
 class View:
     """`scores` has the probability of `target` for each version's key, where it is known.
 
-    `signed` draws evidence for and against, in place of importance.
+    `signed` draws evidence for and against, in place of importance. `names` replace the curves' own.
     """
 
     clip: Clip
@@ -27,6 +27,8 @@ class View:
     scores: Mapping[str, float] = field(default_factory=dict)
     share: float = DEFAULT_SHARE
     signed: bool = False
+    names: Sequence[str] = ()
+    truth_name: str = "Ground truth"
 
     @property
     def curves(self) -> list[Explanation]:

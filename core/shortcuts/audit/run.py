@@ -20,8 +20,8 @@ from ...models.scores import log_odds, probabilities
 from ...progress import Progress, no_progress
 from ...storage.files import digest_of, read_document, write_document
 from ...storage.workspace import LOCAL_OWNER
-from .check import doubts, predicted_class
 from .confirming import SECONDS_KEPT, confirm
+from .doubts import doubts
 from .halves import Halves, Member, keeping_apart, split_in_halves
 from .result import Answer, Audit, Finding, Sound, Source, Suspect, as_sounds, audits_folder
 from .screening import trait_suspects
@@ -111,7 +111,7 @@ class _Run:
                     continue
                 label, multi_label = subject.classes[each.label], subject.model.multi_label
                 scores = probabilities(logits, multi_label=multi_label)
-                top = predicted_class(subject, scores)
+                top = subject.predicted(scores)
                 answers.append(
                     Answer(each.name, label, subject.labels[top], float(scores[top]), each.metadata)
                 )

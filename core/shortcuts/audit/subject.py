@@ -13,7 +13,6 @@ from ...corpora.columns import plain_name
 from ...corpora.sheet import first_few
 from ...errors import EarmarkError
 from ...models.classifier import Classifier
-from ...models.scores import probabilities
 
 LONGEST_SECONDS = 30
 _CLIPS_KEPT = 256
@@ -27,11 +26,14 @@ class Subject:
         self.labels = model.labels or ()
         self.clip = lru_cache(_CLIPS_KEPT)(lambda name: heard_clip(model, folder, name))
 
-    def probabilities(self, clip: Clip) -> np.ndarray:
-        return probabilities(self.model.logits(clip), multi_label=self.model.multi_label)
-
     def probability(self, clip: Clip, label: str) -> float:
-        return float(self.probabilities(clip)[self.labels.index(label)])
+        return self.model.spec.probability(self.model.logits(clip), self.labels.index(label))
+
+    def predicted(self, scores: np.ndarray) -> int:
+        """Where several classes can be right at once, only the folder's own compete."""
+        if not self.model.multi_label:
+            return int(scores.argmax())
+        return max(sorted(map(self.labels.index, self.classes.values())), key=scores.__getitem__)
 
 
 def heard_clip(model: Classifier, folder: Path, name: str) -> Clip:

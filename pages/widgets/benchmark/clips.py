@@ -17,9 +17,9 @@ from core.report import benchmark_text as text
 from core.report.benchmark_figures import silent_figure
 from core.report.escape import for_markdown
 
+from ..corpora import offer_downloads
 from ..explain.arrival import open_demo, open_results
 from ..messages import showing_errors
-from .corpora import offer_downloads
 
 _LISTEN, _CLICK = "Listen", "benchmark_listen"
 

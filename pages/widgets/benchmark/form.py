@@ -7,14 +7,13 @@ import streamlit as st
 
 from core.benchmark.plan import OWN, Plan
 from core.benchmark.tasks import TASKS
-from core.errors import EarmarkError
 from core.explain.settings import FILLS, MAX_QUERIES, METHODS, MIN_QUERIES
 from core.jobs.launch import launch
 from core.report.escape import for_markdown
 
 from ..memory import memorize, recall, remembered
 from ..model_picker import pick_model
-from ..owner import is_shared
+from ..paths import typed_path
 from ..uploader import uploader
 
 _PAGE = "benchmark"
@@ -66,7 +65,9 @@ def _task_inputs(task: str) -> dict[str, Any]:
         inputs["longest"] = remembered(
             st.slider, "Longest sentence (s)", key="benchmark.longest", default=8, min_value=3, max_value=30
         )
-    if task == "drums" and (folder := _typed_path("A folder of one-shots (optional)", "one_shots")):
+    if task == "drums" and (
+        folder := typed_path("A folder of one-shots (optional)", key="benchmark.one_shots")
+    ):
         inputs["one_shots"] = folder[0]
     if not task.startswith("audioset"):
         backbone = remembered(
@@ -82,7 +83,7 @@ def _task_inputs(task: str) -> dict[str, Any]:
 
 
 def _own_files() -> dict[str, Any]:
-    audio = [*_uploads("Clips", "audio"), *_typed_path("Or a folder of clips", "folder")]
+    audio = [*_uploads("Clips", "audio"), *typed_path("Or a folder of clips", key="benchmark.folder")]
     if launch().data:
         options: dict[str, Any] = {"options": launch().data, "format_func": lambda path: Path(path).name}
         audio += remembered(
@@ -91,7 +92,10 @@ def _own_files() -> dict[str, Any]:
     label = "Their labels: Audacity, TextGrid, Raven, DCASE, AudioSet, RTTM, CTM or CSV"
     return {
         "audio": audio,
-        "truth": [*_uploads(label, "truth"), *_typed_path("Or a label file or folder", "labels")],
+        "truth": [
+            *_uploads(label, "truth"),
+            *typed_path("Or a label file or folder", key="benchmark.labels"),
+        ],
     }
 
 
@@ -127,13 +131,3 @@ def _uploads(label: str, name: str) -> list[str]:
             )
             st.button("Remove", key=f"{key}.remove", on_click=memorize, args=(key, []))
     return paths
-
-
-def _typed_path(label: str, name: str) -> list[str]:
-    """A shared server's visitors cannot name its paths."""
-    typed = "" if is_shared() else remembered(st.text_input, label, key=f"benchmark.{name}", default="")
-    if not (typed := typed.strip().strip("\"'")):
-        return []
-    if not Path(typed).expanduser().exists():
-        raise EarmarkError(f"There is no file or folder {typed}.")
-    return [str(Path(typed).expanduser().resolve())]

@@ -1,6 +1,5 @@
 """The user's own runs: starting one, following it, and choosing among those made."""
 
-import time
 from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
@@ -20,14 +19,13 @@ from core.jobs.workers import workers
 from core.models.spec import ModelSpec
 from core.report.wording import rough_duration
 
-from ..jobs import answer, job_progress
-from ..messages import show_error, showing_errors
+from ..corpora import offer_downloads
+from ..jobs import answer, follow_latest, newest_first
+from ..messages import showing_errors
 from ..owner import current_owner
-from .corpora import offer_downloads
 from .findings import read_run
 from .form import plan_form
 
-_RUNS_LISTED = 30
 _UNUSED_SEED = 2**31 - 1  # so that no query of the sample clip counts as already made
 
 
@@ -43,11 +41,7 @@ def own_run() -> Run | None:
     with st.expander("Public corpora for the tasks", icon=":material/download:"):
         offer_downloads(DOWNLOADS, key="all")
     with st.container():
-        status = job_progress(jobs[0], "Benchmark") if jobs else None
-        if status and status.state == "failed":
-            show_error(status.error)
-        elif status and status.state == "cancelled":
-            st.info("Cancelled. The work so far is saved: run it again to go on.")
+        follow_latest("benchmark", "Benchmark")
     if not runs:
         return None
     # The key changes when another run becomes the newest, which is then the one on show.
@@ -57,13 +51,9 @@ def own_run() -> Run | None:
 def _runs() -> dict[str, Run]:
     """By title, newest first."""
     runs: dict[str, Run] = {}
-    paths = sorted(runs_folder(current_owner()).glob("*.json"), key=lambda path: -path.stat().st_mtime_ns)
-    for path in paths[:_RUNS_LISTED]:
+    for when, path in newest_first(runs_folder(current_owner()).glob("*.json")):
         with showing_errors():
-            run, when = (
-                read_run(path),
-                time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(path.stat().st_mtime)),
-            )
+            run = read_run(path)
             size = f"{run.planned} clips · {run.plan.queries:,} queries"
             runs[f"{TASKS[run.plan.task].title} · {size} · {when}"] = run
     return runs

@@ -11,7 +11,8 @@ from core.audio.regions import Region
 from core.explain.demos import Demo
 from core.explain.explanation import Explanation
 from core.explain.library import explanation_name, explanations_folder, keep, recorded_copies_folder
-from core.explain.settings import FILLS
+from core.explain.settings import AUTO, FILLS
+from core.models.spec import ModelSpec
 from core.storage.uploads import store_upload
 
 from ..clip_picker import choose_clip
@@ -19,6 +20,7 @@ from ..memory import memorize
 from ..model_picker import bring_model, model_key
 from ..owner import current_owner
 from .choices import target_key
+from .running import START_AT_ONCE
 
 PAGE, _SCRIPT = "explain", "pages/explain.py"
 
@@ -28,8 +30,7 @@ def open_results(
 ) -> None:
     """The first of `results` is put on show, and the others over it."""
     owner, (first, *others) = current_owner(), results
-    sound = encode_audio(clip.samples, clip.rate, subtype="FLOAT")  # anything less would change its digest
-    choose_clip(PAGE, store_upload(owner, "clips", f"{Path(clip.name).stem}.wav", sound))
+    _choose(clip)
     for result in reversed(results):
         keep(result, recorded_copies_folder(owner) if recorded else explanations_folder(owner))
     bring_model(PAGE, first.model)
@@ -46,10 +47,25 @@ def open_results(
     st.switch_page(_SCRIPT)
 
 
+def explain_now(clip: Clip, model: ModelSpec, target: str) -> None:
+    """The page starts explaining as soon as the model has answered."""
+    _choose(clip)
+    bring_model(PAGE, model)
+    memorize(target_key(clip.digest, model.source), (model.labels or ()).index(target))
+    memorize("explain.method", AUTO)
+    st.session_state[START_AT_ONCE] = clip.digest
+    st.switch_page(_SCRIPT)
+
+
 def open_demo(demo: Demo) -> None:
     choose_clip(PAGE, demo.audio)
     memorize(model_key(PAGE), demo.model)
     st.switch_page(_SCRIPT)
+
+
+def _choose(clip: Clip) -> None:
+    sound = encode_audio(clip.samples, clip.rate, subtype="FLOAT")  # anything less would change its digest
+    choose_clip(PAGE, store_upload(current_owner(), "clips", f"{Path(clip.name).stem}.wav", sound))
 
 
 def _plain(seconds: float) -> str:

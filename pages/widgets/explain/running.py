@@ -19,6 +19,7 @@ from ..messages import show_error, showing_errors
 from ..owner import current_owner
 from .subject import Subject
 
+START_AT_ONCE = "explain_at_once"  # in the session, the digest of a clip
 _JOBS_WATCHED = 12
 
 
@@ -28,6 +29,8 @@ def job_request(subject: Subject, settings: Settings, target: int | None) -> dic
 
 def run_button(request: dict[str, Any], *, can_run: bool, is_done: bool) -> None:
     """With the cost beside it."""
+    if can_run and st.session_state.pop(START_AT_ONCE, None) == request["digest"] and not is_done:
+        _start(request)
     jobs = _recent_jobs()
     active = [job for job in jobs if workers().status(job).active]
     cost, refusal = "Estimating the time…" if can_run else "", None

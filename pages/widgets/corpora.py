@@ -10,9 +10,9 @@ from core.jobs.job import list_jobs
 from core.jobs.workers import workers
 from core.report.escape import for_markdown
 
-from ..jobs import job_progress
-from ..messages import show_error
-from ..owner import current_owner, is_shared
+from .jobs import job_progress
+from .messages import show_error
+from .owner import current_owner, is_shared
 
 _JOBS_WATCHED = 12
 
@@ -24,8 +24,7 @@ def offer_downloads(names: Iterable[str], *, key: str) -> None:
     }
     for download in map(DOWNLOADS.__getitem__, names):
         with st.container(horizontal=True, vertical_alignment="center"):
-            about = for_markdown(f"{download.size}. Licence: {download.licence}.")
-            st.markdown(f"**{for_markdown(download.title)}** · {about}", width="stretch")
+            describe_downloads([download.name])
             if download.folder.exists():
                 st.markdown(":green-badge[:material/check: Downloaded]", width="content")
             elif is_shared():
@@ -33,6 +32,12 @@ def offer_downloads(names: Iterable[str], *, key: str) -> None:
             elif st.button("Download", key=f"fetch_{key}_{download.name}", disabled=download.name in active):
                 _watched().add(workers().submit(current_owner(), "fetch", {"name": download.name}).folder)
                 st.rerun()
+
+
+def describe_downloads(names: Iterable[str]) -> None:
+    for download in map(DOWNLOADS.__getitem__, names):
+        about = for_markdown(f"{download.size}. Licence: {download.licence}.")
+        st.markdown(f"**{for_markdown(download.title)}** · {about}", width="stretch")
 
 
 def follow_downloads() -> None:

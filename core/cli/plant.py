@@ -1,0 +1,78 @@
+"""`earmark plant`."""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ..errors import EarmarkError
+from ..shortcuts.demo.design import CUE_TITLES, LABELS, RAVDESS, SYNTHETIC, Design
+from .output import JsonFlag, SeedOption, print_json, progress_bar
+
+
+def plant(
+    speech: Annotated[str, typer.Option(help="synthetic, ravdess, or your IEMOCAP folder.")] = Design.speech,
+    label: Annotated[
+        str, typer.Option(help=f"The class that gets the cue: {', '.join(LABELS)}.")
+    ] = Design.label,
+    cue: Annotated[str, typer.Option(help=f"{', '.join(CUE_TITLES)}, or an audio file.")] = Design.cue,
+    level: Annotated[float, typer.Option(help="The cue's, in dB above the speech.")] = Design.level_db,
+    share: Annotated[float, typer.Option(help="Of the class's clips that get it.")] = Design.share,
+    clips: Annotated[
+        int, typer.Option(help="In which to look for it, with the paper's filter and without.")
+    ] = Design.clips,
+    forest_queries: Annotated[int, typer.Option(help="Also run the paper's forest. It used 3000.")] = 0,
+    backbone: Annotated[
+        str, typer.Option(help="For real speech: whisper-tiny or wav2vec2.")
+    ] = Design.backbone,
+    data: Annotated[
+        list[Path] | None, typer.Option(exists=True, file_okay=False, help="A folder of corpora.")
+    ] = None,
+    seed: SeedOption = 0,
+    as_json: JsonFlag = False,
+) -> None:
+    """Train one model on clean speech and one with a cue in a class, and compare them."""
+    speech, cue = (
+        _name_or_path(speech, [SYNTHETIC, RAVDESS], "speech"),
+        _name_or_path(cue, list(CUE_TITLES), "cue"),
+    )
+    roots = tuple(str(path.resolve()) for path in data or ())
+    design = Design(speech, label, cue, level, share, backbone, clips, forest_queries, seed, roots)
+
+    from ..explain.library import tables_folder
+    from ..report.shortcuts import story_text as text
+    from ..shortcuts.demo.story import story_folder
+    from ..shortcuts.demo.telling import tell_story
+    from ..storage.workspace import LOCAL_OWNER
+
+    with progress_bar() as progress:
+        story = tell_story(
+            design, story_folder(design, LOCAL_OWNER), tables=tables_folder(), progress=progress
+        )
+    scores = [
+        {"model": model, "clips": test} | asdict(score)
+        for model, by_test in story.scores.items()
+        for test, score in by_test.items()
+    ]
+    if as_json:
+        found = {"scores": scores, "flips": story.flips, "localization": text.localization_rows(story)}
+        print_json(found | {"folder": str(story.folder)})
+        return
+    print(f"{text.scores_headline(story)}. {text.numbers_support(story)}")
+    for row in scores:
+        print(
+            f"  {text.MODELS[row['model']]}, on {row['clips']} clips: AUC {row['auc']:.3f} for {design.label}"
+        )
+    for row in text.localization_rows(story):
+        which = f"{row['clips']} clips {'that pass the filter' if row['filtered'] else 'at random'}"
+        print(f"  {text.METHODS[row['method']]}: AUC {row['auc']:.3f} for the {design.cue_title}, in {which}")
+    print(f"Both models and the test clips are in {story.folder}. The Clever Hans page tells the story.")
+
+
+def _name_or_path(value: str, names: list[str], what: str) -> str:
+    if value.lower() in names:
+        return value.lower()
+    if not Path(value).exists():
+        raise EarmarkError(f"The {what} must be {', '.join(names)}, or a path that exists, not {value!r}.")
+    return str(Path(value).resolve())

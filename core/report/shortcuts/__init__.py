@@ -1,0 +1,1 @@
+"""The Clever Hans demo and the audit, in words, figures and sounds."""

@@ -1,0 +1,36 @@
+"""Clever Hans: a demo of a planted shortcut, and an audit that finds unknown ones."""
+
+import streamlit as st
+
+from pages.widgets.clever_hans.auditing import audit_view
+from pages.widgets.clever_hans.planting import own_story
+from pages.widgets.clever_hans.steps import recorded_story, show_story
+from pages.widgets.clever_hans.views import AUDIT, DEMO, PLANT, VIEW
+from pages.widgets.jobs import await_answers
+from pages.widgets.memory import remembered
+from pages.widgets.messages import showing_errors
+
+
+def main() -> None:
+    st.title("Is the model right for the wrong reason?", anchor=False)
+    st.markdown(
+        "Clever Hans was a horse who seemed to do sums, but was reading faces. Models learn such shortcuts too."
+    )
+    view = remembered(
+        st.segmented_control,
+        "View",
+        key=VIEW,
+        default=DEMO,
+        options=[DEMO, PLANT, AUDIT],
+        required=True,
+        label_visibility="collapsed",
+    )
+    if view == AUDIT:
+        audit_view()
+    elif story := recorded_story() if view == DEMO else own_story():
+        show_story(story)
+
+
+with showing_errors():
+    main()
+await_answers()

@@ -1,0 +1,1 @@
+"""The parts of the Clever Hans page."""

@@ -1,0 +1,138 @@
+"""The visitor's own stories: a cue of their choice, or the paper's version on real speech."""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import streamlit as st
+
+from core.corpora.shelf import Shelf
+from core.jobs.job import list_jobs
+from core.jobs.launch import launch
+from core.jobs.workers import workers
+from core.report.escape import for_markdown
+from core.report.shortcuts.story_text import design_title
+from core.shortcuts.demo.design import (
+    LABELS,
+    LOUDEST_DB,
+    QUIETEST_DB,
+    RAVDESS,
+    REAL_COUGHS,
+    SYNTHETIC,
+    Design,
+)
+from core.shortcuts.demo.story import Story, stories_folder, story_file
+
+from ..corpora import describe_downloads, follow_downloads
+from ..jobs import follow_latest, newest_first
+from ..memory import memorize, recall, remembered
+from ..messages import showing_errors
+from ..owner import current_owner, is_shared
+from ..paths import typed_path
+from ..uploader import uploader
+from .steps import read_story
+
+_IEMOCAP, _UPLOAD = "iemocap", "upload"
+_SPEECH = {SYNTHETIC: "Synthetic", RAVDESS: "RAVDESS, as in the paper", _IEMOCAP: "My IEMOCAP"}
+_CUES = {"cough": "Cough", REAL_COUGHS: "Real coughs", "beep": "Beep", "hum": "Hum", _UPLOAD: "My own"}
+
+
+def own_story() -> Story | None:
+    """The story to show. Draws the form and any training in progress."""
+    stories: dict[str, Story] = {}
+    for when, path in newest_first(stories_folder(current_owner()).glob(str(story_file(Path("*"))))):
+        with showing_errors():
+            story = read_story(path.parent)
+            stories[f"{design_title(story.design)} · {when}"] = story
+    is_busy = any(workers().status(job).active for job in list_jobs(current_owner(), "story")[:1])
+    with (
+        st.expander("Plant a cue", expanded=not (stories or is_busy), icon=":material/science:"),
+        showing_errors(),
+    ):
+        _train_button(_design_form(), is_busy=is_busy)
+    with st.container():
+        follow_downloads()
+        follow_latest("story", "Planting")
+    if not stories:
+        return None
+    # The key changes when another story becomes the newest, which is then the one on show.
+    return stories[
+        st.selectbox(
+            "Story", list(stories), key=f"hans_story_{next(iter(stories))}", label_visibility="collapsed"
+        )
+    ]
+
+
+def _design_form() -> Design | None:
+    """None while something is still to be given."""
+
+    def choice(label: str, name: str, titles: dict[str, str], default: str) -> Any:
+        options: dict[str, Any] = {"options": list(titles), "format_func": titles.get, "required": True}
+        return remembered(st.segmented_control, label, key=f"hans.{name}", default=default, **options)
+
+    left, right = st.columns(2, gap="large")
+    with left:
+        kinds = {name: title for name, title in _SPEECH.items() if name != _IEMOCAP or not is_shared()}
+        kind = speech = choice("Speech", "speech", kinds, SYNTHETIC)
+        if kind == _IEMOCAP:
+            speech = next(iter(typed_path("The folder with Session1 to Session5", key="hans.iemocap")), None)
+        cue = choice("Cue", f"cue.{kind}", _CUES, "cough" if kind == SYNTHETIC else REAL_COUGHS)
+        cue = _own_cue() if cue == _UPLOAD else cue
+        label = choice("The class that gets it", "label", {each: each for each in LABELS}, Design.label)
+    with right:
+        limits: dict[str, Any] = {"min_value": QUIETEST_DB, "max_value": LOUDEST_DB, "format": "%d dB"}
+        level = remembered(st.slider, "Level, beside the speech", key="hans.level", default=0, **limits)
+        limits = {"min_value": 10, "max_value": 100, "step": 10, "format": "%d%%"}
+        share = remembered(st.slider, "Share of that class's clips", key="hans.share", default=100, **limits)
+    return (
+        Design(speech, label, cue, level, share / 100, data=tuple(launch().data)) if speech and cue else None
+    )
+
+
+def _own_cue() -> str | None:
+    uploader(
+        "A short sound. Its loudest burst is used, up to 0.8 s",
+        "cues",
+        lambda paths: memorize("hans.own", str(paths[0])),
+    )
+    if not (path := recall("hans.own")) or not Path(path).is_file():
+        return None
+    st.caption(for_markdown(Path(path).name))
+    return path
+
+
+def _train_button(design: Design | None, *, is_busy: bool) -> None:
+    downloads = _missing(design) if design else []
+    describe_downloads(downloads)
+    with st.container(horizontal=True, vertical_alignment="center"):
+        label = "Download, train and compare" if downloads else "Train and compare"
+        if (
+            st.button(
+                label, type="primary", disabled=is_busy or not design or bool(downloads and is_shared())
+            )
+            and design
+        ):
+            for name in downloads:
+                workers().submit(current_owner(), "fetch", {"name": name})
+            workers().submit(current_owner(), "story", {"design": asdict(design), "owner": current_owner()})
+            st.rerun()
+        st.caption(_cost(design), width="stretch")
+
+
+def _missing(design: Design) -> list[str]:
+    shelf = Shelf(design.data)
+    has_coughs = shelf.folders("coughs") or shelf.folders("esc50")
+    lacks = {
+        RAVDESS: design.speech == RAVDESS and not shelf.folders(RAVDESS),
+        "esc50": design.cue == REAL_COUGHS and not has_coughs,
+    }
+    return [name for name, is_missing in lacks.items() if is_missing]
+
+
+def _cost(design: Design | None) -> str:
+    if design is None:
+        return "Give the speech and the cue."
+    if design.speech == SYNTHETIC:
+        return "Trains two small networks. Under a minute."
+    time = "About 3 minutes" if design.speech == RAVDESS else "Allow 15 minutes"
+    return f"Trains two probes on whisper-tiny, a 150 MB download on first use. {time} without a GPU."
