@@ -203,6 +203,16 @@ def test_a_recording_is_explained_in_windows_for_under_20_passes(limit):
     assert sum(samples) < 20 * len(clip.samples)
 
 
+def test_a_recording_peaks_on_a_sure_long_event_and_not_on_a_sharp_false_alarm():
+    def model(waveforms):
+        return heard(waveforms).sum(axis=1) * 1.5 + heard(waveforms, OTHER_CUE).any(axis=1) * 9 - 4
+
+    clip = scene((20, 21, CUE, 0.3), (50, 50.1, OTHER_CUE, 0.3), seconds=70)
+    result = explain(clip, box(model))
+    assert 200 <= top(result, 1)[0] < 210
+    assert result.importance[500] > 0.3 * result.importance.max()
+
+
 def test_windows_that_are_not_explained_are_still_marked_and_counted():
     starts = np.arange(3, 120, 20)
     result = explain(scene(*((start, start + 0.1, CUE, 0.3) for start in starts), seconds=120), ANY_CUE)

@@ -94,7 +94,10 @@ def _weights(scores: np.ndarray) -> np.ndarray:
 def _joined(
     clip: Clip, windows: Windows, scores: np.ndarray, parts: dict[int, Explanation], settings: Settings
 ) -> Explanation:
-    """A window counts in proportion to its probability. One not explained is flat, at a typical height."""
+    """A window counts in proportion to its probability. One not explained is flat, at a typical height.
+
+    None peaks above the best one: evidence that is spread out makes a lower curve than a sharp false alarm.
+    """
     first, best = next(iter(parts.items()))
     weights = _weights(scores)
     coarse = np.full(len(windows.segments), np.inf)
@@ -102,8 +105,11 @@ def _joined(
         coarse[windows.span(number)] = np.minimum(coarse[windows.span(number)], weight)
     importance = coarse * best.importance.clip(0).mean()
     is_explained = np.zeros(len(coarse), bool)
+    sureness = np.logaddexp(0, scores)  # like the log-odds, which keep rising where probability cannot
     for number, part in reversed(parts.items()):
-        importance[windows.span(number)] = weights[number] * part.importance
+        curve = weights[number] * part.importance
+        ceiling = best.importance.max() * sureness[number] / sureness[first]
+        importance[windows.span(number)] = curve * (ceiling / curve.max() if curve.max() > ceiling > 0 else 1)
         is_explained[windows.span(number)] = True
     span = windows.span(first)
     window = Region(*windows.segments.edges[[span.start, span.stop]].tolist())
