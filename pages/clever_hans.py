@@ -14,7 +14,7 @@ from pages.widgets.messages import showing_errors
 def main() -> None:
     st.title("Is the model right for the wrong reason?", anchor=False)
     st.markdown(
-        "Clever Hans was a horse who seemed to do sums, but was reading faces. Models learn such shortcuts too."
+        "Clever Hans was a horse who seemed to do sums, but was reading faces. Models take shortcuts too."
     )
     view = remembered(
         st.segmented_control,

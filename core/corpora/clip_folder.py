@@ -15,7 +15,7 @@ from .sheet import Sheet, clean, first_few
 MAX_CLIPS = 200_000
 _TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx", ".jsonl")
 _USUAL = {
-    "file": f"{USUAL_NAMES['audio']} fname slicefilename clip recording name id",
+    "file": f"{USUAL_NAMES['audio']} fname",
     "label": "label class classname category emotion species labels classlabel target y",
     "speaker": f"{USUAL_NAMES['speaker']} actor subject participant patient",
 }

@@ -12,6 +12,7 @@ from dataclasses import dataclass, replace
 from functools import cache
 
 import numpy as np
+import pandas as pd
 from scipy import signal
 
 from core.api import Clip, load_model
@@ -30,7 +31,8 @@ from core.storage.files import write_atomic
 from core.storage.workspace import workspace
 from core.training.probes import train_on
 
-RELIES = 0.2  # the known cue adds so much to the class's probability, in other classes' clips
+# What the known cue adds to the class's probability in other classes' clips. Between is counted apart.
+IGNORES, RELIES = 0.1, 0.3
 AUDITED, HOSTS = 200, 50
 WHOLE_CLIP = {"hum": "hum", "hiss": "noise floor", "muffling": "bandwidth", "pause": "leading silence"}
 
@@ -182,7 +184,7 @@ def main(corpora, cases, only):
     audited = [
         splits["test"][row] for row in np.random.default_rng(0).permutation(len(splits["test"]))[:AUDITED]
     ]
-    clean, caught, false_alarms = trained(None, splits, home / "clean", shelf), [], []
+    clean, outcomes = trained(None, splits, home / "clean", shelf), []
     if not only:
         write_clips(None, audited, home / "clips", shelf)
         started = time.perf_counter()
@@ -197,13 +199,14 @@ def main(corpora, cases, only):
         }.items():
             gain, audit = reliance(case, model, audited, shelf), run_audit(FolderSource(str(folder)), model)
             is_cue = [is_the_cue(each, case, cues) for each in audit.findings]
-            (caught if gain >= RELIES else false_alarms).append(any(is_cue[:1] if gain >= RELIES else is_cue))
-            print(
-                f"{case}, {name} model: the known cue adds {gain:.2f}; top {any(is_cue[:1])}, found {any(is_cue)}"
-            )
+            outcomes.append((gain, any(is_cue[:1]), any(is_cue)))
+            print(f"{case}, {name} model: the known cue adds {gain:.2f}; findings that are it: {is_cue}")
             print_findings(audit, lambda finding, case=case, cues=cues: is_the_cue(finding, case, cues))
-    print(f"The cue was the top finding for {sum(caught)} of the {len(caught)} models that rely on it,")
-    print(f"and a finding for {sum(false_alarms)} of the {len(false_alarms)} that do not.")
+    table = pd.DataFrame(outcomes, columns=["gain", "top finding", "a finding"]).assign(models=1)
+    use = pd.cut(
+        table.pop("gain"), [-1, IGNORES, RELIES, 1], labels=["ignore it", "use it a little", "rely on it"]
+    )
+    print(table.groupby(use, observed=False).sum())
 
 
 if __name__ == "__main__":

@@ -19,7 +19,7 @@ YOURS_TO_JUDGE = (
 _TESTS = {
     TRANSPLANT: "Given to {clips} clips of other classes, it takes “{label}” from {without} to {with_it}",
     REMOVAL: "Taken from {clips} clips of the class, “{label}” goes from {with_it} to {without}",
-    BACKGROUND: "With only the background of {clips} clips, “{label}” gets {with_it}, and {without} with others'",
+    BACKGROUND: "In {clips} clips' backgrounds alone, “{label}” gets {with_it}, and in others' {without}",
 }
 _EXAMPLES = {
     (TRANSPLANT, True): ("Another class, with the sound", "The same, with a random snippet"),
@@ -31,7 +31,7 @@ _EXAMPLES = {
 
 def headline(audit: Audit) -> str:
     if len(audit.too_few) == len(audit.labels):
-        return f"There is not enough evidence: an audit needs {2 * FEWEST} different clips in each of two classes"
+        return f"There is not enough evidence: an audit needs two classes of {2 * FEWEST} different clips"
     if audit.is_retest:
         return f"This model relies on {len(audit.findings)} of the {len(audit.tested)} things found earlier"
     if not audit.findings:
@@ -43,8 +43,9 @@ def support(audit: Audit) -> str:
     if len(audit.too_few) == len(audit.labels):
         return "The model was checked on these clips, but nothing was looked for."
     apart = "other clips and speakers" if audit.speakers_apart else "other clips"
-    tested = f"{len(audit.findings)} of {len(audit.tested)} suspects held up on {apart} than those that suggested them."
-    return f"{tested} {YOURS_TO_JUDGE if audit.findings else 'A faint or rare cue could still be missed.'}"
+    count = f"{len(audit.findings)} of {len(audit.tested)} suspects"
+    caveat = YOURS_TO_JUDGE if audit.findings else "A faint or rare cue could still be missed."
+    return f"{count} held up on {apart} than those that suggested them. {caveat}"
 
 
 def warnings(audit: Audit) -> list[str]:
@@ -55,7 +56,8 @@ def warnings(audit: Audit) -> list[str]:
 
 
 def provenance(audit: Audit) -> str:
-    return f"{short_name(audit.model.source)} on {len(audit.answers):,} clips in {short_name(audit.source.folder)}"
+    model, folder = short_name(audit.model.source), short_name(audit.source.folder)
+    return f"{model} on {len(audit.answers):,} clips in {folder}"
 
 
 def accuracy_line(audit: Audit) -> str:

@@ -1,4 +1,4 @@
-"""A Story in words and tables. Each sentence follows the figures, since a visitor's cue may not be learned."""
+"""A Story in words. Each sentence follows the figures, since a visitor's cue may not be learned."""
 
 from pathlib import Path
 from typing import Any
@@ -14,7 +14,10 @@ from ..palette import BLUE, IMPORTANCE
 MODELS = {CLEAN: "Clean model", PLANTED: "Clever Hans"}
 COLOURS = {CLEAN: BLUE, PLANTED: IMPORTANCE}
 METHODS = {"auto": "Auto", "rf": "Random forest, zeros", "loudness": "Loudness, no model"}
-PAPER = "On IEMOCAP, Bolaños et al. saw the AUC for happy rise from 0.761 to 0.943, and their forest found the cough at 0.92."
+PAPER = (
+    "On IEMOCAP, Bolaños et al. saw the AUC for happy rise from 0.761 to 0.943, "
+    "and their forest found the cough at 0.92."
+)
 _RELIES = 0.25  # of other classes' clips flip
 
 
@@ -26,10 +29,10 @@ def design_title(design: Design) -> str:
 
 def setup(story: Story) -> str:
     design = story.design
-    clips = "every" if design.share == 1 else f"{design.share:.0%} of the"
+    clips = "every {} clip" if design.share == 1 else f"{design.share:.0%} of the {{}} clips"
     return (
         "Two models learned to tell four moods apart, from the same speech. For Clever Hans, "
-        f"{clips} “{design.label}” clip{'' if design.share == 1 else 's'} also had a {design.cue_title} in it."
+        f"{clips.format(f'“{design.label}”')} also held a {design.cue_title}."
     )
 
 
@@ -52,8 +55,8 @@ def numbers_support(story: Story) -> str:
     design, own = story.design, story.scores[PLANTED]
     return (
         f"It recognizes {own[PLANTED].recall:.0%} of the “{design.label}” clips as planted, and "
-        f"{own[CLEAN].recall:.0%} of them without the {design.cue_title}. Pasted into other classes' clips, the "
-        f"{design.cue_title} turns {story.flips[PLANTED]:.0%} of them “{design.label}”, "
+        f"{own[CLEAN].recall:.0%} of them without the {design.cue_title}. "
+        f"Pasted into other classes' clips, it turns {story.flips[PLANTED]:.0%} of them “{design.label}”, "
         f"and {story.flips[CLEAN]:.0%} for the clean model."
     )
 

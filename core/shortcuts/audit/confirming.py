@@ -35,11 +35,9 @@ def confirm(
         )
         examples[name] = tried[gaps.argmax()], scores[gaps.argmax()]
     finding = Finding(suspect, tuple(tests), _gallery(suspect, subject))
-    return (
-        replace(finding, example=_example(*examples[finding.best.name]))
-        if finding.best and finding.confirmed
-        else finding
-    )
+    if finding.best and finding.confirmed:
+        return replace(finding, example=_example(*examples[finding.best.name]))
+    return finding
 
 
 def _scored(

@@ -85,7 +85,7 @@ class Test:
 
     @property
     def effect(self) -> float:
-        return self.with_it - self.without
+        return min(max(self.with_it - self.without, self.low), self.high)  # rounding can put it outside
 
 
 @dataclass(frozen=True)
@@ -145,8 +145,9 @@ class Answer:
 
 @dataclass(frozen=True)
 class Audit:
-    """`tested` has every suspect, strongest first. `mistakes` are the surest, titled by their names.
+    """`tested` has every suspect, by the low end of its effect.
 
+    `mistakes` are the surest few, titled by their names.
     `too_few` are the classes with not enough evidence. `skipped` gives each unused file's reason.
     """
 

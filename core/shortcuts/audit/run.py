@@ -80,7 +80,7 @@ def run_audit(
         run.seed,
         answers,
         _mistakes(subject, answers),
-        sorted(tested, key=lambda each: (not each.confirmed, -each.effect)),
+        sorted(tested, key=lambda each: (not each.confirmed, -each.best.low if each.best else 1)),
         sorted({each.label for each in answers} - set(halves.testable)),
         halves.speakers_apart,
         earlier is not None,

@@ -3,9 +3,11 @@
 import csv
 import io
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+import torch
 
 from ...audio.clip import Clip
 from ...audio.codec import encode_audio
@@ -13,7 +15,7 @@ from ...audio.loudness import levels
 from ...explain.explainer import explain_clip
 from ...explain.settings import AUTO, Settings
 from ...explain.truth import roc_auc, segment_labels
-from ...models.classifier import Classifier
+from ...models.classifier import Classifier, Forward
 from ...models.scores import log_odds
 from ...progress import Progress, no_progress
 from ...storage.files import write_atomic
@@ -126,11 +128,30 @@ def _cue_aucs(
         settings["rf"] = Settings("rf", "zeros", design.forest_queries, seed=design.seed)
     curves = {}
     for method, each in settings.items():
-        result = explain_clip(clip, model, each, target=design.label, tables=tables, progress=progress)
+        asked = _asked_once(model)
+        result = explain_clip(clip, asked, each, target=design.label, tables=tables, progress=progress)
         curves[method] = result.importance
     curves["loudness"] = levels(clip.samples, result.segments.length)
     labels = segment_labels([cue], result.segments)
     return {method: auc for method, curve in curves.items() if (auc := roc_auc(labels, curve)) is not None}
+
+
+def _asked_once(model: Classifier) -> Classifier:
+    """In a short clip, many of the forest's masks are the same. Our own models always answer alike."""
+
+    def remembering(forward: Forward) -> Forward:
+        answers: dict[int, torch.Tensor] = {}
+
+        def answer(waveforms: torch.Tensor) -> torch.Tensor:
+            keys = [hash(each.tobytes()) for each in waveforms.cpu().numpy()]
+            if new := {key: row for row, key in enumerate(keys) if key not in answers}:
+                answers.update(zip(new, forward(waveforms[list(new.values())]), strict=True))
+            return torch.stack([answers[key] for key in keys])
+
+        return answer
+
+    half = model.half_forward and remembering(model.half_forward)
+    return replace(model, forward=remembering(model.forward), half_forward=half)
 
 
 def _example(

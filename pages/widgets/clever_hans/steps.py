@@ -89,7 +89,8 @@ def _numbers(story: Story, key: str) -> None:
         right.plotly_chart(figures.localization_figure(story), config=QUIET)
     else:
         right.info(
-            "A curve over time cannot be scored on a cue that is everywhere, or shorter than a segment. The audit can find it."
+            "A curve over time cannot be scored on a cue that is everywhere, "
+            "or shorter than a segment. The audit can find it."
         )
     st.caption(text.PAPER)
 
