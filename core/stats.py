@@ -7,14 +7,14 @@ from scipy import stats
 _FEWEST_TO_RESAMPLE = 6
 
 
-def mean_interval(values: ArrayLike, *, seed: int = 0) -> tuple[float, float] | None:
-    """A 95% interval for the mean: by bootstrap, or Student's for fewer than six values. None for one."""
+def mean_interval(values: ArrayLike, *, seed: int = 0, resample: bool = True) -> tuple[float, float] | None:
+    """A 95% interval for the mean: by bootstrap, or Student's for under six values. None for one."""
     sample = np.asarray(values, dtype=float)
     if len(sample) < 2:
         return None
     if np.ptp(sample) == 0:
         return float(sample[0]), float(sample[0])
-    if len(sample) < _FEWEST_TO_RESAMPLE:
+    if not resample or len(sample) < _FEWEST_TO_RESAMPLE:
         low, high = stats.ttest_1samp(sample, 0).confidence_interval()
     else:
         rng = np.random.default_rng(seed)

@@ -126,7 +126,7 @@ def test_a_stopped_audit_goes_on_and_other_weights_start_afresh(planted):
         return replace(model, spec=replace(model.spec, fingerprint="unchanged"))
 
     def stop(stage, done, total):
-        if stage == "Testing the suspects":
+        if stage == "Testing the snippets":
             raise Cancelled("Cancelled.")
 
     with pytest.raises(Cancelled):
@@ -195,4 +195,5 @@ def test_results_break_down_by_any_column_that_groups_them():
     old, new = breakdown(answers, "device")
     assert (old.value, old.accuracy, new.accuracy) == ("old", 0.5, 1)
     assert (old.low, old.high) == pytest.approx((0.2366, 0.7634), abs=1e-4)  # Wilson's, for 5 of 10
-    assert [(each.value, each.accuracy) for each in breakdown(answers, "seconds")][0] == ("0 to 2", 0)
+    worst = breakdown(answers, "seconds")[0]
+    assert (worst.value, worst.accuracy) == ("0 to 2", 0)

@@ -28,7 +28,7 @@ def confirm(
         if len(tried) < FEWEST:
             continue
         gaps = scores[:, 0] - scores[:, 1]
-        interval = mean_interval(gaps, seed=seed)
+        interval = mean_interval(gaps, resample=False)  # on so few clips, the bootstrap is too narrow
         assert interval
         tests.append(
             Test(name, len(tried), *scores.mean(axis=0).tolist(), *np.clip(interval, -1, 1).tolist())

@@ -57,8 +57,9 @@ def _transplants(
     """Half of the controls are from the rest of the snippet's own clip, and half from another class.
 
     So a sound that gives the class away by itself outranks one that is merely typical of its clip.
+    Only its own clip can cancel a trait that the snippet carries.
     """
-    own_clip_turns = rng.permutation(MOST_PAIRS) % 2
+    own_clip_turns = rng.permutation(MOST_PAIRS) % 2 | suspect.carry_a_trait
     for host, source, stranger, is_own in zip(
         hosts, cycle(suspect.sources), cycle(strangers), own_clip_turns
     ):
@@ -107,6 +108,8 @@ def _of_trait(
 ) -> dict[str, Iterator[Pair]]:
     """Each clip is given the trait of one of the class, and for its control, that of another class."""
     trait, donors = TRAITS[suspect.trait], [subject.clip(each.name) for each in suspect.sources]
+    # The middle third: another class may have a cue of its own, which is no control.
+    strangers = sorted(strangers, key=trait.measure)[len(strangers) // 3 : -(len(strangers) // 3)]
     is_fixed_length = len({len(clip.samples) for clip in (*own, *others)}) == 1
 
     def given(host: Clip, donor: Clip) -> Clip:

@@ -58,7 +58,10 @@ class Source:
 
 @dataclass(frozen=True)
 class Suspect:
-    """A group of snippets, or a `trait` of whole clips. The class has more of it, or with `sign` -1 less."""
+    """A group of snippets, or a `trait` of whole clips. The class has more of it, or with `sign` -1 less.
+
+    Snippets `carry_a_trait` if the model relies on one that runs through their clips, such as a hum.
+    """
 
     label: str
     kind: str
@@ -66,6 +69,7 @@ class Suspect:
     sources: tuple[Source, ...]
     trait: str = ""
     sign: int = 1
+    carry_a_trait: bool = False
 
     @property
     def key(self) -> str:

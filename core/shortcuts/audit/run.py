@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field, replace
 from functools import cache, partial
-from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -69,7 +68,7 @@ def run_audit(
         )
         tested = run.retest(earlier.findings, halves, members)
     else:
-        tested = run.test(run.suspects(halves), halves)
+        tested = run.search(halves)
     if not halves.speakers_apart and len({each.speaker for each in members} - {""}) > 1:
         run.notes.append(
             "Some classes have too few speakers to keep apart, so the tests share speakers with the search."
@@ -126,31 +125,44 @@ class _Run:
             )
         return answers, members
 
-    def suspects(self, halves: Halves) -> list[Suspect]:
-        subject, half = self.subject, halves.suggesting
-        sample = [(label, name) for label in halves.testable for name in to_explain(half, label)]
-        sources: dict[str, list[Source]] = {label: [] for label in halves.testable}
-        for done, (label, name) in enumerate(sample):
-            tick = self._ticker("Explaining a sample of each class", done, len(sample))
-            explain = partial(snippets_in, subject, name, label, self.seed, self.tables, tick)
-            sources[label] += self._unless_it_fails("Some clips could not be explained.", explain) or []
-        measure = cache(lambda trait, name: TRAITS[trait].measure(subject.clip(name)))
+    def search(self, halves: Halves) -> list[Finding]:
+        """Traits come first, since a snippet must not get the credit for one that it carries."""
+        traits = self.test(self._traits(halves), halves, "Testing whole-clip traits")
+        carriers = {
+            f.suspect.label for f in traits if f.confirmed and TRAITS[f.suspect.trait].colours_snippets
+        }
+        snippets = [replace(each, carry_a_trait=each.label in carriers) for each in self._snippets(halves)]
+        return [*self.test(snippets, halves, "Testing the snippets"), *traits]
+
+    def _traits(self, halves: Halves) -> list[Suspect]:
+        measure = cache(lambda trait, name: TRAITS[trait].measure(self.subject.clip(name)))
         found: list[Suspect] = []
-        for done, label in enumerate(sources):
-            self.progress("Comparing the classes", done, len(sources))
-            found += chain(
-                snippet_suspects(subject, sources[label], half, label),
-                trait_suspects(subject, half, label, measure),
-            )
+        for done, label in enumerate(labels := halves.testable):
+            self.progress("Comparing the classes", done, len(labels))
+            found += trait_suspects(self.subject, halves.suggesting, label, measure)
         return found
 
-    def test(self, suspects: Sequence[Suspect], halves: Halves) -> list[Finding]:
+    def _snippets(self, halves: Halves) -> Iterable[Suspect]:
+        subject, half = self.subject, halves.suggesting
+        samples, done = {label: to_explain(half, label) for label in halves.testable}, 0
+        for label, names in samples.items():
+            sources: list[Source] = []
+            for name in names:
+                tick = self._ticker(
+                    "Explaining a sample of each class", done, sum(map(len, samples.values()))
+                )
+                explain = partial(snippets_in, subject, name, label, self.seed, self.tables, tick)
+                sources += self._unless_it_fails("Some clips could not be explained.", explain) or []
+                done += 1
+            yield from snippet_suspects(subject, sources, half, label)
+
+    def test(self, suspects: Sequence[Suspect], halves: Halves, stage: str) -> list[Finding]:
         clips = digest_of(
             [[[each.digest, each.label] for each in half] for half in (halves.suggesting, halves.confirming)]
         )
         findings = []
         for done, suspect in enumerate(suspects):
-            tick = self._ticker("Testing the suspects", done, len(suspects))
+            tick = self._ticker(stage, done, len(suspects))
             identity = [suspect.key, clips, self.seed]
             step = partial(self._saved, identity, partial(self._confirmed, suspect, halves, tick))
             if found := self._unless_it_fails(f"A suspect ({suspect.kind}) could not be tested.", step):
@@ -164,7 +176,10 @@ class _Run:
                 f"A retest needs the clips and classes of the first audit, and {gone[0]} is missing."
             )
         suspects = [each.suspect for each in earlier if each.suspect.label in halves.testable]
-        return [replace(each, earlier=effects[each.suspect.key]) for each in self.test(suspects, halves)]
+        return [
+            replace(each, earlier=effects[each.suspect.key])
+            for each in self.test(suspects, halves, "Retesting")
+        ]
 
     def _readable(self, listed: Sequence[Listed]) -> Iterable[tuple[Clip, Listed]]:
         for each in listed:

@@ -50,7 +50,7 @@ def snippets_in(
     for run in runs[:2]:
         if curve[run].max() >= _SECOND_PEAK * curve.max():
             seconds = min(
-                float(np.clip(edges[run.stop] - edges[run.start], _SHORTEST, _LONGEST)), clip.seconds / 2
+                float(np.clip(edges[run.stop] - edges[run.start], _SHORTEST, _LONGEST)), clip.seconds / 3
             )
             middle = np.average(np.array(edges[run]) + result.segment_seconds / 2, weights=curve[run] ** 2)
             start = float(np.clip(middle - seconds / 2, 0, clip.seconds - seconds))

@@ -19,6 +19,7 @@ _SHORT_FRAME, _LONG_FRAME = 0.032, 0.256
 _NOTHING_DB = -70.0
 _TONE_ABOVE_NEIGHBOURS, _MOST_TONES, _NOTCH_HZ = 12.0, 12, 10
 _QUIET_FRAMES = 0.1
+_ALWAYS = 0.05  # a quantile over time. Any higher, and a monotonous voice passes for a hum
 _MIDDLE_HZ, _LOWS_BELOW_HZ = (400, 2000), 200
 _NOTABLE_CUT_DB = 10
 
@@ -39,10 +40,14 @@ class Trait:
     can_go: tuple[int, ...] = (1, -1)
     alone: Callable[[Clip], np.ndarray] | None = None
 
+    @property
+    def colours_snippets(self) -> bool:
+        return self.kind not in ("loudness", "leading silence")
+
 
 def _tones(clip: Clip) -> list[tuple[float, float]]:
-    """The frequency and power of what stays above its neighbours for most of the clip, strongest first."""
-    steady = np.quantile(frame_powers(clip, _LONG_FRAME), 0.3, axis=0) / sounding_level(clip) ** 2
+    """The frequency and power of what stays above its neighbours throughout the clip, strongest first."""
+    steady = np.quantile(frame_powers(clip, _LONG_FRAME), _ALWAYS, axis=0) / sounding_level(clip) ** 2
     level, hertz = decibels(steady), frequencies(clip, len(steady))
     bar = np.maximum(median_filter(level, 25) + _TONE_ABOVE_NEIGHBOURS, _NOTHING_DB)
     lobes = [
