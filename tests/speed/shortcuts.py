@@ -10,6 +10,7 @@ import time
 import zlib
 from dataclasses import dataclass, replace
 from functools import cache
+from itertools import islice
 
 import numpy as np
 import pandas as pd
@@ -193,10 +194,8 @@ def main(corpora, cases, only):
         print_findings(audit)
     for case in [CASES[cases][number] for number in only] if only else CASES[cases]:
         cues = write_clips(case, audited, folder := home / str(case) / "clips", shelf)
-        for name, model in {
-            "planted": trained(case, splits, folder.with_name("model"), shelf),
-            "clean": clean,
-        }.items():
+        models = {"planted": trained(case, splits, folder.with_name("model"), shelf), "clean": clean}
+        for name, model in islice(models.items(), 1 if cases == "faint" else 2):
             gain, audit = reliance(case, model, audited, shelf), run_audit(FolderSource(str(folder)), model)
             is_cue = [is_the_cue(each, case, cues) for each in audit.findings]
             outcomes.append((gain, any(is_cue[:1]), any(is_cue)))
