@@ -22,6 +22,23 @@ def mean_interval(values: ArrayLike, *, seed: int = 0, resample: bool = True) ->
     return float(low), float(high)
 
 
+def ratio_interval(
+    numerators: ArrayLike, denominators: ArrayLike, *, seed: int = 0
+) -> tuple[float, float] | None:
+    """A 95% bootstrap interval for one sum over another, with the pairs resampled. None for one pair."""
+    pairs = np.array([numerators, denominators], dtype=float)
+    if pairs.shape[1] < 2:
+        return None
+
+    def ratio(top: np.ndarray, bottom: np.ndarray, axis: int) -> np.ndarray:
+        return top.sum(axis) / np.maximum(bottom.sum(axis), 1)
+
+    found = stats.bootstrap(
+        tuple(pairs), ratio, paired=True, method="percentile", batch=200, rng=np.random.default_rng(seed)
+    )
+    return float(found.confidence_interval.low), float(found.confidence_interval.high)
+
+
 def signed_rank_p(differences: ArrayLike) -> float:
     """Wilcoxon's two-sided p-value for paired differences. Ties are dropped, and all ties give 1."""
     unequal = np.asarray(differences, dtype=float)

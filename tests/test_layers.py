@@ -8,6 +8,7 @@ from pathlib import Path
 ROOT = Path(__file__).parents[1]
 LAYERS = [
     {"errors", "progress", "stats"},
+    {"units"},
     {"storage"},
     {"audio", "text"},
     {"models", "corpora", "synthesis"},

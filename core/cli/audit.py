@@ -7,7 +7,16 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from . import model_options as of_model
-from .output import JsonFlag, SeedOption, check_output, print_json, progress_bar, warn
+from .output import (
+    JsonFlag,
+    SchedulerOption,
+    SeedOption,
+    check_output,
+    pool_at,
+    print_json,
+    progress_bar,
+    warn,
+)
 
 if TYPE_CHECKING:
     from ..shortcuts.audit.result import Audit
@@ -44,6 +53,7 @@ def audit(
     max_seconds: of_model.MaxSecondsOption = None,
     seed: SeedOption = 0,
     as_json: JsonFlag = False,
+    scheduler: SchedulerOption = None,
 ) -> None:
     """Find the sounds that a classifier relies on. A stopped run goes on when you repeat the command."""
     from ..corpora.clip_folder import FolderSource, read_clip_folder
@@ -65,8 +75,8 @@ def audit(
     from ..storage.files import write_atomic
     from ..storage.workspace import LOCAL_OWNER
 
-    with progress_bar() as progress:
-        result = run_audit(source, load_spec(spec), earlier=earlier, seed=seed, progress=progress)
+    with pool_at(scheduler) as pool, progress_bar() as progress:
+        result = run_audit(source, load_spec(spec), earlier=earlier, seed=seed, pool=pool, progress=progress)
     kept = keep_audit(result, LOCAL_OWNER)
     for path in out or []:
         write_atomic(path, audit_html(result) if path.suffix.lower() == ".html" else result.to_json())

@@ -8,8 +8,9 @@ import typer
 
 from ..errors import EarmarkError
 from ..explain.settings import FILLS, METHODS, Settings
+from ..units import Pool
 from . import model_options as of_model
-from .output import JsonFlag, SeedOption, print_json, progress_bar, warn
+from .output import JsonFlag, SchedulerOption, SeedOption, pool_at, print_json, progress_bar, warn
 
 if TYPE_CHECKING:
     from ..benchmark.plan import Plan
@@ -60,6 +61,7 @@ def benchmark(
     max_seconds: of_model.MaxSecondsOption = None,
     seed: SeedOption = 0,
     as_json: JsonFlag = False,
+    scheduler: SchedulerOption = None,
 ) -> None:
     """Score explainers against annotated regions. A stopped run goes on when you repeat the command."""
     from ..benchmark.plan import OWN, Plan
@@ -95,7 +97,10 @@ def benchmark(
         truth_labels=tuple(truth_label or ()),
     )
     tasks = [OWN] if is_own else NAMED_TASKS if _ALL in names else list(dict.fromkeys(names))
-    runs, warnings = _run_each([replace(plan, task=name) for name in tasks], skip_missing=_ALL in names)
+    with pool_at(scheduler) as pool:
+        runs, warnings = _run_each(
+            [replace(plan, task=name) for name in tasks], pool, skip_missing=_ALL in names
+        )
     for warning in warnings:
         warn(warning)
     if as_json:
@@ -104,7 +109,7 @@ def benchmark(
         print("\n\n".join(map(_as_text, runs)))
 
 
-def _run_each(plans: list["Plan"], *, skip_missing: bool) -> tuple[list["Run"], list[str]]:
+def _run_each(plans: list["Plan"], pool: Pool, *, skip_missing: bool) -> tuple[list["Run"], list[str]]:
     from ..benchmark.cases import why_skipped
     from ..benchmark.run import run_benchmark
     from ..benchmark.tasks import MissingAudio
@@ -113,7 +118,7 @@ def _run_each(plans: list["Plan"], *, skip_missing: bool) -> tuple[list["Run"], 
     for plan in plans:
         try:
             with progress_bar() as progress:
-                runs.append(run_benchmark(plan, progress=progress))
+                runs.append(run_benchmark(plan, pool=pool, progress=progress))
             said = [*runs[-1].notes, *why_skipped(runs[-1].skipped)]
         except MissingAudio as error:
             if not skip_missing:

@@ -12,6 +12,7 @@ from .audit import audit
 from .benchmark import benchmark
 from .explain import explain
 from .fetch import fetch
+from .finetune import finetune
 from .plant import plant
 from .rank import rank
 from .study import study
@@ -32,6 +33,7 @@ COMMANDS: dict[str, Callable[..., None]] = {
     "study": study,
     "wer": wer,
     "transcribe": transcribe,
+    "finetune": finetune,
 }
 
 cli = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)

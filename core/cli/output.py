@@ -3,7 +3,7 @@
 import json
 import sys
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, redirect_stdout
+from contextlib import AbstractContextManager, contextmanager, nullcontext, redirect_stdout
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -11,9 +11,13 @@ import typer
 
 from ..errors import EarmarkError
 from ..progress import Progress
+from ..units import IN_PROCESS, Pool
 
 JsonFlag = Annotated[bool, typer.Option("--json", help="Print one JSON object on stdout.")]
 SeedOption = Annotated[int, typer.Option(min=0, help="Makes the run repeatable.")]
+SchedulerOption = Annotated[
+    str | None, typer.Option(metavar="ADDRESS", help="A Dask scheduler, whose workers then do the work.")
+]
 
 
 def check_output(path: Path, suffixes: list[str], *, inputs: list[Path]) -> None:
@@ -23,6 +27,14 @@ def check_output(path: Path, suffixes: list[str], *, inputs: list[Path]) -> None
         )
     if path.resolve() in [each.resolve() for each in inputs]:
         raise EarmarkError(f"--out {path} would overwrite an input. Choose another name.")
+
+
+def pool_at(scheduler: str | None) -> AbstractContextManager[Pool]:
+    if not scheduler:
+        return nullcontext(IN_PROCESS)
+    from ..jobs.cluster.pool import cluster_at
+
+    return cluster_at(scheduler)
 
 
 def print_json(result: Mapping[str, Any]) -> None:

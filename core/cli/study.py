@@ -7,8 +7,17 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from ..errors import EarmarkError
-from .output import JsonFlag, SeedOption, print_json, progress_bar, warn
-from .tables import HypothesisColumn, IdColumn, NormalizerOption, ReferenceColumn, picked, refuse_to_overwrite
+from ..training.schedule import Schedule
+from .output import JsonFlag, SchedulerOption, SeedOption, pool_at, print_json, progress_bar, warn
+from .tables import (
+    EpochsOption,
+    HypothesisColumn,
+    IdColumn,
+    NormalizerOption,
+    ReferenceColumn,
+    picked,
+    refuse_to_overwrite,
+)
 
 if TYPE_CHECKING:
     from ..prioritize.study.result import Study
@@ -17,7 +26,9 @@ _METHOD_HELP = "Repeat for several, or say 'all'. The default is every method th
 
 
 def study(
-    tables: Annotated[list[Path], typer.Argument(help="Tables or manifests of reference and hypothesis.")],
+    tables: Annotated[
+        list[Path], typer.Argument(help="Tables of reference and hypothesis, or with --recognizer, corpora.")
+    ],
     method: Annotated[list[str] | None, typer.Option(help=_METHOD_HELP)] = None,
     budget: Annotated[
         list[int] | None,
@@ -34,10 +45,17 @@ def study(
     hypothesis_column: HypothesisColumn = None,
     seed: SeedOption = 0,
     json: JsonFlag = False,
+    recognizer: Annotated[
+        list[str] | None, typer.Option(help="Fine-tune this on every selection. Repeat for several.")
+    ] = None,
+    epochs: EpochsOption = Schedule.epochs,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only say what it would take.")] = False,
+    scheduler: SchedulerOption = None,
 ) -> None:
-    """Replay the ranking methods on recorded results, to see which finds the most errors."""
+    """Compare the ranking methods: which finds the most errors, or with --recognizer, which repairs most."""
+    from ..corpora.recordings import read_recordings
     from ..corpora.sentences import read_results
-    from ..prioritize.study.design import StudySettings, study_tables
+    from ..prioritize.study.design import StudySettings, cut_at, study_tables
     from ..prioritize.study.run import run_study
     from ..prioritize.study.scoring import score_cache
     from ..report.study_text import stated_cost
@@ -47,12 +65,31 @@ def study(
     refuse_to_overwrite(out, tables)
     settings = StudySettings(_methods(method), budget or StudySettings.budgets, splits, seed, normalizer)
     columns = picked(id=id_column, text=reference_column, hypothesis=hypothesis_column)
+    if recognizer:
+        from .repair_study import study_repair
+
+        corpora = cut_at([read_recordings(path, columns=columns) for path in tables], by)
+        study_repair(
+            corpora,
+            recognizer,
+            settings,
+            Schedule(epochs),
+            out=out,
+            scheduler=scheduler,
+            dry_run=dry_run,
+            as_json=json,
+        )
+        return
     results = [read_results(path, columns=columns) for path in tables]
     studied = study_tables(results, by=by)
-    if cost := stated_cost(settings, len(studied)):
+    cost, runs = stated_cost(settings, len(studied)), len(studied) * splits * len(set(settings.methods))
+    if dry_run:
+        print_json({"runs": runs}) if json else print(f"This ranks {runs:,} times. {cost}".strip())
+        return
+    if cost:
         warn(cost)
-    with progress_bar() as progress:
-        found = run_study(studied, settings, cache=score_cache(), progress=progress)
+    with pool_at(scheduler) as pool, progress_bar() as progress:
+        found = run_study(studied, settings, cache=score_cache(), pool=pool, progress=progress)
     warnings = [*(note for each in results for note in each.notes), *found.notes]
     for warning in warnings:
         warn(warning)

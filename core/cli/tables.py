@@ -19,6 +19,7 @@ ReferenceColumn = Annotated[
 HypothesisColumn = Annotated[
     str | None, typer.Option(help="The results' column of what was heard, if its name is unusual.")
 ]
+EpochsOption = Annotated[int, typer.Option(help="Of fine-tuning. The best on the validation set is kept.")]
 NormalizerOption = Annotated[
     str, typer.Option(help="Applied before words are compared: english, basic, none.")
 ]

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from ..errors import EarmarkError
-from .output import JsonFlag, print_json, progress_bar, warn
+from .output import JsonFlag, SchedulerOption, pool_at, print_json, progress_bar, warn
 from .tables import IdColumn, TextColumn, picked, records, refuse_to_overwrite
 
 
@@ -25,6 +25,7 @@ def transcribe(
     id_column: IdColumn = None,
     text_column: TextColumn = None,
     json: JsonFlag = False,
+    scheduler: SchedulerOption = None,
 ) -> None:
     """Run a speech recognizer over recordings, giving a table for `rank`, `wer` and `study`."""
     from ..corpora.recordings import read_recordings
@@ -40,9 +41,11 @@ def transcribe(
     columns = picked(id=id_column, text=text_column)
     script = read_texts(texts, columns=columns) if texts else None
     recordings = read_recordings(source, script, columns=columns)
-    with progress_bar() as progress:
+    with pool_at(scheduler) as pool, progress_bar() as progress:
         recognizer = load_recognizer(model, language=language, full_precision=float32)
-        results = transcribing.transcribe(recordings, recognizer, refresh=refresh, progress=progress)
+        results = transcribing.transcribe(
+            recordings, recognizer, refresh=refresh, pool=pool, progress=progress
+        )
     warnings = [*(script.notes if script else ()), *results.notes]
     for warning in warnings:
         warn(warning)

@@ -14,6 +14,7 @@ JOBS = {
     "rank": "prioritizing:run_scoring",
     "transcribe": "prioritizing:run_transcription",
     "study": "studying:run_study_job",
+    "repair": "repairing:run_repair_job",
 }
 # Short questions, answered by a second worker so that they never wait for a job: function(request) -> result.
 CALLS = {

@@ -14,12 +14,13 @@ import torch
 from ..audio.clip import Clip
 from ..errors import EarmarkError
 from ..storage.files import digest_of
+from .convolutions import use_channels_last_convolutions
 from .device import half_dtype, pick_device
 from .hub import TOKENIZER, from_pretrained
 
 _CTC_WINDOW_SECONDS = 30
 _CTC_CONTEXT_SECONDS = 2
-_SHORTEST_SECONDS = 0.1
+SHORTEST_SECONDS = 0.1
 
 
 @dataclass(frozen=True)
@@ -31,7 +32,7 @@ class CtcRecognizer:
     def __call__(self, clip: Clip) -> str:
         rate = self.processor.feature_extractor.sampling_rate
         samples = clip.at_rate(rate).samples
-        samples = np.pad(samples, (0, max(0, int(_SHORTEST_SECONDS * rate) - len(samples))))
+        samples = np.pad(samples, (0, max(0, int(SHORTEST_SECONDS * rate) - len(samples))))
         tokens: list[int] = []
         for window, first, last in _windows(samples, rate):
             frames = self._best_tokens(window, rate)
@@ -88,15 +89,31 @@ def load_hub_recognizer(
         )
     device = pick_device()
     dtype = (None if full_precision else half_dtype(device)) or torch.float32
-    loader = transformers.WhisperForConditionalGeneration if is_whisper else transformers.AutoModelForCTC
-    needs = "generation_config.json" if is_whisper else "config.json"
-    model = from_pretrained(loader, source, needs=needs, use_safetensors=True, dtype=dtype).to(device).eval()
-    processor = from_pretrained(transformers.AutoProcessor, source, needs=TOKENIZER)
     identity = [source, _revision(source, config), str(dtype)]
     if not is_whisper:
-        return CtcRecognizer(digest_of(identity), model, processor)
+        return ctc_recognizer(digest_of(identity), *load_ctc(source, dtype))
+    loader, needs = transformers.WhisperForConditionalGeneration, "generation_config.json"
+    model = from_pretrained(loader, source, needs=needs, use_safetensors=True, dtype=dtype).to(device).eval()
+    processor = from_pretrained(transformers.AutoProcessor, source, needs=TOKENIZER)
     spoken = _whisper_language(model, language)
     return WhisperRecognizer(digest_of([*identity, spoken]), model, processor, spoken)
+
+
+def load_ctc(source: str, dtype: torch.dtype) -> tuple[Any, Any]:
+    """The model, as transformers has it, and its processor."""
+    import transformers
+
+    model = from_pretrained(transformers.AutoModelForCTC, source, use_safetensors=True, dtype=dtype)
+    return model.to(pick_device()).eval(), from_pretrained(
+        transformers.AutoProcessor, source, needs=TOKENIZER
+    )
+
+
+def ctc_recognizer(fingerprint: str, model: Any, processor: Any) -> CtcRecognizer:
+    """It takes the model over: one in 16 bits gets faster convolutions, and can no longer be saved."""
+    if model.dtype != torch.float32:
+        use_channels_last_convolutions(model)
+    return CtcRecognizer(fingerprint, model, processor)
 
 
 def _whisper_language(model: Any, language: str) -> str | None:

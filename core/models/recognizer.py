@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, Protocol
 
 from ..audio.clip import Clip
@@ -49,8 +50,31 @@ class FunctionRecognizer:
         return text
 
 
-def load_recognizer(source: str, *, language: str = "en", full_precision: bool = False) -> Recognizer:
+@dataclass(frozen=True)
+class NamedRecognizer:
+    """A recognizer with what another process needs to load it."""
+
+    source: str
+    language: str
+    full_precision: bool
+    loaded: Recognizer
+
+    @property
+    def fingerprint(self) -> str:
+        return self.loaded.fingerprint
+
+    def __call__(self, clip: Clip) -> str:
+        return self.loaded(clip)
+
+
+def load_recognizer(source: str, *, language: str = "en", full_precision: bool = False) -> NamedRecognizer:
     """`source` is a transformers model (hub name or folder), `quartznet`, or `mine.py:function`."""
+    loaded = _load(source, language, full_precision)
+    is_local = is_python_source(source) or Path(source).is_dir()
+    return NamedRecognizer(locate(source) if is_local else source, language, full_precision, loaded)
+
+
+def _load(source: str, language: str, full_precision: bool) -> Recognizer:
     if source.lower() == "quartznet":
         from .quartznet import QUARTZNET, load_quartznet
 

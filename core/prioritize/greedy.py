@@ -33,7 +33,7 @@ def fit_triphone_rich(training: Training) -> Ranker:
     """Greedy on the Euclidean distance of the selection's triphone distribution from uniform."""
 
     def score(texts: Sequence[str], seconds: np.ndarray) -> np.ndarray:
-        counts = _triphone_counts(phoneme_ids(texts, training.normalizer))
+        counts = triphone_counts(phoneme_ids(texts, training.normalizer))
         sizes, squares = counts.sum(axis=1), (counts * counts).sum(axis=1)
 
         def closeness(picked: np.ndarray) -> np.ndarray:
@@ -83,7 +83,7 @@ def _flatten(sentences: list[list[int]]) -> tuple[np.ndarray, np.ndarray]:
     return rows, np.fromiter(chain.from_iterable(sentences), dtype=int)
 
 
-def _triphone_counts(sentences: list[list[int]]) -> sparse.csr_array:
+def triphone_counts(sentences: list[list[int]]) -> sparse.csr_array:
     rows, ids = _flatten(sentences)
     within = rows[:-2] == rows[2:]
     triphones = np.ravel_multi_index((ids[:-2], ids[1:-1], ids[2:]), (len(PHONEMES),) * 3)[within]

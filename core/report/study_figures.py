@@ -42,7 +42,7 @@ def lift_figure(study: Study, rate: str, *, height: int) -> go.Figure:
         x=table["lift"],
         y=titles,
         orientation="h",
-        marker_color=[palette.translucent(_line(method)["color"], 0.8) for method in table["method"]],
+        marker_color=[palette.translucent(line_of(method)["color"], 0.8) for method in table["method"]],
         error_x={
             "array": table["high"] - table["lift"],
             "arrayminus": table["lift"] - table["low"],
@@ -65,7 +65,7 @@ def lift_figure(study: Study, rate: str, *, height: int) -> go.Figure:
         )
     figure.update_xaxes(title=f"{RATES[rate]}: mean lift over random, 95% interval", tickformat="+.0%")
     figure.update_yaxes(autorange="reversed")
-    return _framed(figure, height).update_layout(legend={"x": 1, "y": 0, "xanchor": "right"})
+    return framed(figure, height).update_layout(legend={"x": 1, "y": 0, "xanchor": "right"})
 
 
 def found_figure(study: Study, *, height: int) -> go.Figure:
@@ -80,12 +80,12 @@ def found_figure(study: Study, *, height: int) -> go.Figure:
             y=np.mean(found, axis=0),
             name=TITLES[method],
             mode="lines",
-            line=_line(method),
+            line=line_of(method),
             visible=method in shown or "legendonly",
         )
     figure.update_xaxes(title="Share of the candidates' recording time", tickformat=".0%", range=[0, 1])
     figure.update_yaxes(title="Share of all errors found", tickformat=".0%", range=[0, 1.02])
-    return _framed(figure, height).update_layout(hovermode="x unified")
+    return framed(figure, height).update_layout(hovermode="x unified")
 
 
 def table_figure(study: Study, rate: str) -> go.Figure:
@@ -120,13 +120,13 @@ def agreement_figure(study: Study) -> go.Figure:
             y=rows["cer"],
             name=TITLES[method],
             mode="markers",
-            marker={"color": _line(method)["color"], "size": 6, "opacity": 0.7},
+            marker={"color": line_of(method)["color"], "size": 6, "opacity": 0.7},
             text=rows["table"].map(for_plotly),
             hovertemplate="%{text}<br>WER %{x:.1%}, CER %{y:.1%}",
         )
     figure.update_xaxes(title="Word error rate of a selection", tickformat=".0%", rangemode="tozero")
     figure.update_yaxes(title="Character error rate", tickformat=".0%", rangemode="tozero")
-    return _framed(figure, 400)
+    return framed(figure, 400)
 
 
 def budget_figure(study: Study, rate: str) -> go.Figure:
@@ -136,11 +136,11 @@ def budget_figure(study: Study, rate: str) -> go.Figure:
     for method in _best_first(study, rate):
         if method != ORACLE:
             points = {"x": lifts[method].index, "y": lifts[method], "mode": "lines+markers"}
-            figure.add_scatter(**points, name=TITLES[method], line=_line(method))
+            figure.add_scatter(**points, name=TITLES[method], line=line_of(method))
     budgets = study.results["budget"].unique()
     figure.update_xaxes(title="Budget (the time of so many random sentences)", type="log", tickvals=budgets)
     figure.update_yaxes(title=f"{RATES[rate]}: mean lift over random", tickformat="+.0%")
-    return _framed(figure, 400).update_layout(hovermode="x unified")
+    return framed(figure, 400).update_layout(hovermode="x unified")
 
 
 def _best_first(study: Study, rate: str) -> list[str]:
@@ -148,10 +148,10 @@ def _best_first(study: Study, rate: str) -> list[str]:
     return means.sort_values(ascending=False, kind="stable").index.drop(ORACLE, errors="ignore").tolist()
 
 
-def _line(method: str) -> dict[str, str]:
+def line_of(method: str) -> dict[str, str]:
     if method in CONTROLS:
         dash = ("dash", "dot", "dashdot")[len(CONTROLS[method].withheld)]
-        return _line(CONTROLS[method].method) | {"dash": dash}
+        return line_of(CONTROLS[method].method) | {"dash": dash}
     colour, dash = _LINES.get(method, (palette.BASELINE, "solid"))
     return {"color": colour, "dash": dash}
 
@@ -174,8 +174,8 @@ def _grid(shade: pd.DataFrame, text: pd.DataFrame, hover: pd.DataFrame, rows: li
     )
     figure = go.Figure(cells).update_xaxes(side="top", tickangle=0, showgrid=False)
     figure.update_yaxes(tickvals=list(range(len(rows))), ticktext=rows, autorange="reversed", showgrid=False)
-    return _framed(figure.update_yaxes(zeroline=False), 60 + _ROW_PIXELS * len(rows))
+    return framed(figure.update_yaxes(zeroline=False), 60 + _ROW_PIXELS * len(rows))
 
 
-def _framed(figure: go.Figure, height: int) -> go.Figure:
+def framed(figure: go.Figure, height: int) -> go.Figure:
     return figure.update_layout(height=height, margin={"l": 0, "r": 10, "t": 10, "b": 0})

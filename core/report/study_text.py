@@ -55,17 +55,18 @@ def agreement(study: Study) -> str:
     return f"The rank correlation of a selection's WER with its CER is {overall:.2f}{per_table}."
 
 
-def stated_cost(settings: StudySettings, tables: int) -> str:
+def stated_cost(settings: StudySettings, tables: int, *, again: bool = False) -> str:
     """What the trained methods will take, or "" without any."""
     check_methods(settings.methods)
     slow = {CONTROLS[name].method if name in CONTROLS else name for name in settings.methods if is_slow(name)}
     if not slow:
         return ""
     networks = len({name.removesuffix("-d") for name in slow}) * tables * settings.splits
+    kept = "" if again else " Finished ones are kept, so a stopped study resumes."
     download = " BERT (440 MB) is downloaded on first use." if slow & {"prophet", "crossasr"} else ""
     return (
-        f"This trains {networks} networks. Without a GPU, each takes up to a minute for every thousand "
-        f"results in its table. Finished ones are kept, so a stopped study resumes.{download}"
+        f"{'Ranking also' if again else 'This'} trains {networks} networks. Without a GPU, each takes up to a "
+        f"minute for every thousand results in its table.{kept}{download}"
     )
 
 
@@ -93,6 +94,10 @@ def standings_table(study: Study, rate: str = "wer") -> pd.DataFrame:
 
 
 def results_csv(study: Study) -> bytes:
-    guarded = study.results.assign(table=study.results["table"].map(for_spreadsheet))
+    return frame_csv(study.results, ["table"])
+
+
+def frame_csv(frame: pd.DataFrame, users_text: list[str]) -> bytes:
+    guarded = frame.assign(**{column: frame[column].map(for_spreadsheet) for column in users_text})
     text = guarded.round(6).to_csv(index=False, lineterminator="\n")
     return text.encode("ascii" if text.isascii() else "utf-8-sig")

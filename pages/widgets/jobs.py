@@ -31,6 +31,11 @@ def job_progress(job: Job, title: str) -> Status:
     return status
 
 
+def is_running(kind: str) -> bool:
+    """Whether the owner's latest job of this kind is queued or at work."""
+    return any(workers().status(job).active for job in list_jobs(current_owner(), kind)[:1])
+
+
 def follow_latest(kind: str, title: str) -> None:
     """The progress of the owner's latest job of a kind that resumes, or how it ended if not well."""
     for job in list_jobs(current_owner(), kind)[:1]:

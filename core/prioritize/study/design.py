@@ -1,7 +1,7 @@
 """What a study is run on: its tables, its settings, and the paper's split of a table."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -72,13 +72,37 @@ def split_rows(rows: int, seed: int) -> Split:
     return Split(selection[:cut], validation, selection[cut:], test)
 
 
+def usable_budgets(budgets: Sequence[int], candidates: int) -> list[int]:
+    return sorted({budget for budget in budgets if budget < candidates}) or [max(1, candidates // 4)]
+
+
+def budget_seconds(
+    seconds: np.ndarray, candidates: np.ndarray, budgets: Sequence[int], seed: int
+) -> np.ndarray:
+    """The duration of so many random candidates. It is the same for every method."""
+    drawn = np.random.default_rng([seed, 2]).permutation(np.sort(candidates))
+    return seconds[drawn].cumsum()[np.array(budgets) - 1]
+
+
+def how_many_fit(seconds: np.ndarray, limits: np.ndarray) -> np.ndarray:
+    """A selection is the longest start of a ranking that fits, and never empty."""
+    return np.maximum(np.searchsorted(seconds.cumsum(), limits + 1e-6), 1)
+
+
 def study_tables(results: Sequence[Sentences], *, by: str | None = None) -> list[StudyTable]:
+    return [
+        StudyTable(each.name, *(each.rows[column].tolist() for column in ("text", "hypothesis", "duration")))
+        for each in cut_at(results, by)
+    ]
+
+
+def cut_at(files: Sequence[Sentences], by: str | None) -> list[Sentences]:
     """Named for their files, with a number where two files have one name. `by` cuts each at a column."""
-    stems = [each.name.rsplit(".", 1)[0] or each.name for each in results]
+    stems = [each.name.rsplit(".", 1)[0] or each.name for each in files]
     names = [f"{stem} ({at + 1})" if stems.count(stem) > 1 else stem for at, stem in enumerate(stems)]
     return [
-        StudyTable(part, *(rows[column].tolist() for column in ("text", "hypothesis", "duration")))
-        for name, each in zip(names, results, strict=True)
+        replace(each, name=part, rows=rows.reset_index(drop=True))
+        for name, each in zip(names, files, strict=True)
         for part, rows in _parts(name, each.rows, by)
     ]
 

@@ -10,16 +10,19 @@ import numpy as np
 import pandas as pd
 
 from ...errors import EarmarkError
-from ...progress import Progress, no_progress
-from ...text.align import Alignment, align, pool
+from ...progress import Counting, Progress, no_progress
+from ...text.align import Alignment, align
+from ...text.align import pool as pooled
+from ...units import IN_PROCESS, Failed, Pool, run_units
 from ..cost import speech_seconds
-from ..ranker import NothingToLearn, Training
+from ..ranker import Training
 from ..selection import order
-from .design import StudySettings, StudyTable, split_rows
+from .design import Split, StudySettings, StudyTable, budget_seconds, how_many_fit, split_rows, usable_budgets
 from .result import CURVE_SHARES, LIFTS, Study
-from .scoring import ORACLE, TITLES, check_methods, score_candidates
+from .scoring import ORACLE, TITLES, Scoring, check_methods
 
 _SHUFFLES = 100  # random's figures divide all others, so one unlucky shuffle must not set them
+_YARDSTICKS = ("random", ORACLE)
 _REPEATS_WORTH_A_NOTE = 0.05
 _COUNTS = ("sentences", "seconds", "errors", "words", "character_errors", "characters")
 _SECONDS, _ERRORS = _COUNTS.index("seconds"), _COUNTS.index("errors")
@@ -39,6 +42,7 @@ def run_study(
     settings: StudySettings,
     *,
     cache: Path | None = None,
+    pool: Pool = IN_PROCESS,
     progress: Progress = no_progress,
 ) -> Study:
     """Random and the oracle always run. `cache` keeps trained methods' scores, so a study can resume."""
@@ -46,23 +50,33 @@ def run_study(
     progress("Aligning the results", 0, 1)
     prepared = [_prepare(table, settings) for table in tables]
     notes = [note for each in prepared for note in _cautions(each, settings)]
-    units = list(
-        product(prepared, range(settings.splits), dict.fromkeys([*settings.methods, "random", ORACLE]))
-    )
+    methods = dict.fromkeys([*settings.methods, *_YARDSTICKS])
+    runs = [
+        (
+            each,
+            split,
+            Scoring(each.table, method, training, split_rows(len(each.rows), training.seed).candidates),
+        )
+        for each, split in product(prepared, range(settings.splits))
+        for training in [training_for(each.table, each.rows, settings, split)]
+        for method in methods
+    ]
+    counter = Counting(progress, "Ranking", len(runs))
+    units = (scoring.unit(cache) for *_, scoring in runs if scoring.method not in _YARDSTICKS)
+    results = run_units(units, pool, counter.hold)
     totals: list[dict[str, Any]] = []
     curves: list[dict[str, Any]] = []
-    for done, (each, split, method) in enumerate(units):
-        training = training_for(
-            each.table, each.rows, settings, split, _holding_at(progress, done, len(units))
-        )
-        try:
-            rankings = _rankings(each, method, training, cache)
-        except NothingToLearn as error:
-            notes.append(f"{each.table.name}, split {split}: left out {TITLES[method]}. {error}")
+    for each, split, scoring in counter.through(runs):
+        scores = None if scoring.method in _YARDSTICKS else next(results)
+        if isinstance(scores, Failed):
+            notes.append(
+                f"{each.table.name}, split {split}: left out {TITLES[scoring.method]}. {scores.error}"
+            )
             continue
-        unit = {"table": each.table.name, "method": method, "split": split}
-        totals += (unit | row for row in _within_budgets(each, rankings, training.seed))
-        curves.append(unit | {"found": np.mean([_curve(each.counts[ranked]) for ranked in rankings], axis=0)})
+        rankings = _yardstick(each, scoring) if scores is None else [scoring.ranking(scores)]
+        run = {"table": each.table.name, "method": scoring.method, "split": split}
+        totals += (run | row for row in _within_budgets(each, rankings, scoring.training.seed))
+        curves.append(run | {"found": np.mean([_curve(each.counts[ranked]) for ranked in rankings], axis=0)})
     mean_curves = pd.DataFrame(curves).groupby(["table", "method"], sort=False)["found"].apply(_mean_curve)
     described = pd.DataFrame(map(_describe, prepared))
     return Study(settings, described, _rates(pd.DataFrame(totals)), mean_curves.reset_index(), tuple(notes))
@@ -74,28 +88,22 @@ def training_for(
     settings: StudySettings,
     split: int,
     progress: Progress = no_progress,
+    parts: Split | None = None,
 ) -> Training:
-    """All that a method may learn from in one split."""
-    parts = split_rows(len(rows), settings.seed + split)
+    """All that a method may learn from in one split, which is the paper's unless `parts` are given."""
+    parts = parts or split_rows(len(rows), settings.seed + split)
     results, validation = ([rows[row] for row in part] for part in (parts.seed, parts.validation))
     return Training(results, validation, settings.normalizer, settings.seed + split, progress, table.prior)
-
-
-def _holding_at(progress: Progress, done: int, total: int) -> Progress:
-    """Reports the study's count now, and again whenever a method reports, so that it can be cancelled."""
-    progress("Ranking", done, total)
-    return lambda *_: progress("Ranking", done, total)
 
 
 def _prepare(table: StudyTable, settings: StudySettings) -> _Prepared:
     pairs = zip(table.references, table.hypotheses, strict=True)
     rows = [align(*pair, settings.normalizer) for pair in pairs]
-    if not pool(rows).wer:
+    if not pooled(rows).wer:
         raise EarmarkError(f"{table.name} holds no word errors, so no method can find more than another.")
     seconds, estimated = speech_seconds(table.references, table.durations)
     counts = [(row.errors, row.words, row.character_errors, row.characters) for row in rows]
-    candidates = len(split_rows(len(rows), 0).candidates)
-    budgets = sorted({budget for budget in settings.budgets if budget < candidates}) or [candidates // 4]
+    budgets = usable_budgets(settings.budgets, len(split_rows(len(rows), 0).candidates))
     return _Prepared(table, rows, np.c_[np.ones(len(rows)), seconds, counts], bool(estimated.any()), budgets)
 
 
@@ -112,31 +120,27 @@ def _cautions(each: _Prepared, settings: StudySettings) -> Iterator[str]:
 
 
 def _describe(each: _Prepared) -> dict[str, Any]:
-    rates = pool(each.rows)
+    rates = pooled(each.rows)
     size = {"table": each.table.name, "sentences": len(each.rows), "words": rates.words}
     minutes = each.counts[:, _SECONDS].sum() / 60
     return size | {"wer": rates.wer, "cer": rates.cer, "minutes": minutes, "estimated": each.estimated}
 
 
-def _rankings(each: _Prepared, method: str, training: Training, cache: Path | None) -> list[np.ndarray]:
-    """The candidates' row numbers, best first: once, or for random many times."""
-    candidates = split_rows(len(each.rows), training.seed).candidates
-    if method == "random":
-        rng = np.random.default_rng([training.seed, 1])
-        return [rng.permutation(candidates) for _ in range(_SHUFFLES)]
-    if method == ORACLE:
+def _yardstick(each: _Prepared, scoring: Scoring) -> list[np.ndarray]:
+    """The candidates' row numbers, best first: the oracle's once, or random's many times."""
+    candidates = scoring.candidates
+    if scoring.method == ORACLE:
         return [candidates[order(each.counts[candidates, _ERRORS] / each.counts[candidates, _SECONDS])]]
-    return [candidates[order(score_candidates(each.table, method, training, cache))]]
+    rng = np.random.default_rng([scoring.training.seed, 1])
+    return [rng.permutation(candidates) for _ in range(_SHUFFLES)]
 
 
 def _within_budgets(each: _Prepared, rankings: list[np.ndarray], seed: int) -> Iterator[dict[str, float]]:
-    """A selection is the longest start of a ranking that fits, and never empty."""
-    drawn = np.random.default_rng([seed, 2]).permutation(np.sort(rankings[0]))
-    limits = each.counts[drawn, _SECONDS].cumsum()[np.array(each.budgets) - 1]
+    seconds = each.counts[:, _SECONDS]
+    limits = budget_seconds(seconds, rankings[0], each.budgets, seed)
     found = np.zeros((len(limits), len(_COUNTS)))
     for ranked in rankings:
-        running = each.counts[ranked].cumsum(axis=0)
-        found += running[np.maximum(np.searchsorted(running[:, _SECONDS], limits + 1e-6) - 1, 0)]
+        found += each.counts[ranked].cumsum(axis=0)[how_many_fit(seconds[ranked], limits) - 1]
     for budget, counts in zip(each.budgets, found / len(rankings), strict=True):
         yield {"budget": budget, **dict(zip(_COUNTS, counts, strict=True))}
 

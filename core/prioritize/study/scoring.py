@@ -2,19 +2,23 @@
 
 import os
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 from ...errors import EarmarkError
-from ...storage.files import digest_of, read_document, write_document
+from ...progress import Progress
+from ...storage.files import digest_of
+from ...storage.kept import kept_unit
 from ...storage.workspace import workspace
 from ...text.normalize import tokenize
+from ...units import Unit
 from ..cost import speech_seconds
 from ..methods import METHODS, fit_aligned
 from ..ranker import Training
+from ..selection import order
 from .design import StudyTable, split_rows
 
 ORACLE = "oracle"
@@ -60,27 +64,45 @@ def is_slow(method: str) -> bool:
     return METHODS[CONTROLS[method].method if method in CONTROLS else method].slow
 
 
-def score_candidates(table: StudyTable, method: str, training: Training, cache: Path | None) -> np.ndarray:
-    """The method sees only the candidates' texts: not their results, nor their true durations."""
-    texts = [table.references[row] for row in split_rows(len(table.references), training.seed).candidates]
-    if control := CONTROLS.get(method):
-        training = replace(training, **dict.fromkeys(control.withheld, ()))  # type: ignore[arg-type]
-        scores = score_candidates(table, control.method, training, cache)
-        return control.rescale(scores, _pace(texts, training.normalizer))
-    path = cache / f"{_key(table, method, training)}.json" if cache and is_slow(method) else None
-    if path:
-        with suppress(EarmarkError, KeyError):
-            return np.array(read_document(path, *_FORMAT)["scores"])
-    scores = fit_aligned(method, training)(texts, speech_seconds(texts)[0])
-    if path:
-        write_document(path, *_FORMAT, {"scores": scores.tolist()})
-    return scores
+@dataclass(frozen=True, eq=False)
+class Scoring:
+    """A method's task. It sees only the `candidates`' texts: not their results, nor their true durations."""
+
+    table: StudyTable
+    method: str
+    training: Training
+    candidates: np.ndarray
+
+    @property
+    def texts(self) -> list[str]:
+        return [self.table.references[row] for row in self.candidates]
+
+    def unit(self, cache: Path | None) -> Unit[list[float]]:
+        """A control's unit is its method's, so that they share a trained network."""
+        control = CONTROLS.get(self.method, Control("", self.method))
+        training = replace(self.training, **dict.fromkeys(control.withheld, ()))  # type: ignore[arg-type]
+        path = cache / f"{self._key(control.method)}.json" if cache and is_slow(control.method) else None
+        return kept_unit(partial(_scores, control.method, training, self.texts), path, _FORMAT, "scores")
+
+    def ranking(self, scores: Sequence[float]) -> np.ndarray:
+        """The candidates' row numbers, best first, from the unit's result."""
+        values = np.array(scores)
+        if control := CONTROLS.get(self.method):
+            values = control.rescale(values, _pace(self.texts, self.training.normalizer))
+        return self.candidates[order(values)]
+
+    def _key(self, method: str) -> str:
+        table, training = self.table, self.training
+        seen = [list(table.references), list(table.hypotheses), training.normalizer, training.seed]
+        usual = split_rows(len(table.references), training.seed).candidates
+        split = [] if np.array_equal(usual, self.candidates) else [self.candidates.tolist()]
+        return digest_of([_FORMAT, method, *seen, *split, *filter(None, [os.environ.get("EARMARK_BERT")])])
+
+
+def _scores(method: str, training: Training, texts: Sequence[str], progress: Progress) -> list[float]:
+    ranker = fit_aligned(method, replace(training, progress=progress))
+    return ranker(texts, speech_seconds(texts)[0]).tolist()
 
 
 def _pace(texts: Sequence[str], normalizer: str) -> np.ndarray:
     return speech_seconds(texts)[0] / [max(len(tokenize(text, normalizer)), 1) for text in texts]
-
-
-def _key(table: StudyTable, method: str, training: Training) -> str:
-    seen = [list(table.references), list(table.hypotheses), training.normalizer, training.seed]
-    return digest_of([_FORMAT, method, *seen, *filter(None, [os.environ.get("EARMARK_BERT")])])

@@ -9,8 +9,8 @@ import jinja2
 from ...shortcuts.audit import check
 from ...shortcuts.audit.result import Audit
 from ..explanation.player import data_url
+from ..tiles import REPORT_STYLE, tiles_html
 from . import audit_text
-from .tiles import STYLE, tiles_html
 
 
 def audit_html(audit: Audit, marks: Mapping[str, str | None] | None = None) -> bytes:
@@ -22,6 +22,6 @@ def audit_html(audit: Audit, marks: Mapping[str, str | None] | None = None) -> b
         text=audit_text,
         check=check,
         tiles=partial(tiles_html, publish=data_url),
-        style=STYLE,
+        style=REPORT_STYLE,
     )
     return page.encode()

@@ -8,8 +8,8 @@ from ...models.sources import short_name
 from ...shortcuts.audit.check import accuracy_of
 from ...shortcuts.audit.halves import FEWEST
 from ...shortcuts.audit.result import BACKGROUND, REMOVAL, SNIPPET, TRANSPLANT, Audit, Finding, Test
+from ..tiles import Said, Tile
 from ..wording import percent
-from .tiles import Said, Tile
 
 MARKS = ("Expected", "Spurious")
 YOURS_TO_JUDGE = (

@@ -11,7 +11,7 @@ from ...audio.loudness import audible_span, sounding_level
 from ...audio.regions import Region
 from .halves import FEWEST, Halves, own_and_others
 from .result import BACKGROUND, REMOVAL, SNIPPET, TRANSPLANT, Suspect
-from .snippets import likeness_for, usual_seconds, vectors_of
+from .snippets import USUAL_CLIPS, likeness_for, usual_seconds, vectors_of
 from .subject import Subject
 from .traits import TRAITS
 
@@ -28,6 +28,13 @@ class Pair:
     with_it: Clip
     without: Clip
     marked: Region | None = None
+
+
+def clips_needed(suspect: Suspect, halves: Halves) -> list[str]:
+    """All that `interventions` reads."""
+    own, others = own_and_others(halves.confirming, suspect.label, 2 * MOST_PAIRS)
+    _, strangers = own_and_others(halves.suggesting, suspect.label, max(MOST_PAIRS, USUAL_CLIPS))
+    return [*own, *others, *strangers, *(each.name for each in suspect.sources)]
 
 
 def interventions(

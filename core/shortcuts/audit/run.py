@@ -1,8 +1,7 @@
 """Runs an audit. Answers, queries and tests are saved as they come, so a stopped run goes on."""
 
-from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
-from contextlib import suppress
+from collections import Counter, deque
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from functools import cache, partial
 from pathlib import Path
@@ -11,18 +10,22 @@ from typing import Any
 import numpy as np
 
 from ...audio.clip import Clip
+from ...audio.regions import Region
 from ...corpora.clip_folder import FolderSource, Listed, read_clip_folder
-from ...errors import Cancelled, EarmarkError
+from ...errors import EarmarkError
 from ...explain.library import tables_folder
 from ...models.classifier import Classifier
 from ...models.scores import log_odds, probabilities
-from ...progress import Progress, no_progress
-from ...storage.files import digest_of, read_document, write_document
+from ...progress import Counting, Progress, no_progress
+from ...storage.files import digest_of
+from ...storage.kept import kept_unit
 from ...storage.workspace import LOCAL_OWNER
+from ...units import IN_PROCESS, Failed, Pool, Unit, Work, run_units, unless_hopeless
 from .confirming import SECONDS_KEPT, confirm
 from .doubts import doubts
 from .halves import Halves, Member, keeping_apart, split_in_halves
-from .result import Answer, Audit, Finding, Sound, Source, Suspect, as_sounds, audits_folder
+from .interventions import clips_needed
+from .result import SNIPPET, Answer, Audit, Finding, Sound, Source, Suspect, as_sounds, audits_folder
 from .screening import trait_suspects
 from .snippets import snippet_suspects, snippets_in, to_explain
 from .subject import LONGEST_SECONDS, Subject, heard_clip, match_classes
@@ -30,7 +33,7 @@ from .traits import TRAITS
 
 _MISTAKES_KEPT = 6
 _CLIPS_A_SAVE = 20
-_STEP_KIND, _STEP_VERSION = "audit-step", 1
+_STEP = ("audit-step", 1)
 
 
 def run_audit(
@@ -40,6 +43,7 @@ def run_audit(
     earlier: Audit | None = None,
     seed: int = 0,
     owner: str = LOCAL_OWNER,
+    pool: Pool = IN_PROCESS,
     progress: Progress = no_progress,
 ) -> Audit:
     """Given an `earlier` audit of this folder, it retests that one's findings and looks for no new ones."""
@@ -47,7 +51,7 @@ def run_audit(
     listed, folder = read_clip_folder(source), Path(source.folder)
     first = _first_logits(model, folder, listed.clips)
     matched = match_classes(model, sorted({each.label for each in listed.clips}), len(first))
-    subject = Subject(matched.model, folder, matched.classes)
+    subject = Subject.in_folder(matched.model, folder, matched.classes)
     # A Python file may load other weights and keep its fingerprint.
     identity = [asdict(matched.model.spec), first.astype(float).round(4).tolist()]
     steps = audits_folder(owner) / "steps" / digest_of(identity) if model.spec.fingerprint else None
@@ -55,7 +59,8 @@ def run_audit(
         subject,
         earlier.seed if earlier else seed,
         steps,
-        tables_folder(owner),
+        tables_folder(owner) if pool.is_local else None,
+        pool,
         progress,
         dict(listed.skipped),
     )
@@ -93,18 +98,31 @@ class _Run:
     subject: Subject
     seed: int
     steps: Path | None
-    tables: Path
+    tables: Path | None
+    pool: Pool
     progress: Progress
     skipped: dict[str, str]
     notes: list[str] = field(default_factory=list)
 
     def check(self, listed: Sequence[Listed]) -> tuple[list[Answer], list[Member]]:
         subject, answers, members, seconds = self.subject, [], [], Counter[bool]()
-        for start in range(0, len(listed), _CLIPS_A_SAVE):
-            self.progress("Checking the model", start, len(listed))
-            batch = dict(self._readable(listed[start : start + _CLIPS_A_SAVE]))
-            said = self._saved([clip.digest for clip in batch], partial(self._logits, batch))
-            for (clip, each), logits in zip(batch.items(), said, strict=True):
+        batches: deque[list[tuple[Listed, str, bool]]] = deque()
+
+        def units() -> Iterator[Unit[list[list[float] | str]]]:
+            for start in range(0, len(listed), _CLIPS_A_SAVE):
+                self.progress("Checking the model", start, len(listed))
+                batch = dict(self._readable(listed[start : start + _CLIPS_A_SAVE]))
+                batches.append(
+                    [(each, clip.digest, clip.seconds >= LONGEST_SECONDS) for clip, each in batch.items()]
+                )
+                yield self._unit(
+                    [clip.digest for clip in batch], partial(_logits, subject.model, list(batch))
+                )
+
+        for said in unless_hopeless(run_units(units(), self.pool)):
+            batch = batches.popleft()
+            rows = [str(said.error)] * len(batch) if isinstance(said, Failed) else said
+            for (each, digest, is_long), logits in zip(batch, rows, strict=True):
                 if isinstance(logits, str):
                     self.skipped[each.name] = logits
                     continue
@@ -115,8 +133,8 @@ class _Run:
                     Answer(each.name, label, subject.labels[top], float(scores[top]), each.metadata)
                 )
                 own = float(log_odds(logits, subject.labels.index(label), multi_label=multi_label))
-                members.append(Member(each.name, clip.digest, label, each.speaker, own))
-                seconds[clip.seconds >= LONGEST_SECONDS] += 1
+                members.append(Member(each.name, digest, label, each.speaker, own))
+                seconds[is_long] += 1
         if not answers:
             raise EarmarkError(f"No clip could be scored. {next(reversed(self.skipped.values()))}")
         if seconds[True]:
@@ -144,28 +162,41 @@ class _Run:
 
     def _snippets(self, halves: Halves) -> Iterable[Suspect]:
         subject, half = self.subject, halves.suggesting
-        samples, done = {label: to_explain(half, label) for label in halves.testable}, 0
-        for label, names in samples.items():
-            sources: list[Source] = []
-            for name in names:
-                tick = self._ticker(
-                    "Explaining a sample of each class", done, sum(map(len, samples.values()))
-                )
-                explain = partial(snippets_in, subject, name, label, self.seed, self.tables, tick)
-                sources += self._unless_it_fails("Some clips could not be explained.", explain) or []
-                done += 1
-            yield from snippet_suspects(subject, sources, half, label)
+        sample = [(label, name) for label in halves.testable for name in to_explain(half, label)]
+        units = (
+            self._unit(
+                [SNIPPET, subject.clip(name).digest, label, self.seed],
+                partial(_snippet_times, subject.holding([name]), name, label, self.seed, self.tables),
+            )
+            for label, name in sample
+        )
+        sources: dict[str, list[Source]] = {label: [] for label in halves.testable}
+        for (label, name), times in self._each(sample, units, "Explaining a sample of each class"):
+            if isinstance(times, Failed):
+                self._note("Some clips could not be explained.", times)
+            else:
+                sources[label] += [Source(name, Region(*each)) for each in times]
+        for label, found in sources.items():
+            yield from snippet_suspects(subject, found, half, label)
 
     def test(self, suspects: Sequence[Suspect], halves: Halves, stage: str) -> list[Finding]:
         clips = digest_of(
             [[[each.digest, each.label] for each in half] for half in (halves.suggesting, halves.confirming)]
         )
+        units = (
+            self._unit(
+                [each.key, clips, self.seed],
+                partial(
+                    _confirmed, each, self.subject.holding(clips_needed(each, halves)), halves, self.seed
+                ),
+            )
+            for each in suspects
+        )
         findings = []
-        for done, suspect in enumerate(suspects):
-            tick = self._ticker(stage, done, len(suspects))
-            identity = [suspect.key, clips, self.seed]
-            step = partial(self._saved, identity, partial(self._confirmed, suspect, halves, tick))
-            if found := self._unless_it_fails(f"A suspect ({suspect.kind}) could not be tested.", step):
+        for suspect, found in self._each(suspects, units, stage):
+            if isinstance(found, Failed):
+                self._note(f"A suspect ({suspect.kind}) could not be tested.", found)
+            else:
                 findings.append(Finding.from_dict(found))
         return findings
 
@@ -191,41 +222,43 @@ class _Run:
             except EarmarkError as error:
                 self.skipped[each.name] = str(error)
 
-    def _logits(self, clips: Iterable[Clip]) -> list[list[float] | str]:
-        """For a clip that the model fails on, its message."""
-        rows: list[list[float] | str] = []
-        for clip in clips:
-            try:
-                rows.append(self.subject.model.logits(clip).tolist())
-            except EarmarkError as error:
-                rows.append(str(error))
-        return rows
+    def _unit(self, identity: Any, work: Work[Any]) -> Unit[Any]:
+        return kept_unit(work, self.steps and self.steps / f"{digest_of(identity)}.json", _STEP)
 
-    def _confirmed(self, suspect: Suspect, halves: Halves, tick: Callable[[], None]) -> dict[str, Any]:
-        return asdict(confirm(suspect, self.subject, halves, self.seed, tick))
+    def _each(
+        self, steps: Sequence[Any], units: Iterable[Unit[Any]], stage: str
+    ) -> Iterator[tuple[Any, Any]]:
+        counter = Counting(self.progress, stage, len(steps))
+        return zip(counter.through(steps), run_units(units, self.pool, counter.hold), strict=True)
 
-    def _saved(self, identity: Any, compute: Callable[[], Any]) -> Any:
-        if self.steps is None:
-            return compute()
-        path = self.steps / f"{digest_of(identity)}.json"
-        with suppress(EarmarkError, KeyError):
-            return read_document(path, _STEP_KIND, _STEP_VERSION)["value"]
-        write_document(path, _STEP_KIND, _STEP_VERSION, {"value": (value := compute())})
-        return value
-
-    def _unless_it_fails(self, what: str, step: Callable[[], Any]) -> Any:
+    def _note(self, what: str, failed: Failed) -> None:
         """A model that takes only one length, or no silence, fails some steps and not the audit."""
-        try:
-            return step()
-        except Cancelled:
-            raise
-        except EarmarkError as error:
-            if not any(note.startswith(what) for note in self.notes):
-                self.notes.append(f"{what} {error}")
-            return None
+        if not any(note.startswith(what) for note in self.notes):
+            self.notes.append(f"{what} {failed.error}")
 
-    def _ticker(self, stage: str, done: int, total: int) -> Callable[..., None]:
-        return lambda *_: self.progress(stage, done, total)
+
+def _logits(model: Classifier, clips: Iterable[Clip], progress: Progress) -> list[list[float] | str]:
+    """For a clip that the model fails on, its message."""
+    rows: list[list[float] | str] = []
+    for clip in clips:
+        try:
+            rows.append(model.logits(clip).tolist())
+        except EarmarkError as error:
+            rows.append(str(error))
+    return rows
+
+
+def _snippet_times(
+    subject: Subject, name: str, label: str, seed: int, tables: Path | None, progress: Progress
+) -> list[tuple[float, float]]:
+    found = snippets_in(subject, name, label, seed, tables, progress)
+    return [(each.where.start, each.where.end) for each in found if each.where]
+
+
+def _confirmed(
+    suspect: Suspect, subject: Subject, halves: Halves, seed: int, progress: Progress
+) -> dict[str, Any]:
+    return asdict(confirm(suspect, subject, halves, seed, partial(progress, "Testing", 0, 1)))
 
 
 def _first_logits(model: Classifier, folder: Path, listed: Sequence[Listed]) -> np.ndarray:

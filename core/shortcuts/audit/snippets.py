@@ -18,7 +18,7 @@ from .subject import Subject
 
 EXPLAINED = 8  # clips of each class
 _SUREST = 6  # of those. A shortcut makes the model sure, so these hold it even if few clips do
-_USUAL_CLIPS = 60
+USUAL_CLIPS = 60
 _MOST_QUERIES, _QUERIES_A_SECOND = 96, 26  # for one or two of auto's sweeps, without its checks
 _SHORTEST, _LONGEST = 0.3, 1.0  # seconds
 _SECOND_PEAK = 0.7  # of the first
@@ -60,7 +60,7 @@ def snippets_in(
 
 def likeness_for(subject: Subject, half: Sequence[Member], label: str) -> Likeness:
     """The class's own clips are left out of what is usual, since they hold what is sought."""
-    return Likeness(map(subject.clip, own_and_others(half, label, _USUAL_CLIPS)[1]))
+    return Likeness(map(subject.clip, own_and_others(half, label, USUAL_CLIPS)[1]))
 
 
 def vectors_of(subject: Subject, sources: Sequence[Source], likeness: Likeness) -> np.ndarray:

@@ -1,6 +1,6 @@
 """The model under audit, with the folder's clips as it hears them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
@@ -21,10 +21,17 @@ _CLIPS_KEPT = 256
 class Subject:
     """`model` has labels. `classes` gives the model's label for each of the folder's that it knows."""
 
-    def __init__(self, model: Classifier, folder: Path, classes: Mapping[str, str]) -> None:
-        self.model, self.classes = model, classes
+    def __init__(self, model: Classifier, clip: Callable[[str], Clip], classes: Mapping[str, str]) -> None:
+        self.model, self.clip, self.classes = model, clip, classes
         self.labels = model.labels or ()
-        self.clip = lru_cache(_CLIPS_KEPT)(lambda name: heard_clip(model, folder, name))
+
+    @classmethod
+    def in_folder(cls, model: Classifier, folder: Path, classes: Mapping[str, str]) -> "Subject":
+        return cls(model, lru_cache(_CLIPS_KEPT)(lambda name: heard_clip(model, folder, name)), classes)
+
+    def holding(self, names: Iterable[str]) -> "Subject":
+        """With these clips inside and no others, so that it can travel to a worker."""
+        return Subject(self.model, {name: self.clip(name) for name in names}.__getitem__, self.classes)
 
     def probability(self, clip: Clip, label: str) -> float:
         return self.model.spec.probability(self.model.logits(clip), self.labels.index(label))

@@ -9,7 +9,6 @@ import streamlit as st
 
 from core.corpora.clip_folder import FolderSource
 from core.errors import EarmarkError
-from core.jobs.job import list_jobs
 from core.jobs.launch import launch
 from core.jobs.workers import workers
 from core.models.spec import ModelSpec
@@ -19,7 +18,7 @@ from core.shortcuts.audit.result import RECORDED, Audit, audits_folder, load_aud
 from core.shortcuts.demo import story as stories
 from core.shortcuts.demo.story import PLANTED, Story
 
-from ..jobs import answer, follow_latest, newest_first
+from ..jobs import answer, follow_latest, is_running, newest_first
 from ..memory import memorize, remembered
 from ..messages import showing_errors
 from ..model_picker import pick_model
@@ -41,7 +40,7 @@ def audit_view() -> None:
             audit = _read(path)
             audits[f"{'Retest: ' * audit.is_retest}{provenance(audit)} · {when}"] = path
     audits[_EXAMPLE] = RECORDED
-    is_busy = any(workers().status(job).active for job in list_jobs(current_owner(), "audit")[:1])
+    is_busy = is_running("audit")
     form, progress = (
         st.expander(
             "Audit your own model", icon=":material/play_circle:", key="audit_form", on_change="rerun"

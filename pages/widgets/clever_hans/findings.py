@@ -18,7 +18,7 @@ from core.shortcuts.audit.result import Answer, Audit, Finding
 from ..explain.arrival import explain_now
 from ..memory import recall, remembered
 from ..messages import show_warnings, showing_errors
-from .views import QUIET, show_tiles
+from ..tiles import QUIET, show_tiles
 
 _SHOWN_AT_FIRST = 8
 _MISTAKES_LISTED = 200

@@ -8,14 +8,14 @@ import streamlit as st
 
 from core.audio.codec import load_audio
 from core.report.shortcuts.story_text import COLOURS, MODELS
-from core.report.shortcuts.tiles import Said, Tile
+from core.report.tiles import Said, Tile
 from core.report.wording import percent
 from core.shortcuts.demo.design import LABELS, LOUDEST_DB, QUIETEST_DB
 from core.shortcuts.demo.planting import paste
 from core.shortcuts.demo.story import CLEAN, PLANTED, Story
 
 from ..jobs import answer
-from .views import show_tiles
+from ..tiles import show_tiles
 
 
 def take_out_and_paste(story: Story, key: str) -> None:

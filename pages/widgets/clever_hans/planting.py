@@ -7,7 +7,6 @@ from typing import Any
 import streamlit as st
 
 from core.corpora.shelf import Shelf
-from core.jobs.job import list_jobs
 from core.jobs.launch import launch
 from core.jobs.workers import workers
 from core.report.escape import for_markdown
@@ -24,7 +23,7 @@ from core.shortcuts.demo.design import (
 from core.shortcuts.demo.story import Story, stories_folder, story_file
 
 from ..corpora import describe_downloads, follow_downloads
-from ..jobs import follow_latest, newest_first
+from ..jobs import follow_latest, is_running, newest_first
 from ..memory import memorize, recall, remembered
 from ..messages import showing_errors
 from ..owner import current_owner, is_shared
@@ -44,7 +43,7 @@ def own_story() -> Story | None:
         with showing_errors():
             story = read_story(path.parent)
             stories[f"{design_title(story.design)} · {when}"] = story
-    is_busy = any(workers().status(job).active for job in list_jobs(current_owner(), "story")[:1])
+    is_busy = is_running("story")
     with (
         st.expander("Plant a cue", expanded=not (stories or is_busy), icon=":material/science:"),
         showing_errors(),

@@ -8,13 +8,13 @@ from core.audio.codec import load_audio
 from core.report.escape import for_markdown
 from core.report.shortcuts import figures
 from core.report.shortcuts import story_text as text
-from core.report.shortcuts.tiles import Said, Tile
+from core.report.tiles import Said, Tile
 from core.shortcuts.demo.story import CLEAN, PLANTED, RECORDED, Story, load_story, story_file
 
+from ..tiles import QUIET, show_tiles
 from .auditing import audit_story
 from .guessing import guess_and_reveal
 from .pasting import take_out_and_paste
-from .views import QUIET, show_tiles
 
 _ROUND = "hans_round"
 

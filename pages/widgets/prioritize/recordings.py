@@ -5,19 +5,16 @@ from typing import Any
 
 import streamlit as st
 
-from core.errors import EarmarkError
 from core.jobs.job import Job
-from core.jobs.launch import launch
 from core.jobs.workers import workers
-from core.models.python_file import is_python_source
-from core.models.recognizer import DEFAULT_RECOGNIZER, SUGGESTED_RECOGNIZERS
-from core.models.sources import BUNDLED, is_onnx_source
+from core.models.recognizer import SUGGESTED_RECOGNIZERS
 from core.prioritize.inputs import Source, source_at
 
 from ..jobs import job_progress
 from ..memory import memorize, recall, remembered
 from ..messages import show_warnings, showing_errors
-from ..owner import current_owner, is_shared
+from ..owner import current_owner
+from ..recognizer_picker import check_recognizer, pick_recognizer
 from ..uploader import uploader
 from .paging import counted
 from .project import Project
@@ -34,17 +31,7 @@ def recordings_input(project: Project) -> None:
     uploader("Audio files, each named by its sentence's id", "recordings", add, several=True)
     if not project.recordings:
         return
-    offered = [
-        *SUGGESTED_RECOGNIZERS,
-        *(m for m in launch().models if m not in BUNDLED and not is_onnx_source(m)),
-    ]
-    model = st.selectbox(
-        "Recognizer",
-        offered,
-        key="prioritize_recognizer",
-        accept_new_options=not is_shared(),
-        persist_state="session",
-    )
+    model = pick_recognizer("prioritize_recognizer")
     speaker = st.text_input(
         "Speaker (optional)",
         key="prioritize_speaker",
@@ -60,15 +47,15 @@ def recordings_input(project: Project) -> None:
         format_func=_USES.get,
         horizontal=True,
     )
-    st.caption(f"Up to a second for each short recording. {SUGGESTED_RECOGNIZERS.get(model or '', '')}")
+    st.caption(f"Up to a second for each short recording. {SUGGESTED_RECOGNIZERS.get(model, '')}")
     row = st.container(horizontal=True)
     is_busy, label = bool(recall(_JOB)), f"Transcribe {counted(len(project.recordings), 'recording')}"
     start = row.button(label, type="primary", disabled=is_busy or project.texts is None)
     row.button("Remove them", on_click=lambda: project.change(recordings=[]))
     if start:
         with showing_errors():
-            request = {"model": model or DEFAULT_RECOGNIZER, "speaker": speaker.strip(), "use": use}
-            _start(project, request, offered)
+            request = {"model": model, "speaker": speaker.strip(), "use": use}
+            _start(project, request)
 
 
 def watch_transcription(project: Project) -> None:
@@ -94,11 +81,8 @@ def _hand_over(project: Project, source: Source, use: str) -> None:
         project.add_results(source)
 
 
-def _start(project: Project, request: dict[str, Any], offered: list[str]) -> None:
-    if request["model"] not in offered and (is_shared() or is_python_source(request["model"])):
-        raise EarmarkError(
-            "Name this recognizer when starting the app, as in: earmark app --model mine.py:name"
-        )
+def _start(project: Project, request: dict[str, Any]) -> None:
+    check_recognizer(request["model"])
     request = request | {"texts": project.texts, "recordings": project.recordings}
     memorize(_JOB, str(workers().submit(current_owner(), "transcribe", request).folder))
     st.rerun()

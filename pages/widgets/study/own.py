@@ -29,7 +29,7 @@ from ..prioritize.loading import results_of
 from ..uploader import uploader
 
 _EXAMPLE = str(ASSETS / "prioritize" / "wav2vec2-base-960h.csv")
-_BUDGETS = [10, 25, 50, 100, 200, 400, 800, 1600]
+BUDGETS = [10, 25, 50, 100, 200, 400, 800, 1600]
 _ROLES = {"text": "What was said", "hypothesis": "What was heard", "id": "Id"}
 
 
@@ -106,7 +106,7 @@ def _reading_input(paths: list[str]) -> dict[str, Any]:
 
 def _settings_input(methods: list[str]) -> StudySettings:
     label, default = "Budgets: the time of so many random sentences", list(StudySettings.budgets)
-    budgets = remembered(st.multiselect, label, key="study_budgets", default=default, options=_BUDGETS)
+    budgets = remembered(st.multiselect, label, key="study_budgets", default=default, options=BUDGETS)
     splits = remembered(st.slider, "Splits", key="study_splits", default=3, min_value=1, max_value=20)
     normalizer = remembered(
         st.selectbox, "Normalizer", key="study_normalizer", default=DEFAULT_NORMALIZER, options=NORMALIZERS

@@ -7,14 +7,17 @@ from pathlib import Path
 
 import jinja2
 
-from ...audio.clip import Clip
-from ...audio.codec import encode_audio
-from ...audio.regions import Region
-from ..explanation.player import Publish
-from ..explanation.spectrogram import spectrogram_png
-from ..palette import IMPORTANCE
+from ..audio.clip import Clip
+from ..audio.codec import encode_audio
+from ..audio.regions import Region
+from .explanation.player import Publish
+from .explanation.spectrogram import spectrogram_png
+from .palette import IMPORTANCE
 
 STYLE = Path(__file__).with_suffix(".css").read_text(encoding="utf-8")
+REPORT_STYLE = (
+    Path(__file__).with_name("page.css").read_text(encoding="utf-8") + STYLE
+)  # for a file of its own
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,1 @@
+"""Fine-tuning a recognizer on the selected sentences, and the study of which selection repairs most."""

@@ -1,0 +1,173 @@
+"""A repair and a repair study in words and tables, for the page and the commands alike."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+import jinja2
+import pandas as pd
+
+from ..audio.codec import load_audio
+from ..errors import EarmarkError
+from ..models.sources import short_name
+from ..prioritize.repair import summary
+from ..prioritize.repair.features import FEATURES
+from ..prioritize.repair.result import Change, Compared, Repair
+from ..prioritize.repair.study_result import RepairStudy
+from ..prioritize.study.scoring import TITLES
+from .explanation.player import data_url
+from .study_text import SIGNIFICANT, p_value
+from .tiles import REPORT_STYLE, Said, Tile, tiles_html
+from .wording import rough_duration
+
+_IN_A_REPORT = 12
+_FEWEST_TO_TEST = 6  # runs, for a signed-rank test to reach p < 0.05
+
+
+def headline(repair: Repair) -> str:
+    wer = repair.wer
+    if not repair.epoch:
+        return "No epoch helped on the validation set, so the recognizer is unchanged"
+    verb = "fell" if wer.after < wer.before else "rose" if wer.after > wer.before else "went"
+    is_clear = wer.low is not None and wer.high is not None and wer.low * wer.high > 0
+    return f"Test WER {verb} from {wer.before:.1%} to {wer.after:.1%}{'' if is_clear else ', which could be chance'}"
+
+
+def support(repair: Repair) -> list[str]:
+    words, units = repair.words(), "speakers" if repair.resamples_speakers else "sentences"
+    return [
+        f"{short_name(repair.model)} was tuned on {repair.sentences:,} sentences ({repair.minutes:.1f} min). "
+        f"Epoch {repair.epoch} of {repair.schedule.epochs} did best on the validation set.",
+        f"In {len(repair.test):,} test sentences, it fixed {words['fixed'].sum():,} words and broke {words['broken'].sum():,}.",
+        f"WER {_change(repair.wer)}. CER {_change(repair.cer)}. Intervals are paired, over {units}.",
+    ]
+
+
+def most_changed(repair: Repair, *, fixed: bool, word: str | None = None) -> list[Compared]:
+    def words(each: Compared) -> list[str]:
+        return each.fixed if fixed else each.broken
+
+    chosen = [each for each in repair.compared if words(each) and word in (None, *words(each))]
+    return sorted(chosen, key=lambda each: -len(words(each)))
+
+
+def sentence_tiles(sentences: Sequence[Compared]) -> list[Tile]:
+    """A recording that has since gone is left out."""
+    tiles = []
+    for each in sentences:
+        said = each.sentence
+        try:
+            whole = load_audio(Path(said.audio))
+            clip = replace(whole, samples=whole.between(said.offset, said.offset + said.duration))
+        except EarmarkError:
+            continue
+        lines = {"Said": said.text, "Before": said.before, "After": said.after}
+        lines |= {
+            name: ", ".join(words)
+            for name, words in (("Fixed", each.fixed), ("Broken", each.broken))
+            if words
+        }
+        tiles.append(Tile(said.id, clip, None, [Said(name, text.lower()) for name, text in lines.items()]))
+    return tiles
+
+
+def repair_html(repair: Repair) -> bytes:
+    """One file, with the sounds inside."""
+    tiles = partial(tiles_html, publish=data_url, columns=3)
+    galleries = {
+        title: tiles(sentence_tiles(most_changed(repair, fixed=fixed)[:_IN_A_REPORT]))
+        for title, fixed in (("Most fixed", True), ("Most broken", False))
+    }
+    source = Path(__file__).with_name("repair_report.html").read_text(encoding="utf-8")
+    about = {"headline": headline(repair), "support": support(repair), "notes": repair.notes}
+    page = jinja2.Template(source, autoescape=True)
+    return page.render(
+        **about, galleries=galleries, words=repair.words().itertuples(), style=REPORT_STYLE
+    ).encode()
+
+
+def stated_cost(runs: int, seconds: float, where: str = "here") -> str:
+    return (
+        f"This fine-tunes {runs:,} {'time' if runs == 1 else 'times'}, which takes about {rough_duration(seconds)} "
+        f"{where}. Finished work is kept, so a stopped run goes on."
+    )
+
+
+def study_verdict(study: RepairStudy) -> tuple[str, str]:
+    table = summary.standings(study)
+    best, runs = table.iloc[0], len(summary.gains(study))
+    if not best["gain"] > 0:
+        return "No selection repaired the recognizer", "Try a larger budget, or more epochs."
+    title = f"{TITLES[best['method']]} repaired most: test WER fell by {best['gain']:.0%} of itself"
+    lead = (
+        "No ranking beat it." if best["method"] == "random" else compare_two(study, best["method"], "random")
+    )
+    few = f" With {runs} {'run' if runs == 1 else 'runs'}, Wilcoxon's test cannot reach p < 0.05."
+    return title, lead + few * (runs < _FEWEST_TO_TEST)
+
+
+def compare_two(study: RepairStudy, method: str, other: str) -> str:
+    """Empty unless both were run."""
+    pairs = summary.duels(study)
+    for duel in pairs[
+        pairs["method"].isin([method, other]) & pairs["other"].isin([method, other])
+    ].itertuples():
+        doubt = "more than chance explains" if duel.p < SIGNIFICANT else "which could be chance"
+        return (
+            f"{TITLES[duel.method]} gained {100 * duel.margin:.1f} points more than {TITLES[duel.other]}, and was "
+            f"ahead in {duel.wins} of {duel.runs} runs, {doubt} ({p_value(duel.p)})."
+        )
+    return ""
+
+
+def standings_table(study: RepairStudy) -> pd.DataFrame:
+    table = summary.standings(study)
+    ranked = table["method"] != "random"
+    interval = _shown(100 * table["low"], "+z.1f") + " to " + _shown(100 * table["high"], "+z.1f")
+    return pd.DataFrame(
+        {
+            "Method": table["method"].map(TITLES),
+            "Sentences": _shown(table["sentences"], ".0f"),
+            "Their WER": _shown(table["selection_wer"], ".1%"),
+            "Test WER before": _shown(table["wer_before"], ".1%"),
+            "After": _shown(table["wer"], ".1%"),
+            "Gain": _shown(table["gain"], "z.1%"),
+            "Points over random": _shown(100 * table["over_random"].where(ranked), "+z.1f"),
+            "95% interval": interval.where(table["low"].notna(), "–"),
+        }
+    )
+
+
+def duels_table(study: RepairStudy) -> pd.DataFrame:
+    table = summary.duels(study)
+    columns = {"Method": table["method"].map(TITLES), "Against": table["other"].map(TITLES)}
+    columns |= {
+        "Points of gain": _shown(100 * table["margin"], "+z.1f"),
+        "Won": table["wins"],
+        "Lost": table["losses"],
+    }
+    return pd.DataFrame(columns | {"Wilcoxon's p": _shown(table["p"], ".3f")})
+
+
+def correlations_table(study: RepairStudy) -> pd.DataFrame:
+    table = summary.correlations(study)
+    return pd.DataFrame(
+        {
+            "The selection's": table["feature"].map(FEATURES),
+            "Spearman with gain": _shown(table["within_cases"], "+z.2f"),
+            "Within one split": _shown(table["within_splits"], "+z.2f"),
+        }
+    )
+
+
+def _change(change: Change) -> str:
+    moved = f"{change.before:.1%} to {change.after:.1%}"
+    if change.low is None or change.high is None:
+        return moved
+    points = (100 * each for each in (change.after - change.before, change.low, change.high))
+    return "{}: {:+z.1f} points (95%: {:+z.1f} to {:+z.1f})".format(moved, *points)
+
+
+def _shown(values: pd.Series, form: str) -> pd.Series:
+    return values.map(lambda value: "–" if pd.isna(value) else format(value, form)).astype(str)

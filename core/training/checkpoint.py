@@ -1,0 +1,51 @@
+"""A fine-tuning's state after an epoch, in one file, so that a killed run goes on."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+
+import safetensors
+import safetensors.torch
+import torch
+
+from ..storage.files import write_atomic
+
+_FORMAT = {"format": "earmark.checkpoint", "version": "1"}
+_MOMENTS = ("step", "exp_avg", "exp_avg_sq")
+
+
+@dataclass
+class State:
+    """`wers` are on the validation set, from before the first epoch on. `best` had the lowest."""
+
+    weights: dict[str, torch.nn.Parameter]
+    optimizer: torch.optim.Optimizer
+    wers: list[float]
+    best: dict[str, torch.Tensor]
+
+    def save(self, path: Path) -> None:
+        tensors = {f"best/{name}": value for name, value in self.best.items()}
+        for name, weight in self.weights.items():
+            tensors[f"now/{name}"] = weight.detach()
+            tensors |= {f"{key}/{name}": value for key, value in self.optimizer.state.get(weight, {}).items()}
+        on_host = {name: value.cpu().contiguous() for name, value in tensors.items()}
+        write_atomic(path, safetensors.torch.save(on_host, _FORMAT | {"wers": json.dumps(self.wers)}))
+
+    def restore(self, path: Path) -> None:
+        """Without a sound file, nothing changes."""
+        try:
+            with safetensors.safe_open(path, "pt") as file:
+                about = file.metadata()
+            saved = safetensors.torch.load(path.read_bytes())
+        except (OSError, safetensors.SafetensorError):
+            return
+        if not _FORMAT.items() <= (about or {}).items():
+            return
+        moments = {}
+        for number, (name, weight) in enumerate(self.weights.items()):
+            weight.data.copy_(saved[f"now/{name}"])
+            if f"step/{name}" in saved:
+                moments[number] = {key: saved[f"{key}/{name}"] for key in _MOMENTS}
+        self.optimizer.load_state_dict(self.optimizer.state_dict() | {"state": moments})
+        self.best = {name: saved[f"best/{name}"] for name in self.weights}
+        self.wers = json.loads(about["wers"])

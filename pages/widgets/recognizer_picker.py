@@ -1,0 +1,33 @@
+"""Choosing a speech recognizer. Python files come only from the command line."""
+
+import streamlit as st
+
+from core.errors import EarmarkError
+from core.jobs.launch import launch
+from core.models.python_file import is_python_source
+from core.models.recognizer import DEFAULT_RECOGNIZER, SUGGESTED_RECOGNIZERS
+from core.models.sources import BUNDLED, is_onnx_source
+
+from .owner import is_shared
+
+
+def pick_recognizer(key: str) -> str:
+    """Call `check_recognizer` before using it."""
+    chosen = st.selectbox(
+        "Recognizer", _offered(), key=key, accept_new_options=not is_shared(), persist_state="session"
+    )
+    return chosen or DEFAULT_RECOGNIZER
+
+
+def check_recognizer(model: str) -> None:
+    if model not in _offered() and (is_shared() or is_python_source(model)):
+        raise EarmarkError(
+            "Name this recognizer when starting the app, as in: earmark app --model mine.py:name"
+        )
+
+
+def _offered() -> list[str]:
+    named = [each for each in launch().models if each not in BUNDLED and not is_onnx_source(each)]
+    # A visitor must not make a shared server download a gigabyte.
+    suggested = [DEFAULT_RECOGNIZER] if is_shared() else SUGGESTED_RECOGNIZERS
+    return list(dict.fromkeys([*suggested, *named]))
