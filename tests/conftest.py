@@ -77,3 +77,46 @@ def backbones(tmp_path_factory):
     tf.Wav2Vec2Model(tf.Wav2Vec2Config(conv_dim=[32] * 7, **sizes)).save_pretrained(folder / "wav2vec2")
     tf.Wav2Vec2FeatureExtractor().save_pretrained(folder / "wav2vec2")
     return folder
+
+
+@pytest.fixture(scope="session")
+def whistled(tmp_path_factory):
+    """A language in which each letter is a tone, and a tiny untrained recognizer of it.
+
+    `corpus` is a table of 60 sentences by 10 speakers, who differ in pitch.
+    """
+    import numpy as np
+    import soundfile
+    import torch
+    import transformers as tf
+
+    folder, rng, time = (
+        tmp_path_factory.mktemp("whistled"),
+        np.random.default_rng(0),
+        np.arange(1280) / 16_000,
+    )
+    hertz = {" ": 0, "b": 500, "i": 1100, "g": 2000, "d": 3100, "o": 4500}
+    rows = ["id,speaker,audio,text"]
+    for number in range(60):
+        text = " ".join(rng.choice(["big", "dig", "dog", "bog", "god", "bid", "go", "do"], 3))
+        pitch = 1 + number % 10 / 2000
+        sound = np.concatenate([np.sin(2 * np.pi * pitch * hertz[letter] * time) for letter in f" {text} "])
+        soundfile.write(
+            folder / f"s{number}.wav", 0.3 * sound + 0.003 * rng.standard_normal(len(sound)), 16_000
+        )
+        rows.append(f"s{number},p{number % 10},s{number}.wav,{text}")
+    (folder / "corpus.csv").write_text("\n".join(rows))
+    letters = ["<pad>", "<s>", "</s>", "<unk>", "|", *"BIGDO"]
+    (folder / "vocab.json").write_text(json.dumps({letter: n for n, letter in enumerate(letters)}))
+    tokenizer = tf.Wav2Vec2CTCTokenizer(str(folder / "vocab.json"))
+    tf.Wav2Vec2Processor(tf.Wav2Vec2FeatureExtractor(), tokenizer).save_pretrained(folder / "model")
+    sizes = {"hidden_size": 32, "num_hidden_layers": 1, "num_attention_heads": 2, "intermediate_size": 32}
+    convolutions = {"conv_dim": [32, 32], "conv_kernel": [32, 64], "conv_stride": [5, 64]}
+    positions = {"num_conv_pos_embeddings": 4, "num_conv_pos_embedding_groups": 2}
+    torch.manual_seed(0)
+    model = tf.Wav2Vec2ForCTC(
+        tf.Wav2Vec2Config(vocab_size=len(letters), **sizes, **convolutions, **positions)
+    )
+    model.wav2vec2.feature_extractor.conv_layers[1].conv.weight.data[:] = torch.eye(32)[..., None] / 64
+    model.save_pretrained(folder / "model")
+    return SimpleNamespace(corpus=folder / "corpus.csv", model=folder / "model", tokenizer=tokenizer)

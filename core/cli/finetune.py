@@ -11,6 +11,7 @@ from .output import JsonFlag, SeedOption, check_output, print_json, progress_bar
 from .tables import EpochsOption, IdColumn, NormalizerOption, TextColumn, picked
 
 if TYPE_CHECKING:
+    from ..corpora.sentences import Sentences
     from ..prioritize.repair.result import Repair
     from ..prioritize.repair.splitting import Parts
 
@@ -61,12 +62,18 @@ def finetune(
     tokenize("", normalizer)  # refuses an unknown one before the work
     schedule, columns = Schedule(epochs, learning_rate, batch=batch), picked(id=id_column, text=text_column)
     script = read_texts(texts, columns=columns) if texts else None
-    given = [
-        path and read_recordings(path, script if path.is_dir() else None, columns=columns)
-        for path in (validation, test)
-    ]
+
+    def held_out(path: Path | None) -> "Sentences | None":
+        return read_recordings(path, script if path.is_dir() else None, columns=columns) if path else None
+
     chosen = read_texts(selection) if selection else None
-    parts = divide(read_recordings(source, script, columns=columns), chosen, *given, seed=seed)
+    parts = divide(
+        read_recordings(source, script, columns=columns),
+        chosen,
+        held_out(validation),
+        held_out(test),
+        seed=seed,
+    )
 
     from ..models.recognizer import load_recognizer
     from ..prioritize.repair.result import REPAIR_FILE

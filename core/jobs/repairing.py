@@ -18,7 +18,7 @@ from .job import Reporter
 
 
 def run_repair_job(request: dict[str, Any], reporter: Reporter) -> dict[str, Any]:
-    """Tunes `model` on the `recordings`, or their `selection`. With `settings`, it compares methods instead."""
+    """Tunes `model` on the `recordings`, or their `selection`. With `settings`, it runs a study."""
     reporter.progress("Loading the recognizer", 0, 1)
     recordings, model = _recordings(request), request["model"]
     schedule, owner = Schedule(**request["schedule"]), request["owner"]

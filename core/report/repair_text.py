@@ -31,15 +31,17 @@ def headline(repair: Repair) -> str:
         return "No epoch helped on the validation set, so the recognizer is unchanged"
     verb = "fell" if wer.after < wer.before else "rose" if wer.after > wer.before else "went"
     is_clear = wer.low is not None and wer.high is not None and wer.low * wer.high > 0
-    return f"Test WER {verb} from {wer.before:.1%} to {wer.after:.1%}{'' if is_clear else ', which could be chance'}"
+    doubt = "" if is_clear else ", which could be chance"
+    return f"Test WER {verb} from {wer.before:.1%} to {wer.after:.1%}{doubt}"
 
 
 def support(repair: Repair) -> list[str]:
-    words, units = repair.words(), "speakers" if repair.resamples_speakers else "sentences"
+    fixed, broken = repair.words()[["fixed", "broken"]].sum().astype(int)
+    units = "speakers" if repair.resamples_speakers else "sentences"
     return [
         f"{short_name(repair.model)} was tuned on {repair.sentences:,} sentences ({repair.minutes:.1f} min). "
         f"Epoch {repair.epoch} of {repair.schedule.epochs} did best on the validation set.",
-        f"In {len(repair.test):,} test sentences, it fixed {words['fixed'].sum():,} words and broke {words['broken'].sum():,}.",
+        f"In {len(repair.test):,} test sentences, it fixed {fixed:,} words and broke {broken:,}.",
         f"WER {_change(repair.wer)}. CER {_change(repair.cer)}. Intervals are paired, over {units}.",
     ]
 
@@ -89,8 +91,8 @@ def repair_html(repair: Repair) -> bytes:
 
 def stated_cost(runs: int, seconds: float, where: str = "here") -> str:
     return (
-        f"This fine-tunes {runs:,} {'time' if runs == 1 else 'times'}, which takes about {rough_duration(seconds)} "
-        f"{where}. Finished work is kept, so a stopped run goes on."
+        f"This fine-tunes {runs:,} {'time' if runs == 1 else 'times'}, which takes about "
+        f"{rough_duration(seconds)} {where}. Finished work is kept, so a stopped run goes on."
     )
 
 
@@ -115,8 +117,8 @@ def compare_two(study: RepairStudy, method: str, other: str) -> str:
     ].itertuples():
         doubt = "more than chance explains" if duel.p < SIGNIFICANT else "which could be chance"
         return (
-            f"{TITLES[duel.method]} gained {100 * duel.margin:.1f} points more than {TITLES[duel.other]}, and was "
-            f"ahead in {duel.wins} of {duel.runs} runs, {doubt} ({p_value(duel.p)})."
+            f"{TITLES[duel.method]} gained {100 * duel.margin:.1f} points more than {TITLES[duel.other]}, "
+            f"and was ahead in {duel.wins} of {duel.runs} runs, {doubt} ({p_value(duel.p)})."
         )
     return ""
 

@@ -65,8 +65,8 @@ def stated_cost(settings: StudySettings, tables: int, *, again: bool = False) ->
     kept = "" if again else " Finished ones are kept, so a stopped study resumes."
     download = " BERT (440 MB) is downloaded on first use." if slow & {"prophet", "crossasr"} else ""
     return (
-        f"{'Ranking also' if again else 'This'} trains {networks} networks. Without a GPU, each takes up to a "
-        f"minute for every thousand results in its table.{kept}{download}"
+        f"{'Ranking also' if again else 'This'} trains {networks} networks. Without a GPU, each takes up "
+        f"to a minute for every thousand results in its table.{kept}{download}"
     )
 
 

@@ -146,8 +146,8 @@ class _Trainer:
         loss = nn.functional.ctc_loss(
             logits.float().log_softmax(-1).transpose(0, 1).cpu(),  # MPS has no CTC loss
             torch.tensor([token for each in labels for token in each], dtype=torch.long),
-            tuple(len(each.frames) for each in batch),
-            tuple(map(len, labels)),
+            torch.tensor([len(each.frames) for each in batch]),
+            torch.tensor([len(each) for each in labels]),
             blank=self.tokenizer.pad_token_id,
             zero_infinity=True,
         )

@@ -115,7 +115,7 @@ class Repair:
         )
 
     def words(self) -> pd.DataFrame:
-        """Each `word` that changed, with how often it was `fixed` and `broken`. The most changed are first."""
+        """Each `word` that changed, with how often it was `fixed` and `broken`, most changed first."""
         fixed = Counter(word for each in self.compared for word in each.fixed)
         broken = Counter(word for each in self.compared for word in each.broken)
         rows = [(word, fixed[word], broken[word]) for word, _ in (fixed + broken).most_common()]
@@ -141,9 +141,7 @@ def save_repair(repair: Repair, path: Path) -> None:
 def load_repair(path: Path) -> Repair:
     body: dict[str, Any] = read_document(path, *_FORMAT)
     try:
-        return Repair(
-            **body
-            | {"schedule": Schedule(**body["schedule"]), "test": [Tested(**each) for each in body["test"]]}
-        )
+        body.update(schedule=Schedule(**body["schedule"]), test=[Tested(**each) for each in body["test"]])
+        return Repair(**body)
     except (KeyError, TypeError) as error:
         raise EarmarkError(f"{path} is damaged.") from error

@@ -52,7 +52,7 @@ def divide(
         spare, free = (spare if given else spare[tenth:]), free & ~rows
     if not ((chosen & free).any() and all(held)):
         raise EarmarkError(
-            f"The {len(recordings):,} recordings leave none to train on, once some pick the epoch and some test. Add more."
+            f"The {len(recordings):,} recordings are too few: some train, some pick the epoch, some test."
         )
     if selection is not None and (lost := int((chosen & ~free).sum())):
         notes.append(f"{lost:,} of the selected recordings are held out, to pick the epoch or to test.")

@@ -1,7 +1,7 @@
 """The full study: corpora × recognizers × splits × methods × budgets, each a fine-tuning."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from itertools import product
 from pathlib import Path
@@ -30,6 +30,7 @@ from ..study.design import (
     StudyTable,
     budget_seconds,
     how_many_fit,
+    study_tables,
     usable_budgets,
 )
 from ..study.run import training_for
@@ -86,9 +87,7 @@ def run_repair_study(
         usable, faults = can_teach(results, recognizer)
         notes += [*results.notes, *faults]
         name = f"{corpus.name}, {short_name(recognizer.source)}"
-        table = StudyTable(
-            name, *(results.rows[each].tolist() for each in ("text", "hypothesis", "duration")), prior
-        )
+        table = replace(study_tables([results])[0], name=name, prior=prior)
         rows = [align(*pair, settings.normalizer) for pair in results.pairs]
         heard = _Heard(results, recognizer, table, rows, usable, settings.normalizer)
         runs += _selections(heard, settings, notes, pool, progress)

@@ -34,7 +34,7 @@ def standings(study: RepairStudy) -> pd.DataFrame:
 
 
 def duels(study: RepairStudy) -> pd.DataFrame:
-    """Each pair once, the better `method` first: the mean `margin` in gain, runs won and lost, and Wilcoxon's `p`."""
+    """Each pair, the better `method` first: its mean `margin`, runs won and lost, and Wilcoxon's `p`."""
     table, rows = gains(study), []
     for method, other in combinations(table.columns, 2):
         margins = (table[method] - table[other]).dropna()

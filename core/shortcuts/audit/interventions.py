@@ -135,8 +135,10 @@ def _of_trait(
     if -suspect.sign in trait.can_go:
         tests[REMOVAL] = swaps(having)
     if alone := trait.alone:
-        pairs = zip(having, others, strict=False)
-        tests[BACKGROUND] = (Pair(*(replace(clip, samples=alone(clip)) for clip in pair)) for pair in pairs)
+        tests[BACKGROUND] = (
+            Pair(replace(one, samples=alone(one)), replace(other, samples=alone(other)))
+            for one, other in zip(having, others, strict=False)
+        )
     return tests
 
 

@@ -201,7 +201,7 @@ def keep_audit(audit: Audit, owner: str) -> Path:
 def load_audit(path: Path) -> Audit:
     body = read_document(path, _KIND, _VERSION)
     try:
-        parsed = {
+        parsed: dict[str, Any] = {
             "source": FolderSource(**body["source"]),
             "model": ModelSpec(**body["model"]),
             "answers": [Answer(**each) for each in body["answers"]],

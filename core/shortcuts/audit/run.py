@@ -132,7 +132,7 @@ class _Run:
                 answers.append(
                     Answer(each.name, label, subject.labels[top], float(scores[top]), each.metadata)
                 )
-                own = float(log_odds(logits, subject.labels.index(label), multi_label=multi_label))
+                own = float(log_odds(np.array(logits), subject.labels.index(label), multi_label=multi_label))
                 members.append(Member(each.name, digest, label, each.speaker, own))
                 seconds[is_long] += 1
         if not answers:

@@ -80,7 +80,9 @@ def snippet_suspects(
         (np.flatnonzero(numbers == number) for number in np.unique(numbers)), key=len, reverse=True
     )
     fewest = max(2, len({each.name for each in sources}) / _MOST_GROUPS)
-    alike = [rows for rows in groups if len({sources[row].name for row in rows}) >= fewest][:_MOST_GROUPS]
+    alike = [rows for rows in groups if len({sources[row].name for row in rows.tolist()}) >= fewest][
+        :_MOST_GROUPS
+    ]
     for rows in alike:
         typical_first = rows[np.argsort(-vectors[rows] @ vectors[rows].mean(axis=0))]
         members = tuple(sources[row] for row in typical_first)

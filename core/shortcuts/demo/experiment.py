@@ -47,7 +47,7 @@ class Experiment:
 
     def with_cue(self, utterance: Utterance, cues: Sequence[Clip]) -> tuple[Clip, Region]:
         rng = np.random.default_rng([self.design.seed, zlib.crc32(utterance.name.encode())])
-        clip, cue = utterance.load(), cues[rng.integers(len(cues))]
+        clip, cue = utterance.load(), cues[int(rng.integers(len(cues)))]
         at = None if self.design.lasts else time_within_speech(clip, cue, rng)
         return paste(clip, cue, self.design.level_db, at)
 

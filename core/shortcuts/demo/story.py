@@ -104,7 +104,7 @@ def save_story(story: Story) -> None:
 def load_story(folder: Path) -> Story:
     body = read_document(story_file(folder), _KIND, _VERSION)
     try:
-        parsed = {
+        parsed: dict[str, Any] = {
             "design": Design(**body["design"]),
             "models": {name: ModelSpec(**spec) for name, spec in body["models"].items()},
             "scores": {

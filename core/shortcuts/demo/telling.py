@@ -175,7 +175,9 @@ def _example(
 def _hosts(test: Sequence[Utterance], plain: Logits, truth: np.ndarray, target: int) -> list[Utterance]:
     """Of each other class, the first clip that most of the models get right."""
     right = sum(logits.argmax(1) == truth for logits in plain.values())
-    return [test[np.argmax((truth == each) * (1 + right))] for each in range(len(LABELS)) if each != target]
+    return [
+        test[int(np.argmax((truth == each) * (1 + right)))] for each in range(len(LABELS)) if each != target
+    ]
 
 
 def _write_sounds(

@@ -3,6 +3,7 @@
 from dataclasses import asdict
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 import streamlit as st
@@ -82,7 +83,7 @@ def _finding(finding: Finding) -> None:
                 width="stretch",
             )
             if finding.confirmed:
-                options = {"options": text.MARKS, "label_visibility": "collapsed"}
+                options: dict[str, Any] = {"options": text.MARKS, "label_visibility": "collapsed"}
                 remembered(
                     st.segmented_control, "Should it?", key=_mark_key(finding), default=None, **options
                 )
@@ -140,7 +141,7 @@ def _mistakes(audit: Audit, wrong: list[Answer]) -> None:
         ],
         columns=["Explain", "Clip", "Labelled", "Heard as", "Confidence"],
     )
-    columns = {
+    columns: dict[str, Any] = {
         "Explain": st.column_config.ButtonColumn("", key=_CLICK, width=100),
         "Confidence": st.column_config.NumberColumn(format="percent"),
     }

@@ -98,7 +98,8 @@ def _form(*, is_busy: bool) -> None:
         seconds = tuning_seconds(train, validation, test, schedule, USUAL_PACE) + USUAL_PACE * (
             train + validation + test
         )
-        cost = f"{train:,} sentences train, {validation:,} pick the epoch and {test:,} test. {stated_cost(1, seconds, _WHERE)}"
+        cost = f"{train:,} sentences train, {validation:,} pick the epoch and {test:,} test. "
+        cost += stated_cost(1, seconds, _WHERE)
     with st.container(horizontal=True, vertical_alignment="center"):
         if st.button("Start", type="primary", disabled=is_busy or not source):
             check_recognizer(model)

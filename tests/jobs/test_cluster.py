@@ -1,0 +1,122 @@
+import shutil
+import socket
+
+import pytest
+
+from core.audio.codec import load_audio
+from core.errors import EarmarkError
+from core.jobs.cluster import pool as cluster_pool
+from core.models.recognizer import load_recognizer
+from core.models.transcripts import transcript_unit
+from core.shortcuts.audit.result import RECORDED
+from core.storage.workspace import ASSETS
+from core.units import Unit, run_units
+from tests.benchmark.conftest import MODEL, write_beep
+from tests.jobs.clusters import running_cluster
+
+# The first worker to have answered 400 queries kills itself, in the middle of a clip.
+MORTAL = f"""{MODEL}
+import os, signal
+from pathlib import Path
+IS_WORKER, heard, plain = "workers-home" in os.environ["EARMARK_HOME"], [], model
+def model(waveforms):
+    heard.extend([0] * len(waveforms))
+    if IS_WORKER and len(heard) > 400 and not Path(__file__).with_name("killed").exists():
+        Path(__file__).with_name("killed").touch(exist_ok=False)
+        os.kill(os.getpid(), signal.SIGKILL)
+    return plain(waveforms)
+model.labels = plain.labels
+with Path(__file__).with_name("loads").open("a") as log:
+    print(os.getpid(), file=log, end=" " if IS_WORKER else "! ")
+"""
+
+
+@pytest.fixture(scope="module")
+def cluster(tmp_path_factory):
+    with running_cluster(tmp_path_factory.mktemp("cluster"), "--no-nanny") as started:
+        yield started
+
+
+@pytest.fixture
+def both_ways(earmark, cluster, home):
+    """A command's JSON in this process, then on the cluster, each from an empty workspace."""
+
+    def run(*command):
+        here = earmark(*command, "--json").json()
+        shutil.rmtree(home, ignore_errors=True)
+        return here, earmark(*command, "--json", "--scheduler", cluster.address).json()
+
+    return run
+
+
+def test_a_benchmark_survives_a_killed_worker_with_the_same_results(both_ways, cluster, tmp_path):
+    starts = [0.2, 0.9, 0.5, 0.3, 0.7, 0.4]
+    for number, start in enumerate(starts):
+        write_beep(tmp_path / "clips" / f"{number}.wav", start, start + 0.4)
+    rows = "".join(f"{number}.wav,{start},{start + 0.5},beep\n" for number, start in enumerate(starts))
+    (tmp_path / "labels.csv").write_text("filename,onset,offset,event_label\n" + rows)
+    (tmp_path / "mine.py").write_text(MORTAL)
+    options = ["--truth", tmp_path / "labels.csv", "--model", f"{tmp_path}/mine.py:model", "--queries", 100]
+    here, there = both_ways("benchmark", tmp_path / "clips", *options, "--method", "lr", "--method", "auto")
+    assert sorted(str(each.poll()) for each in cluster.workers) == ["-9", "None"]
+    assert there == here and {row["clips"] for row in there["results"]} == {6}
+    loads = [each for each in (tmp_path / "loads").read_text().split() if not each.endswith("!")]
+    assert sorted(loads) == sorted(str(each.pid) for each in cluster.workers)
+
+
+def test_an_audit_is_the_same(both_ways, tmp_path):
+    for label in ("happy", "sad"):
+        shutil.copytree(RECORDED.with_name("clips") / label, tmp_path / "clips" / label)
+    shutil.copytree(ASSETS / "models" / "mood-cough", tmp_path / "mine")
+    here, there = both_ways("audit", tmp_path / "clips", "--model", tmp_path / "mine")
+    assert there["findings"][0]["label"] == "happy" and there["warnings"] == here["warnings"]
+    for ours, theirs in zip(here["findings"], there["findings"], strict=True):
+        assert theirs["sources"] == ours["sources"] and theirs["effect"] == pytest.approx(
+            ours["effect"], abs=1e-4
+        )
+
+
+def test_a_study_is_the_same(both_ways):
+    table = ASSETS / "prioritize" / "wav2vec2-base-960h.csv"
+    here, there = both_ways("study", table, "--splits", 2, "--method", "auto", "--method", "triphone-rich")
+    assert there == here and len(there["standings"]["wer"]) == 4
+
+
+def test_a_repair_study_runs_there(both_ways, whistled):
+    options = ["--method", "random", "--budget", 8, "--splits", 1, "--epochs", 1]
+    here, there = both_ways("study", whistled.corpus, "--recognizer", whistled.model, *options)
+    assert there == here and len(there["results"]) == 1
+
+
+def test_a_clip_that_fails_there_is_reported_and_the_rest_go_on(both_ways, whistled, tmp_path):
+    (tmp_path / "mine.py").write_text("def hear(samples):\n    return str(1 // (len(samples) - 13 * 1280))")
+    here, there = both_ways("transcribe", whistled.corpus, "--model", f"{tmp_path}/mine.py:hear")
+    assert there == here and there["results"] and "ZeroDivisionError" in there["warnings"][0]
+
+
+def test_a_worker_needs_none_of_the_users_files(cluster, whistled, tmp_path):
+    recognizer = load_recognizer(str(shutil.copytree(whistled.model, tmp_path / "mine")))
+    unit = Unit(transcript_unit(recognizer, clip := load_audio(whistled.corpus.with_name("s1.wav"))).work)
+    expected = " ".join(recognizer(clip).split())
+    with cluster_pool.cluster_at(cluster.address) as pool:
+        pool._packer.pack(unit.work)
+        shutil.rmtree(tmp_path / "mine")
+        assert list(run_units([unit], pool)) == [expected]
+
+
+def test_an_absent_scheduler_is_named(earmark, whistled, monkeypatch):
+    monkeypatch.setattr(cluster_pool, "_CONNECT_SECONDS", 0.3)
+    with socket.socket() as unused:
+        unused.bind(("127.0.0.1", 0))
+        address = f"tcp://127.0.0.1:{unused.getsockname()[1]}"
+        run = earmark("transcribe", whistled.corpus, "--scheduler", address)
+    assert run.code == 2 and f"No Dask scheduler answers at {address}" in run.err
+
+
+def test_a_lost_scheduler_is_named(tmp_path):
+    with (
+        running_cluster(tmp_path, workers=0) as empty,
+        cluster_pool.cluster_at(empty.address) as pool,
+        pytest.raises(EarmarkError, match="Lost the scheduler"),
+    ):
+        list(run_units([Unit(str)], pool, lambda *_: empty.scheduler.kill()))
