@@ -18,9 +18,8 @@ _STYLE = """<style>
 
 
 def main() -> None:
-    st.set_page_config(
-        page_title="Earmark", page_icon="👂", layout="wide"
-    )  # a Material icon would be fetched online
+    # An emoji, since a Material icon would be fetched online.
+    st.set_page_config(page_title="Earmark", page_icon="👂", layout="wide")
     st.html(_STYLE)
     pages = [
         st.Page("pages/explain.py", title="Explain", icon=":material/graphic_eq:", default=True),
@@ -28,6 +27,7 @@ def main() -> None:
         st.Page("pages/clever_hans.py", title="Clever Hans", icon=":material/troubleshoot:"),
         st.Page("pages/prioritize.py", title="Prioritize", icon=":material/format_list_numbered:"),
         st.Page("pages/study.py", title="Study", icon=":material/science:"),
+        st.Page("pages/saved.py", title="Saved", icon=":material/folder:"),
     ]
     st.navigation(pages, position="top").run()
 

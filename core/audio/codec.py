@@ -14,6 +14,7 @@ from .clip import Clip
 
 AUDIO_SUFFIXES = (".wav", ".flac", ".ogg", ".mp3", ".m4a", ".webm", ".opus", ".aac", ".aiff", ".mp4")
 MAX_SECONDS = 3600
+MAX_SAMPLES = 200_000_000  # a channel. It binds only above 55 kHz
 # Only containers that hold their own audio: FFmpeg's playlist formats would open other files and URLs.
 _CONTAINERS = "wav,w64,flac,ogg,mp3,mov,matroska,webm,aac,aiff,caf,au,nistsphere"
 _CANCELLED_BELOW = 0.2  # of the energy that the loudest channel alone would leave in the mix
@@ -58,7 +59,7 @@ def _decode(file: BinaryIO, name: str) -> Clip:
 def _mix_down(media: av.container.InputContainer, name: str) -> Clip:
     stream = media.streams.audio[0]
     stated_seconds = (media.duration or 0) / av.time_base
-    _refuse_if_long(stated_seconds, name)
+    _refuse_if_long(stated_seconds, stream.rate, name)
     blocks: list[np.ndarray] = []
     notes: list[str] = []
     rate, length, channel_energy = stream.rate, 0, 0.0
@@ -67,7 +68,7 @@ def _mix_down(media: av.container.InputContainer, name: str) -> Clip:
             blocks.append(channels.mean(axis=1))
             channel_energy += float(np.square(channels).sum(axis=0).max())
             length += len(channels)
-            _refuse_if_long(length / rate, name)
+            _refuse_if_long(length / rate, rate, name)
     except av.FFmpegError:
         if not blocks:
             raise
@@ -75,7 +76,7 @@ def _mix_down(media: av.container.InputContainer, name: str) -> Clip:
     if not stream.channels:
         raise ValueError("FFmpeg guessed the format from the name alone")
     samples = np.concatenate(blocks) if blocks else np.zeros(0, np.float32)
-    if np.square(samples).sum() < _CANCELLED_BELOW * channel_energy / stream.channels**2:
+    if float(samples @ samples) < _CANCELLED_BELOW * channel_energy / stream.channels**2:
         notes.append(f"The channels of {name} cancel when mixed to mono. Export one channel instead.")
     return Clip(samples, rate, name, tuple(notes))
 
@@ -88,8 +89,13 @@ def _float_blocks(media: av.container.InputContainer) -> Iterator[tuple[int, np.
             yield block.rate, block.to_ndarray().reshape(block.samples, -1)
 
 
-def _refuse_if_long(seconds: float, name: str) -> None:
+def _refuse_if_long(seconds: float, rate: int, name: str) -> None:
     if seconds > MAX_SECONDS:
         raise EarmarkError(
             f"{name} is longer than the limit of {MAX_SECONDS // 60} minutes. Cut it into parts."
+        )
+    if seconds * rate > MAX_SAMPLES:
+        raise EarmarkError(
+            f"At {rate:,} Hz, the limit is {MAX_SAMPLES / rate / 60:.0f} minutes, and {name} is longer. "
+            "Cut it into parts, or lower its rate."
         )

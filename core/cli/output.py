@@ -2,7 +2,7 @@
 
 import json
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, nullcontext, redirect_stdout
 from pathlib import Path
 from typing import Annotated, Any
@@ -25,8 +25,12 @@ def check_output(path: Path, suffixes: list[str], *, inputs: list[Path]) -> None
         raise EarmarkError(
             f"Cannot tell what to save as {path}. End its name in one of {', '.join(suffixes)}."
         )
-    if path.resolve() in [each.resolve() for each in inputs]:
-        raise EarmarkError(f"--out {path} would overwrite an input. Choose another name.")
+    refuse_to_overwrite(path, inputs)
+
+
+def refuse_to_overwrite(out: Path | None, inputs: Iterable[Path | None]) -> None:
+    if out and out.exists() and any(path and path.exists() and path.samefile(out) for path in inputs):
+        raise EarmarkError(f"{out} is also an input. Saving would overwrite an input for good: name another.")
 
 
 def pool_at(scheduler: str | None) -> AbstractContextManager[Pool]:

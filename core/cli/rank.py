@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from .output import JsonFlag, SeedOption, print_json, progress_bar, warn
+from .output import JsonFlag, SeedOption, print_json, progress_bar, refuse_to_overwrite, warn
 from .tables import (
     HypothesisColumn,
     IdColumn,
@@ -14,7 +14,6 @@ from .tables import (
     TextColumn,
     picked,
     records,
-    refuse_to_overwrite,
 )
 
 if TYPE_CHECKING:

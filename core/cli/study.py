@@ -8,7 +8,16 @@ import typer
 
 from ..errors import EarmarkError
 from ..training.schedule import Schedule
-from .output import JsonFlag, SchedulerOption, SeedOption, pool_at, print_json, progress_bar, warn
+from .output import (
+    JsonFlag,
+    SchedulerOption,
+    SeedOption,
+    pool_at,
+    print_json,
+    progress_bar,
+    refuse_to_overwrite,
+    warn,
+)
 from .tables import (
     EpochsOption,
     HypothesisColumn,
@@ -16,7 +25,6 @@ from .tables import (
     NormalizerOption,
     ReferenceColumn,
     picked,
-    refuse_to_overwrite,
 )
 
 if TYPE_CHECKING:

@@ -1,12 +1,8 @@
 """What the commands on tables of sentences share: their options, and rows as JSON or as columns."""
 
-from collections.abc import Iterable
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
-
-from ..errors import EarmarkError
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -27,11 +23,6 @@ NormalizerOption = Annotated[
 
 def picked(**columns: str | None) -> dict[str, str]:
     return {role: column for role, column in columns.items() if column}
-
-
-def refuse_to_overwrite(out: Path | None, inputs: Iterable[Path | None]) -> None:
-    if out and out.exists() and any(path and path.exists() and path.samefile(out) for path in inputs):
-        raise EarmarkError(f"{out} is also an input, and writing it would lose it. Name another file.")
 
 
 def records(table: "pd.DataFrame") -> list[dict[str, Any]]:

@@ -6,8 +6,8 @@ from typing import Annotated
 import typer
 
 from ..errors import EarmarkError
-from .output import JsonFlag, SchedulerOption, pool_at, print_json, progress_bar, warn
-from .tables import IdColumn, TextColumn, picked, records, refuse_to_overwrite
+from .output import JsonFlag, SchedulerOption, pool_at, print_json, progress_bar, refuse_to_overwrite, warn
+from .tables import IdColumn, TextColumn, picked, records
 
 
 def transcribe(

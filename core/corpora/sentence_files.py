@@ -10,10 +10,11 @@ from ..errors import EarmarkError
 from ..storage.files import read_bytes
 from ..storage.text import decode_text
 from .delimited import read_delimited, starts_with_header
-from .sheet import Row, Sheet, make_sheet, refuse_if_many
+from .sheet import HEADER_WITHIN, Row, Sheet, make_sheet, refuse_if_many
 from .workbook import read_workbook
 
 MAX_BYTES = 1_000_000_000
+_LINES_A_ROW = 2
 _UNSUPPORTED = (".xls", ".ods", ".numbers", ".parquet", ".docx", ".doc", ".pdf", ".rtf", ".zip", ".gz")
 _ARCTIC_PROMPT = re.compile(r'\s*\(\s*(\S+)\s+"(.*)"\s*\)\s*')
 
@@ -39,6 +40,8 @@ def read_file(path: Path) -> Sheet:
 def read_lines(path: Path) -> list[str]:
     # Not splitlines, which also breaks at characters that a JSON string or a sentence may hold.
     text = decode_text(_bounded_bytes(path), name=path.name)
+    # Counted before the lines are made, with room for blank ones, which are no rows.
+    refuse_if_many(max(text.count("\n"), text.count("\r")) // _LINES_A_ROW - HEADER_WITHIN, path.name)
     return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n").split("\n")
 
 

@@ -94,6 +94,10 @@ class Workers:
         waiting = [other for other in self._unfinished if not other.cancel_requested]
         return waiting.index(job) if job in waiting else 0
 
+    def is_working_in(self, folder: Path) -> bool:
+        """Whether an unfinished job belongs under this folder."""
+        return any(job.folder.is_relative_to(folder) for job in self._unfinished)
+
     def cancel(self, job: Job) -> None:
         """The job stops at its next progress report. One that is stuck loses its worker."""
         job.cancel()

@@ -9,6 +9,12 @@ def rough_duration(seconds: float) -> str:
     return f"{seconds / 3600:.1f} h"
 
 
+def file_size(count: int) -> str:
+    if count < 10**6:
+        return f"{max(1, round(count / 1000))} kB"
+    return f"{count / 10**6:.0f} MB" if count < 10**9 else f"{count / 10**9:.1f} GB"
+
+
 def percent(probability: float) -> str:
     """Never rounds to a certainty that the model does not have."""
     if probability > 0.999:

@@ -28,7 +28,7 @@ def clip_encoder(probe: Probe, backbone: str) -> Callable[[Clip], Path]:
     def encode(clip: Clip) -> Path:
         heard = encoder.heard(clip)
         path = folder / f"{heard.digest}.npy"
-        if not path.exists():
+        if not _is_sound(path):
             with torch.inference_mode():
                 layers = forward(torch.from_numpy(heard.samples)[None].to(pick_device()))[0]
             buffer = io.BytesIO()
@@ -37,3 +37,11 @@ def clip_encoder(probe: Probe, backbone: str) -> Callable[[Clip], Path]:
         return path
 
     return encode
+
+
+def _is_sound(path: Path) -> bool:
+    try:
+        np.load(path, mmap_mode="r")
+    except (OSError, ValueError, EOFError):
+        return False
+    return True

@@ -1,9 +1,7 @@
 """Work done in the worker processes, as a page sees it."""
 
-import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from concurrent.futures import Future, wait
-from pathlib import Path
 from typing import Any
 
 import streamlit as st
@@ -17,7 +15,6 @@ from core.storage.files import digest_of
 from .messages import show_error
 from .owner import current_owner
 
-_RESULTS_LISTED = 30
 _POLL_SECONDS = 0.4
 _PATIENCE_SECONDS = 0.15
 _ANSWERS_KEPT = 200
@@ -44,12 +41,6 @@ def follow_latest(kind: str, title: str) -> None:
             show_error(status.error)
         elif status.state == "cancelled":
             st.info("Cancelled. The work so far is saved: run it again to go on.")
-
-
-def newest_first(results: Iterable[Path]) -> list[tuple[str, Path]]:
-    """The latest few, each with the time when it was saved."""
-    dated = sorted(((path.stat().st_mtime, path) for path in results), reverse=True)[:_RESULTS_LISTED]
-    return [(time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(saved)), path) for saved, path in dated]
 
 
 @st.fragment(run_every=_POLL_SECONDS)

@@ -18,7 +18,7 @@ from .memory import memorize, recall, remembered
 from .messages import showing_errors
 from .owner import current_owner, is_shared
 
-BROUGHT = "The benchmark's model"
+BROUGHT = "The result's model"
 _ANOTHER, _AS_IT_SAYS = "Another model…", "As the model says"
 _ABOUT = BUNDLED | {
     SUGGESTED: "AST: 527 everyday sounds, a good start for any clip. Downloads 350 MB on first use."

@@ -102,3 +102,13 @@ def test_the_list_gives_every_licence(earmark):
     listed = earmark("fetch", "--json").json()["corpora"]
     assert {"esc50", "ravdess", "speechocean762", "arctic-ksp", NAME} <= {row["name"] for row in listed}
     assert all(row["licence"] and row["folder"] is None for row in listed)
+
+
+def test_an_archive_cannot_write_outside_its_folder(publish, fetch_command, mirror, home, tmp_path):
+    publish(tar_of({"../../../escaped.txt": b"x"}))
+    assert fetch_command(NAME).code == 2
+    with zipfile.ZipFile(mirror.folder / "master.zip", "w") as archive:
+        for name in ("../../../escaped.txt", f"{tmp_path}/escaped.txt", "ESC-50-master/audio/1-1-A-0.wav"):
+            archive.writestr(name, "x")
+    assert fetch_command("esc50").code == 0
+    assert all(path.is_relative_to(DOWNLOADS["esc50"].folder) for path in tmp_path.rglob("escaped.txt"))

@@ -14,15 +14,16 @@ from core.corpora.labelled import audio_files
 from core.errors import EarmarkError
 from core.explain.demos import DEMOS
 from core.explain.settings import AUTO
-from core.jobs.job import list_jobs
+from core.jobs.inventory import BENCHMARK
 from core.jobs.workers import workers
 from core.models.spec import ModelSpec
 from core.report.wording import rough_duration
 
 from ..corpora import offer_downloads
-from ..jobs import answer, follow_latest, newest_first
+from ..jobs import answer, follow_latest, is_running
 from ..messages import showing_errors
 from ..owner import current_owner
+from ..results import choose_result
 from .findings import read_run
 from .form import plan_form
 
@@ -31,8 +32,7 @@ _UNUSED_SEED = 2**31 - 1  # so that no query of the sample clip counts as alread
 
 def own_run() -> Run | None:
     """The run to show. Draws the form and any run in progress."""
-    jobs, runs = list_jobs(current_owner(), "benchmark"), _runs()
-    is_busy = any(workers().status(job).active for job in jobs[:1])
+    runs, is_busy = list(runs_folder(current_owner()).glob("*.json")), is_running("benchmark")
     with (
         st.expander("Start a run", expanded=not (runs or is_busy), icon=":material/play_circle:"),
         showing_errors(),
@@ -42,21 +42,8 @@ def own_run() -> Run | None:
         offer_downloads(DOWNLOADS, key="all")
     with st.container():
         follow_latest("benchmark", "Benchmark")
-    if not runs:
-        return None
-    # The key changes when another run becomes the newest, which is then the one on show.
-    return runs[st.selectbox("Run", list(runs), key=f"benchmark_run_{next(iter(runs))}")]
-
-
-def _runs() -> dict[str, Run]:
-    """By title, newest first."""
-    runs: dict[str, Run] = {}
-    for when, path in newest_first(runs_folder(current_owner()).glob("*.json")):
-        with showing_errors():
-            run = read_run(path)
-            size = f"{run.planned} clips · {run.plan.queries:,} queries"
-            runs[f"{TASKS[run.plan.task].title} · {size} · {when}"] = run
-    return runs
+    path = choose_result(BENCHMARK, runs)
+    return read_run(path) if path else None
 
 
 def _run_button(plan: Plan | None, *, is_busy: bool) -> None:

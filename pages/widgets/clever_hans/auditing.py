@@ -9,37 +9,31 @@ import streamlit as st
 
 from core.corpora.clip_folder import FolderSource
 from core.errors import EarmarkError
+from core.jobs import inventory
 from core.jobs.launch import launch
 from core.jobs.workers import workers
 from core.models.spec import ModelSpec
-from core.report.shortcuts.audit_text import provenance
 from core.report.wording import rough_duration
 from core.shortcuts.audit.result import RECORDED, Audit, audits_folder, load_audit
 from core.shortcuts.demo import story as stories
 from core.shortcuts.demo.story import PLANTED, Story
 
-from ..jobs import answer, follow_latest, is_running, newest_first
+from ..jobs import answer, follow_latest, is_running
 from ..memory import memorize, remembered
 from ..messages import showing_errors
 from ..model_picker import pick_model
 from ..owner import current_owner, is_shared
 from ..paths import typed_path
+from ..results import choose_result, want
 from .findings import show_audit
 from .views import AUDIT, VIEW
 
 _PAGE = "audit"
 _EXAMPLE = "Example: the demo's Clever Hans, audited blind"
 _TYPED = "Another folder…"
-_SHOW_EXAMPLE = "audit_shows_example"
 
 
 def audit_view() -> None:
-    audits = {}
-    for when, path in newest_first(audits_folder(current_owner()).glob("*.json")):
-        with showing_errors():
-            audit = _read(path)
-            audits[f"{'Retest: ' * audit.is_retest}{provenance(audit)} · {when}"] = path
-    audits[_EXAMPLE] = RECORDED
     is_busy = is_running("audit")
     form, progress = (
         st.expander(
@@ -47,11 +41,8 @@ def audit_view() -> None:
         ),
         st.container(),
     )
-    # The key changes when another audit becomes the newest, which is then the one on show.
-    key = f"audit_shown_{next(iter(audits))}"
-    if st.session_state.pop(_SHOW_EXAMPLE, False):
-        st.session_state[key] = _EXAMPLE
-    path = audits[st.selectbox("Audit", list(audits), key=key, label_visibility="collapsed")]
+    path = choose_result(inventory.AUDIT, audits_folder(current_owner()).glob("*.json"), {RECORDED: _EXAMPLE})
+    assert path
     if form.open:
         with form, showing_errors():
             _form(path, is_busy=is_busy)
@@ -63,7 +54,7 @@ def audit_view() -> None:
 def audit_story(story: Story) -> None:
     memorize(VIEW, AUDIT)
     if story.folder == stories.RECORDED:
-        st.session_state[_SHOW_EXAMPLE] = True
+        want(inventory.AUDIT, RECORDED)
     else:
         _start(FolderSource(str(story.clips)), story.models[PLANTED])
 

@@ -7,10 +7,10 @@ from typing import Any
 import streamlit as st
 
 from core.corpora.shelf import Shelf
+from core.jobs.inventory import STORY
 from core.jobs.launch import launch
 from core.jobs.workers import workers
 from core.report.escape import for_markdown
-from core.report.shortcuts.story_text import design_title
 from core.shortcuts.demo.design import (
     LABELS,
     LOUDEST_DB,
@@ -23,11 +23,12 @@ from core.shortcuts.demo.design import (
 from core.shortcuts.demo.story import Story, stories_folder, story_file
 
 from ..corpora import describe_downloads, follow_downloads
-from ..jobs import follow_latest, is_running, newest_first
+from ..jobs import follow_latest, is_running
 from ..memory import memorize, recall, remembered
 from ..messages import showing_errors
 from ..owner import current_owner, is_shared
 from ..paths import typed_path
+from ..results import choose_result
 from ..uploader import uploader
 from .steps import read_story
 
@@ -38,11 +39,7 @@ _CUES = {"cough": "Cough", REAL_COUGHS: "Real coughs", "beep": "Beep", "hum": "H
 
 def own_story() -> Story | None:
     """The story to show. Draws the form and any training in progress."""
-    stories: dict[str, Story] = {}
-    for when, path in newest_first(stories_folder(current_owner()).glob(str(story_file(Path("*"))))):
-        with showing_errors():
-            story = read_story(path.parent)
-            stories[f"{design_title(story.design)} · {when}"] = story
+    stories = list(stories_folder(current_owner()).glob(str(story_file(Path("*")))))
     is_busy = is_running("story")
     with (
         st.expander("Plant a cue", expanded=not (stories or is_busy), icon=":material/science:"),
@@ -52,14 +49,8 @@ def own_story() -> Story | None:
     with st.container():
         follow_downloads()
         follow_latest("story", "Planting")
-    if not stories:
-        return None
-    # The key changes when another story becomes the newest, which is then the one on show.
-    return stories[
-        st.selectbox(
-            "Story", list(stories), key=f"hans_story_{next(iter(stories))}", label_visibility="collapsed"
-        )
-    ]
+    path = choose_result(STORY, stories)
+    return read_story(path.parent) if path else None
 
 
 def _design_form() -> Design | None:

@@ -19,26 +19,37 @@ from ..clip_picker import choose_clip
 from ..memory import memorize
 from ..model_picker import bring_model, model_key
 from ..owner import current_owner
-from .choices import target_key
+from .choices import expert_choices, target_key
 from .running import START_AT_ONCE
 
 PAGE, _SCRIPT = "explain", "pages/explain.py"
 
 
 def open_results(
-    clip: Clip, results: Sequence[Explanation], truth: Sequence[Region], *, recorded: bool
+    clip: Clip,
+    results: Sequence[Explanation],
+    truth: Sequence[Region] = (),
+    *,
+    recorded: bool | None = None,
+    path: Path | None = None,
 ) -> None:
-    """The first of `results` is put on show, and the others over it."""
+    """The first of `results` is put on show, and the others over it.
+
+    They are kept as the owner's or as `recorded` ones. None reopens a kept one, with its settings.
+    `path` is the clip's, if the page offers it.
+    """
     owner, (first, *others) = current_owner(), results
-    _choose(clip)
-    for result in reversed(results):
+    choose_clip(PAGE, path) if path else _choose(clip)
+    for result in [] if recorded is None else reversed(results):
         keep(result, recorded_copies_folder(owner) if recorded else explanations_folder(owner))
     bring_model(PAGE, first.model)
-    spans = (f"{_plain(region.start)}-{_plain(region.end)}" for region in truth)
+    if truth:
+        spans = (f"{_plain(region.start)}-{_plain(region.end)}" for region in truth)
+        memorize(f"explain.truth.{clip.digest}.typed", ", ".join(spans))
     choices = {
         target_key(clip.digest, first.model.source): first.target_index,
-        f"explain.truth.{clip.digest}.typed": ", ".join(spans),
         f"explain.overlays.{clip.digest}": list(map(explanation_name, others)),
+        **(expert_choices(first.settings) if recorded is None else {}),
         "explain.method": first.settings.method,
         "explain.fill": first.settings.fill if first.settings.fill in FILLS else "zeros",
     }

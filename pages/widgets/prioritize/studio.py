@@ -1,6 +1,7 @@
 """Taking a script to the studio: downloads, the random seed and control, and the way back."""
 
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
@@ -9,16 +10,18 @@ import streamlit as st
 from core.prioritize import example
 from core.prioritize.inputs import source_at
 from core.prioritize.plan import Plan, draw_seed
+from core.prioritize.scripts import keep_ranking
 from core.report.script import SCRIPT_FORMATS, results_csv
 from core.storage.uploads import store_upload
 
 from ..memory import remembered
+from ..messages import showing_errors
 from ..owner import current_owner
 from .loading import Loaded
 from .paging import counted
 from .project import Project
 
-_FORMATS = {
+FORMATS = {
     ".csv": ("CSV", "text/csv"),
     ".txt": ("Text", "text/plain"),
     ".jsonl": ("NeMo manifest", "text/plain"),
@@ -35,9 +38,9 @@ def download(
         label,
         partial(SCRIPT_FORMATS[suffix], script),
         name,
-        _FORMATS[suffix][1],
+        FORMATS[suffix][1],
         key=f"prioritize_download_{key}{suffix}",
-        on_click=_note_purposes,
+        on_click=_keep,
         args=(project, script),
         type="primary" if main else "secondary",
         icon=":material/download:",
@@ -79,7 +82,7 @@ def studio_tab(project: Project, plan: Plan) -> None:
             "Name each recording by its id."
         )
         with st.container(horizontal=True):
-            for suffix, (title, _) in _FORMATS.items():
+            for suffix, (title, _) in FORMATS.items():
                 download(project, plan.script, title, f"script{suffix}", key="studio")
     with back:
         st.subheader("3. Bring the results back", anchor=False)
@@ -105,6 +108,13 @@ def _way_back(project: Project, plan: Plan) -> None:
 def _record(project: Project, script: pd.DataFrame) -> None:
     name, data = f"session-{len(project.results)}.csv", results_csv(example.record(script["id"].tolist()))
     project.add_results(source_at(store_upload(current_owner(), "results", name, data)))
+    _note_purposes(project, script)
+
+
+def _keep(project: Project, script: pd.DataFrame) -> None:
+    name = "the example" if project.is_example or not project.texts else Path(project.texts["path"]).name
+    with showing_errors():
+        keep_ranking(script, name, current_owner())
     _note_purposes(project, script)
 
 

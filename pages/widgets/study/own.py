@@ -10,6 +10,7 @@ import streamlit as st
 
 from core.corpora.sentences import read_sheet
 from core.errors import EarmarkError
+from core.jobs.inventory import STUDY
 from core.jobs.job import list_jobs
 from core.jobs.studying import STUDY_FILE
 from core.jobs.workers import workers
@@ -21,11 +22,12 @@ from core.report.study_text import stated_cost
 from core.storage.workspace import ASSETS
 from core.text.normalize import DEFAULT_NORMALIZER, NORMALIZERS
 
-from ..jobs import job_progress
+from ..jobs import follow_latest, is_running
 from ..memory import memorize, recall, remembered
 from ..messages import showing_errors
 from ..owner import current_owner
 from ..prioritize.loading import results_of
+from ..results import choose_result
 from ..uploader import uploader
 
 _EXAMPLE = str(ASSETS / "prioritize" / "wav2vec2-base-960h.csv")
@@ -34,19 +36,13 @@ _ROLES = {"text": "What was said", "hypothesis": "What was heard", "id": "Id"}
 
 
 def own_study() -> Path | None:
-    """The latest finished study's file. Draws the form and any run in progress."""
-    jobs = list_jobs(current_owner(), "study")
+    """The file of the study to show. Draws the form and any run in progress."""
     with st.expander("Your tables", expanded=True, icon=":material/folder_open:"):
-        _form(busy=any(workers().status(job).active for job in jobs[:1]))
+        _form(busy=is_running("study"))
     with st.container():
-        if jobs and (error := job_progress(jobs[0], "Study").error):
-            st.error(for_markdown(error), icon=":material/error:")
-    finished = next((job for job in jobs if job.status().state == "done"), None)
-    if finished is None:
-        return None
-    names = ", ".join(_name(path) for path in finished.request["paths"])
-    st.caption(f"The last study that finished, of {for_markdown(names)}:")
-    return finished.folder / STUDY_FILE
+        follow_latest("study", "Study")
+    files = (job.folder / STUDY_FILE for job in list_jobs(current_owner(), "study"))
+    return choose_result(STUDY, filter(Path.exists, files))
 
 
 def _form(*, busy: bool) -> None:

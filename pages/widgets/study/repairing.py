@@ -8,6 +8,7 @@ import streamlit as st
 
 from core.corpora.recordings import read_recordings
 from core.corpora.sentences import Sentences, read_texts
+from core.jobs.inventory import REPAIR, is_repair_study
 from core.jobs.job import list_jobs
 from core.jobs.launch import launch
 from core.jobs.workers import workers
@@ -22,12 +23,13 @@ from core.report.escape import for_markdown
 from core.report.repair_text import stated_cost
 from core.training.schedule import Schedule
 
-from ..jobs import follow_latest, is_running, newest_first
+from ..jobs import follow_latest, is_running
 from ..memory import memorize, recall, remembered
 from ..messages import show_warnings, showing_errors
 from ..owner import current_owner, is_shared
 from ..paths import typed_path
 from ..recognizer_picker import check_recognizer, pick_recognizer
+from ..results import choose_result
 from ..uploader import uploader
 from .own import BUDGETS
 from .repairs import show_repair, show_repair_study
@@ -40,22 +42,17 @@ _WHERE = "on a laptop's core, for a recognizer the size of wav2vec2-base"
 def own_repairs() -> None:
     owner = current_owner()
     files = [*repairs_folder(owner).glob("*.json"), *repair_studies_folder(owner).glob("*.json")]
-    kinds = {repairs_folder(owner): "A tuned recognizer", repair_studies_folder(owner): "A comparison"}
-    found = {f"{kinds[path.parent]} · {when}": path for when, path in newest_first(files)}
     is_busy = is_running("repair")
     with (
-        st.expander("Your recordings", expanded=not (found or is_busy), icon=":material/folder_open:"),
+        st.expander("Your recordings", expanded=not (files or is_busy), icon=":material/folder_open:"),
         showing_errors(),
     ):
         _form(is_busy=is_busy)
     with st.container():
         follow_latest("repair", "Repair")
         _manifests()
-    if found:
-        # The key changes when another result becomes the newest, which is then the one on show.
-        key = f"repair_shown_{next(iter(found))}"
-        path = found[st.selectbox("Result", list(found), key=key, label_visibility="collapsed")]
-        (show_repair if path.parent == repairs_folder(owner) else show_repair_study)(path)
+    if path := choose_result(REPAIR, files):
+        (show_repair_study if is_repair_study(path) else show_repair)(path)
 
 
 def _form(*, is_busy: bool) -> None:

@@ -1,0 +1,180 @@
+"""Everything that is kept for an owner: what it is, how large, and how to delete it."""
+
+import os
+import shutil
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+
+from ..benchmark.result import load_run, runs_folder
+from ..benchmark.tasks import TASKS
+from ..corpora.downloads import DOWNLOADS
+from ..errors import EarmarkError
+from ..explain.explanation import Explanation
+from ..explain.library import explanations_folder, tables_folder
+from ..explain.settings import METHODS
+from ..models.sources import short_name
+from ..prioritize.repair.result import load_repair, repairs_folder
+from ..prioritize.repair.study_result import load_repair_study, repair_studies_folder
+from ..prioritize.scripts import load_ranking, rankings_folder
+from ..prioritize.study.result import load_study
+from ..report.shortcuts.audit_text import provenance
+from ..report.shortcuts.story_text import design_title
+from ..shortcuts.audit.result import audits_folder, load_audit
+from ..shortcuts.demo.story import load_story, stories_folder, story_file
+from ..storage.workspace import LOCAL_OWNER, owner_folder, workspace
+from .studying import STUDY_FILE
+
+EXPLANATION, BENCHMARK, STORY, AUDIT = "Explanation", "Benchmark", "Planted cue", "Audit"
+RANKING, TRANSCRIPTS, STUDY, REPAIR = "Ranking", "Transcripts", "Study", "Repair"
+UPLOAD, CORPUS, WORK = "Upload", "Corpus", "Saved work"
+
+# Under the workspace itself, since they are named by their content and serve every owner.
+_COMMON_WORK = {
+    "transcripts": "Transcripts of single clips",
+    "encodings": "Encoded training clips",
+    "models": "Probes trained for benchmarks",
+    "study-scores": "Trained rankers' scores, from studies",
+    "repair-outcomes": "Single runs of repair studies",
+    "checkpoints": "Fine-tunings that were stopped",
+}
+
+
+@dataclass(frozen=True)
+class Item:
+    """`path` opens it, and `parts` are all the files and folders that it takes up."""
+
+    kind: str
+    path: Path
+    parts: tuple[Path, ...]
+    size: int
+    saved_at: float
+    name: str = ""
+
+    @property
+    def title(self) -> str:
+        return self.name or title_of(self.kind, self.path)
+
+    def delete(self) -> None:
+        try:
+            for part in self.parts:
+                shutil.rmtree(part) if part.is_dir() else part.unlink(missing_ok=True)
+        except OSError as error:
+            raise EarmarkError(f"Cannot delete {error.filename}: {error.strerror}.") from error
+
+
+def inventory(owner: str) -> list[Item]:
+    """Newest first, and then the saved work. What all owners share belongs to the local one."""
+    items = []
+    for kind, path, parts, name in _listed(owner):
+        with suppress(FileNotFoundError):  # a job may be replacing it
+            present = tuple(part for part in parts if part.exists())
+            if size := sum(map(_size, present)):
+                items.append(Item(kind, path, present, size, present[0].stat().st_mtime, name))
+    return sorted(items, key=lambda each: (each.kind == WORK, -each.saved_at))
+
+
+def title_of(kind: str, path: Path) -> str:
+    """For a file that does not open, the reason."""
+    try:
+        return _title(kind, path, path.stat().st_mtime_ns)
+    except (EarmarkError, OSError) as error:
+        return f"Unreadable. {str(error).replace(str(path), 'It')}"
+
+
+def _listed(owner: str) -> Iterator[tuple[str, Path, list[Path], str]]:
+    home = owner_folder(owner)
+    documents = {
+        EXPLANATION: explanations_folder(owner).rglob("*.json"),
+        BENCHMARK: runs_folder(owner).glob("*.json"),
+        AUDIT: audits_folder(owner).glob("*.json"),
+        RANKING: rankings_folder(owner).glob("*.json"),
+        # A model that was tuned on the page lies beside its file.
+        REPAIR: [*repairs_folder(owner).glob("*.json"), *repair_studies_folder(owner).glob("*.json")],
+    }
+    for kind, paths in documents.items():
+        yield from ((kind, path, [path, path.with_suffix("")], "") for path in paths)
+    in_folders = {
+        STORY: map(story_file, stories_folder(owner).glob("*/")),
+        STUDY: home.glob(f"jobs/study/*/{STUDY_FILE}"),
+        TRANSCRIPTS: home.glob("jobs/transcribe/*/*.csv"),
+        UPLOAD: home.glob("uploads/*/*/[!.]*"),
+    }
+    for kind, paths in in_folders.items():
+        yield from ((kind, path, [path if kind == UPLOAD else path.parent], "") for path in paths)
+    work = {
+        "Query tables. Another class or method reuses them": [tables_folder(owner)],
+        "Single clips and steps of benchmarks and audits": [
+            runs_folder(owner) / "clips",
+            audits_folder(owner) / "steps",
+        ],
+        "Trained rankers' scores, from Prioritize": [home / "jobs" / "rank"],
+    }
+    if owner == LOCAL_OWNER:
+        work |= {title: [workspace() / name] for name, title in _COMMON_WORK.items()}
+        yield from ((CORPUS, each.folder, [each.folder], each.title) for each in DOWNLOADS.values())
+    yield from ((WORK, parts[0], parts, title) for title, parts in work.items())
+
+
+def _size(path: Path) -> int:
+    if not path.is_dir():
+        return path.stat().st_size
+    total = 0
+    for folder, _, files in os.walk(path):
+        for file in files:
+            with suppress(FileNotFoundError):
+                total += Path(folder, file).stat().st_size
+    return total
+
+
+@lru_cache(maxsize=4096)
+def _title(kind: str, path: Path, changed_at: int) -> str:
+    return _TITLES[kind](path) if kind in _TITLES else path.name
+
+
+def _of_explanation(path: Path) -> str:
+    result = Explanation.load(path)
+    method, model = METHODS[result.settings.method], short_name(result.model.source)
+    return f"“{result.target}” in {result.clip_name} · {model} · {method}"
+
+
+def _of_benchmark(path: Path) -> str:
+    run = load_run(path)
+    return f"{TASKS[run.plan.task].title} · {run.planned} clips · {run.plan.queries:,} queries"
+
+
+def _of_audit(path: Path) -> str:
+    audit = load_audit(path)
+    return f"{'Retest: ' * audit.is_retest}{provenance(audit)}"
+
+
+def _of_ranking(path: Path) -> str:
+    name, script = load_ranking(path)
+    return f"{len(script):,} sentences from {name}"
+
+
+def _of_repair(path: Path) -> str:
+    if is_repair_study(path):
+        results = load_repair_study(path).results
+        return (
+            f"{results['method'].nunique()} methods compared on {', '.join(results['corpus'].unique()[:3])}"
+        )
+    repair = load_repair(path)
+    return f"{short_name(repair.model)} tuned on {repair.sentences:,} sentences"
+
+
+def is_repair_study(path: Path) -> bool:
+    return path.parent.name == repair_studies_folder().name
+
+
+_TITLES: dict[str, Callable[[Path], str]] = {
+    EXPLANATION: _of_explanation,
+    BENCHMARK: _of_benchmark,
+    STORY: lambda path: design_title(load_story(path.parent).design),
+    AUDIT: _of_audit,
+    RANKING: _of_ranking,
+    STUDY: lambda path: ", ".join(load_study(path).tables["table"][:3]),
+    REPAIR: _of_repair,
+}

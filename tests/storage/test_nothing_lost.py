@@ -1,0 +1,110 @@
+"""`version-1/` has a sample of each format, some with made-up figures. Never rebuild it: add a new folder."""
+
+import errno
+import json
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+
+from core.benchmark.result import load_run, save_clip, save_run, saved_clip
+from core.explain.explanation import Explanation
+from core.explain.table import QueryTable
+from core.jobs.inventory import WORK, inventory
+from core.jobs.job import list_jobs
+from core.models.loading import load_model
+from core.prioritize.repair.result import load_repair, save_repair
+from core.prioritize.repair.study_result import load_repair_study, save_repair_study
+from core.prioritize.scripts import keep_ranking, load_ranking
+from core.prioritize.study.result import load_study, save_study
+from core.shortcuts.audit.result import load_audit
+from core.shortcuts.demo.story import load_story, save_story
+from core.storage.workspace import ASSETS
+
+SAMPLES = Path(__file__).with_name("version-1")
+CLIP = ASSETS / "clips" / "drums-3.flac"
+# Each opens a file and saves it again in its place.
+RESAVE = {
+    "explanation": lambda path: Explanation.load(path).save(path),
+    "benchmark": lambda path: save_run(load_run(path), path),
+    "benchmark-clip": lambda path: save_clip(saved_clip(path), path),
+    "story": lambda path: save_story(load_story(path.parent)),
+    "audit": lambda path: path.write_bytes(load_audit(path).to_json()),
+    "ranking": lambda path: keep_ranking(*load_ranking(path)[::-1], "local").replace(path),
+    "study": lambda path: save_study(load_study(path), path),
+    "repair": lambda path: save_repair(load_repair(path), path),
+    "repair-study": lambda path: save_repair_study(load_repair_study(path), path),
+}
+
+
+@pytest.fixture
+def stored(home):
+    shutil.copytree(SAMPLES, home)
+    return {
+        json.loads(path.read_bytes())["format"].removeprefix("earmark."): path
+        for path in home.rglob("*.json")
+    }
+
+
+def holds(new, old):
+    """A later release may add keys, and nothing else."""
+    if isinstance(old, dict):
+        return all(key in new and holds(new[key], value) for key, value in old.items())
+    return len(new) == len(old) and all(map(holds, new, old)) if isinstance(old, list) else new == old
+
+
+@pytest.mark.parametrize("kind", RESAVE)
+def test_a_result_opens_whole(stored, kind):
+    before = json.loads(stored[kind].read_bytes())
+    RESAVE[kind](stored[kind])
+    assert holds(json.loads(stored[kind].read_bytes()), before)
+
+
+def test_tables_jobs_and_models_open(stored, home):
+    assert len(QueryTable(next(home.rglob("tables/*.safetensors")))) == 23
+    (job,) = list_jobs("local", "study")
+    assert (job.status().state, job.request["by"]) == ("done", None)
+    shutil.copy(ASSETS / "models" / "drums" / "weights.safetensors", stored["model"].parent)
+    assert load_model(stored["model"].parent).labels == tuple(
+        json.loads(stored["model"].read_bytes())["labels"]
+    )
+
+
+def test_everything_is_listed_for_its_owner_alone_and_a_damaged_file_hides_nothing(stored, home):
+    stored["audit"].write_bytes(stored["audit"].read_bytes()[:500])
+    items = inventory("local")
+    titles = {each.kind: each.title for each in items if each.kind != WORK}
+    assert titles.pop("Audit").startswith("Unreadable")
+    assert sorted(titles) == ["Benchmark", "Explanation", "Planted cue", "Ranking", "Repair", "Study"]
+    assert not any("Unreadable" in each for each in titles.values())
+    assert inventory("someone-else") == []
+    for item in items:
+        item.delete()
+    left = [path for path in home.rglob("*") if path.is_file()]
+    assert [path.name for path in left] == ["choices.json"] and inventory("local") == []
+    sizes = [
+        path.stat().st_size for path in SAMPLES.rglob("*") if path.is_file() and path.name != "choices.json"
+    ]
+    assert (
+        sum(each.size for each in items)
+        == sum(sizes) - (SAMPLES / stored["audit"].relative_to(home)).stat().st_size + 500
+    )
+
+
+def test_a_full_disk_is_named_and_spoils_nothing(earmark, home, tmp_path, monkeypatch):
+    def full(_):
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
+    def files():
+        return {path: path.read_bytes() for path in tmp_path.rglob("*") if path.is_file()}
+
+    command = ["explain", CLIP, "--model", "drums", "--method", "rf", "--out", tmp_path / "result.json"]
+    assert earmark(*command, "--queries", 30).code == 0
+    before = files()
+    with monkeypatch.context() as patch:
+        patch.setattr(os, "fsync", full)
+        run = earmark(*command, "--queries", 60)
+    assert run.code == 2 and "No space left" in run.err
+    assert files() == before
+    assert earmark(*command, "--queries", 60).code == 0

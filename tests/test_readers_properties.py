@@ -1,0 +1,94 @@
+"""Whatever a table holds and however it is saved, it reads back the same. Rubbish gets a message."""
+
+import csv
+import io
+from contextlib import suppress
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from core.audio.labels import read_labels
+from core.audio.regions import Region
+from core.corpora.clip_folder import FolderSource, read_clip_folder
+from core.corpora.sentences import read_results, read_texts
+from core.corpora.sheet import clean
+from core.errors import EarmarkError
+
+WORDS = st.text("abé ,;'\"", max_size=10).map(lambda middle: clean(f"x{middle}y"))
+WAYS = st.fixed_dictionaries(
+    {
+        "separator": st.sampled_from(",;\t"),
+        "ending": st.sampled_from(["\n", "\r\n"]),
+        "encoding": st.sampled_from(["utf-8", "utf-8-sig", "utf-16", "cp1252"]),
+        "case": st.sampled_from([str.lower, str.upper, str.title]),
+        "quoting": st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]),
+        "title": st.booleans(),
+        "gaps": st.booleans(),
+        "reverse": st.booleans(),
+    }
+)
+
+
+def saved(header, rows, *, separator, ending, encoding, case, quoting, title, gaps, reverse):
+    table = [row[::-1] if reverse else row for row in [list(map(case, header)), *rows]]
+    blank, text = [""] * len(header), io.StringIO()
+    lines = [["Made on Monday", *blank[1:]], blank] * title
+    lines += [line for row in table for line in ([row, blank] if gaps else [row])]
+    csv.writer(text, delimiter=separator, lineterminator=ending, quoting=quoting).writerows(lines)
+    return text.getvalue().encode(encoding)
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    return tmp_path_factory.mktemp("tables")
+
+
+@given(pairs=st.lists(st.tuples(WORDS, WORDS), min_size=1, max_size=4), way=WAYS)
+def test_results(folder, pairs, way):
+    rows = [[f"00{number}", *pair] for number, pair in enumerate(pairs)]
+    (folder / "results.csv").write_bytes(saved(["id", "reference", "hypothesis"], rows, **way))
+    assert read_results(folder / "results.csv").rows[["id", "text", "hypothesis"]].to_numpy().tolist() == rows
+
+
+@given(
+    events=st.lists(st.tuples(st.integers(0, 9999), st.integers(1, 999), WORDS), min_size=1, max_size=4),
+    way=WAYS,
+)
+def test_time_labels(folder, events, way):
+    regions = [Region(start / 100, (start + length) / 100, label) for start, length, label in events]
+    point = "," if way["separator"] == ";" else "."
+    rows = [
+        [*(str(time).replace(".", point) for time in (each.start, each.end)), each.label] for each in regions
+    ]
+    (folder / "labels.csv").write_bytes(saved(["start", "end", "label"], rows, **way))
+    found = read_labels(folder / "labels.csv").for_clip("any.wav").regions
+    assert sorted(found, key=repr) == sorted(regions, key=repr)
+
+
+@given(labels=st.lists(st.tuples(WORDS, WORDS), min_size=3, max_size=3), way=WAYS)
+def test_metadata(folder, labels, way):
+    (folder / "clips").mkdir(exist_ok=True)
+    rows = [[f"{number}.wav", *pair] for number, pair in enumerate(labels)]
+    for row in rows:
+        (folder / "clips" / row[0]).touch()
+    (folder / "clips" / "metadata.csv").write_bytes(saved(["file", "label", "speaker"], rows, **way))
+    found = read_clip_folder(FolderSource(str(folder / "clips"))).clips
+    assert [[each.name, each.label, each.speaker] for each in found] == rows
+
+
+PIECES = ["id", "text", "hyp", "start", "end", "1", "2.5", "-3", "nan", "1e999", *',;\t "{}[]:\n\r\0é']
+
+
+@pytest.mark.parametrize("name", ["a.csv", "a.txt", "a.jsonl", "a.xlsx", "a.rttm", "a.ctm", "a.TextGrid"])
+@given(
+    data=st.lists(st.sampled_from(PIECES), max_size=30).map(lambda each: "".join(each).encode()) | st.binary()
+)
+def test_rubbish_gives_rows_or_a_message_and_never_a_crash(folder, name, data):
+    (folder / name).write_bytes(data)
+    for read in (read_texts, read_results):
+        with suppress(EarmarkError):
+            assert read(folder / name).rows["id"].ne("").all()
+    with suppress(EarmarkError):
+        for regions in read_labels(folder / name).recordings.values():
+            assert all(0 <= each.start <= each.end < float("inf") for each in regions)
