@@ -1,6 +1,6 @@
 """Rebuild the recorded repair study: `python -m recipes.repair_study SPEECHOCEAN762 TRANSCRIPTS`.
 
-It fine-tunes wav2vec2-base-960h 15 times, in 80 minutes on one core with bfloat16, and resumes if stopped.
+It fine-tunes wav2vec2-base-960h 15 times, in an hour on one core with bfloat16, and resumes if stopped.
 `auto`'s bundled prior has seen speechocean762, so it is given one learned from the tables in TRANSCRIPTS.
 """
 
@@ -20,7 +20,7 @@ from core.text.align import align
 from core.training.schedule import Schedule
 
 SETTINGS = StudySettings(methods=("random", "auto", "prophet", "pep", "pep-d"), budgets=(100,))
-SCHEDULE = Schedule(epochs=3)  # the paper trains for 5
+SCHEDULE = Schedule(epochs=1)  # the paper trains for 5
 PRIOR_SOURCES = ("l2arctic-ABA.whisper-base", "artie.deepspeech-0.7.3", "librispeech-test-clean.whisper-base")
 
 

@@ -63,12 +63,12 @@ def users_files(tmp_path, monkeypatch, whistled):
     for folder, ids in (("takes", prompts["id"][:3]), ("takes-2", prompts["id"][3:])):
         Path(folder).mkdir()
         for key in ids:
-            shutil.copy(example.audio_path(key), folder)
+            shutil.copy(example.AUDIO / f"{key}.ogg", folder)
     pd.read_csv("corpus.csv")[["id", "text"]][:8].to_csv("script.csv", index=False)
     shutil.copy("s1.wav", "takes")
 
 
-@pytest.mark.parametrize("page", filter(blocks, PAGES), ids=lambda page: page.name)
+@pytest.mark.parametrize("page", list(filter(blocks, PAGES)), ids=lambda page: page.name)
 def test_the_examples_run(page, earmark, users_files):
     for is_slow, language, block in blocks(page):
         if language == "python":

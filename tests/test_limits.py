@@ -46,7 +46,7 @@ def test_each_limit_is_named_under_a_memory_cap(tmp_path):
         "explain long.wav --model drums": "limit of 60 minutes",
         "explain dense.wav --model drums": "the limit is 9 minutes",
         "explain clip.wav --model drums --queries 1000000": "from 20 to 100,000",
-        "explain clip.wav --model drums --method rf --queries 100000 --segment-seconds 0.01": "over the limit",
+        "explain clip.wav --model drums --method rf --queries 99999 --segment-seconds .01": "over the limit",
         "explain clip.wav --model drums --truth huge.txt": "100 MB",
         "rank huge.txt": "limit of 1 GB",
         "rank many.txt": "limit of 1,000,000 rows",

@@ -12,22 +12,35 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 ROOT = Path(__file__).parents[2]
-QUIET_NETWORK = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
+QUIET_NETWORK = [
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-quic",
+    "--no-proxy-server",
+]
 FAKE_MICROPHONE = ["--use-fake-device-for-media-stream", "--use-fake-ui-for-media-stream"]
 
 expect.set_options(timeout=90_000)
 
 
+def press(within, name):
+    """A button, once the page is at rest: a click on one that is being redrawn is lost."""
+    page = getattr(within, "page", within)
+    page.wait_for_timeout(300)
+    page.wait_for_selector("[data-test-script-state=notRunning]")
+    within.get_by_role("button", name=name).click()
+
+
 @contextmanager
-def running_app(*arguments, **environment):
+def running_app(*arguments, program=(sys.executable, "-m", "core"), folder=ROOT, **environment):
     with socket.socket() as free:
         free.bind(("127.0.0.1", 0))
         port = free.getsockname()[1]
-    command = [sys.executable, "-m", "core", "app", "--port", str(port), *map(str, arguments)]
+    command = [*program, "app", "--port", str(port), *map(str, arguments)]
     process = subprocess.Popen(
-        command, cwd=ROOT, env=os.environ | {"STREAMLIT_SERVER_HEADLESS": "true"} | environment
+        command, cwd=folder, env=os.environ | {"STREAMLIT_SERVER_HEADLESS": "true"} | environment
     )
-    url = f"http://localhost:{port}"
+    url = f"http://{environment.get('STREAMLIT_SERVER_ADDRESS', 'localhost')}:{port}"
     direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
     try:
         for _ in range(600):

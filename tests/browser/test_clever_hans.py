@@ -1,10 +1,6 @@
 from playwright.sync_api import expect
 
-
-def press(page, name):
-    page.wait_for_timeout(200)
-    page.wait_for_selector("[data-test-script-state=notRunning]")
-    page.get_by_role("button", name=name).click()
+from tests.browser.conftest import press
 
 
 def plays(page, sound):

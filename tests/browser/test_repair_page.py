@@ -1,0 +1,25 @@
+from playwright.sync_api import expect
+
+from core.prioritize.repair.study_result import RECORDED, load_repair_study
+from core.report.repair_text import study_verdict
+from tests.browser.conftest import press
+
+
+def test_the_recorded_study_opens_and_a_recognizer_is_tuned(start_app, page, whistled):
+    page.goto(f"{start_app('--model', whistled.model, HF_HUB_OFFLINE='1')}/study")
+    page.get_by_text("Our repair study").click()
+    expect(page.get_by_role("heading", name=study_verdict(load_repair_study(RECORDED))[0])).to_be_visible()
+    page.get_by_role("tab", name="Head to head").click()
+    expect(page.get_by_text("Does diversity help?")).to_be_visible()
+
+    page.get_by_text("Repair my recognizer").click()
+    page.get_by_role("textbox", name="A Kaldi").fill(str(whistled.corpus))
+    page.keyboard.press("Enter")
+    expect(page.get_by_text("48 sentences train, 6 pick the epoch and 6 test")).to_be_visible()
+    page.get_by_role("combobox", name="Recognizer").click()
+    page.get_by_role("option", name="model").click()
+    press(page, "Start")
+    expect(page.get_by_text("model was tuned on 48 sentences")).to_be_visible()
+    with page.expect_download() as download:
+        press(page, "Report")
+    assert "In 6 test sentences" in download.value.path().read_text(encoding="utf-8")

@@ -1,0 +1,55 @@
+"""Any address but localhost's makes a server shared, so a second loopback address will do."""
+
+import sys
+
+import pytest
+from playwright.sync_api import expect
+
+from core.storage.workspace import ASSETS
+from tests.browser.conftest import press
+
+SLOW = """
+import time
+import numpy as np
+def model(waveforms):
+    time.sleep(0.1)
+    return np.c_[waveforms.std(axis=1), np.zeros(len(waveforms))]
+"""
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux has more loopback addresses by default")
+def test_visitors_are_kept_apart_queue_and_cannot_name_paths(start_app, browser, page, tmp_path):
+    (tmp_path / "slow.py").write_text(SLOW)
+    url = start_app("--model", f"{tmp_path}/slow.py:model", STREAMLIT_SERVER_ADDRESS="127.0.0.2")
+    sound = (ASSETS / "clips" / "drums-3.flac").read_bytes()
+    page.goto(url)
+    upload = {"name": "private.flac", "mimeType": "audio/flac", "buffer": sound}
+    page.get_by_test_id("stSidebar").locator("input[type=file]").first.set_input_files(upload)
+    expect(page.get_by_role("combobox", name="Clip")).to_have_value("private.flac")
+    page.get_by_role("combobox", name="Method").click()
+    page.get_by_role("option", name="Random forest").click()
+    expect(page.get_by_text("3,000 queries")).to_be_visible()
+    press(page, "Explain")
+    expect(page.get_by_text("Querying the model")).to_be_visible()
+
+    with browser.new_context(viewport={"width": 1280, "height": 1000}) as context:
+        other = context.new_page()
+        other.goto(url)
+        expect(other.get_by_text("queries").last).to_be_attached()
+        press(other, "Explain")
+        expect(other.get_by_text("Waiting, with 1 ahead in the queue")).to_be_visible()
+        for box, absent in (("Clip", "private"), ("Model", "Another model")):
+            other.get_by_role("combobox", name=box).click()
+            expect(other.get_by_role("option").first).to_be_visible()
+            expect(other.get_by_role("option", name=absent)).to_have_count(0)
+            other.keyboard.press("Tab")
+        other.goto(f"{url}/saved")
+        expect(other.get_by_text("Nothing yet")).to_be_visible()
+        other.goto(f"{url}/study")
+        other.get_by_text("Repair my recognizer").click()
+        expect(other.get_by_text("started without recordings")).to_be_visible()
+
+    page.get_by_role("button", name="Cancel").click()
+    page.get_by_role("link", name="Saved").click()
+    expect(page.get_by_text("Only this browser can see them")).to_be_visible()
+    expect(page.get_by_text("private.flac").last).to_be_visible()
