@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from ..errors import EarmarkError
 
 LONGEST_SECONDS = 30  # of a sentence to train on: attention's memory grows with its square
+MOST_HOURS = 10
 MOST_VALIDATION = 60  # sentences, in a study: they are heard after every epoch of every run
 
 

@@ -32,7 +32,9 @@ def test_the_installed_wheel_explains_ranks_and_serves(tmp_path, page, monkeypat
     def run(*arguments):
         return json.loads(subprocess.check_output([*earmark, *arguments, "--json"], cwd=tmp_path))
 
-    assert run("explain", ROOT / "assets" / "clips" / "drums-3.flac", "--model", "drums")["target"] == "3 kicks"
+    assert (
+        run("explain", ROOT / "assets" / "clips" / "drums-3.flac", "--model", "drums")["target"] == "3 kicks"
+    )
     (tmp_path / "texts.txt").write_text("it is a good day\nkohlrabi and quinoa\n")
     assert [row["id"] for row in run("rank", "texts.txt")["ranking"]] == ["2", "1"]
     with running_app(program=earmark, folder=tmp_path) as url:

@@ -139,3 +139,21 @@ def test_a_file_that_cannot_be_opened_says_why(tmp_path, text, message):
     (tmp_path / "result.json").write_text(text)
     with pytest.raises(EarmarkError, match=message):
         Explanation.load(tmp_path / "result.json")
+
+
+def test_masked_copies_are_built_a_batch_at_a_time():
+    sizes = []
+
+    def model(waveforms):
+        sizes.append(waveforms.nbytes)
+        return waveforms[:, :2]
+
+    explain(Clip(np.tile(CLIP.samples, 5), 16_000), model, method="lr", queries=3000)
+    assert sum(sizes) > 1.9e9 and max(sizes) < 5e6
+
+
+def test_one_changed_sample_of_a_long_clip_is_another_clip():
+    samples = np.zeros(600_000)
+    assert (
+        Clip(samples, 16_000).digest != Clip(np.where(np.arange(600_000) == 345_679, 0.1, 0), 16_000).digest
+    )

@@ -88,6 +88,11 @@ def test_wav2vec2_gives_the_example_its_transcripts_again(wav2vec2):
     assert sum(row.character_errors for row in again) < 0.05 * sum(row.characters for row in again)
 
 
+def test_words_that_whisper_invents_in_silence_are_insertions(whisper):
+    row = align("", whisper(Clip(np.zeros(3 * RATE), RATE)), "basic")
+    assert row.errors > 0 and {step.kind for step in row.steps} == {"insert"}
+
+
 def test_whisper_hears_past_thirty_seconds(whisper):
     filler = np.concatenate([spoken(f"conversation-{n:02}").samples for n in range(1, 21)])[: 31 * RATE]
     assert len(filler) == 31 * RATE

@@ -10,7 +10,6 @@ import time
 import zlib
 from dataclasses import dataclass, replace
 from functools import cache
-from itertools import islice
 
 import numpy as np
 import pandas as pd
@@ -64,7 +63,6 @@ CASES = {
         Case("muffling", "angry", 0, 1.0),
         Case("pause", "neutral", 0, 1.0),
     ],
-    "faint": [Case("beep", "happy", level, 1.0) for level in (-25, -35, -45)],
     "development": [
         Case("sneezing", "happy", -3, 0.6),
         Case("chirp", "sad", -20, 0.7),
@@ -195,7 +193,7 @@ def main(corpora, cases, only):
     for case in [CASES[cases][number] for number in only] if only else CASES[cases]:
         cues = write_clips(case, audited, folder := home / str(case) / "clips", shelf)
         models = {"planted": trained(case, splits, folder.with_name("model"), shelf), "clean": clean}
-        for name, model in islice(models.items(), 1 if cases == "faint" else 2):
+        for name, model in models.items():
             gain, audit = reliance(case, model, audited, shelf), run_audit(FolderSource(str(folder)), model)
             is_cue = [is_the_cue(each, case, cues) for each in audit.findings]
             outcomes.append((gain, any(is_cue[:1]), any(is_cue)))

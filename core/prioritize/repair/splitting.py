@@ -40,9 +40,8 @@ def divide(
     notes, speakers = list(recordings.notes), speakers_of(recordings.rows)
     recordings = replace(recordings, notes=())
     chosen = np.ones(len(recordings), bool) if selection is None else _selected(recordings, selection, notes)
-    free = ~np.isin(
-        _stretches(recordings), [key for each in (validation, test) if each for key in _stretches(each)]
-    )
+    taken = [key for each in (validation, test) if each for key in _stretches(each)]
+    free = ~np.isin(_stretches(recordings), taken) if taken else np.ones(len(recordings), bool)
     groups = speakers if len(set(speakers[free])) >= _FEWEST_SPEAKERS else np.arange(len(recordings))
     shares = pd.Series(chosen[free]).groupby(groups[free]).mean().sample(frac=1, random_state=seed)
     spare, tenth, held = shares.sort_values(kind="stable").index, max(1, len(shares) // 10), []

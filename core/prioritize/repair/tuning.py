@@ -24,7 +24,7 @@ from ...models.recognizer import NamedRecognizer
 from ...progress import Progress
 from ...storage.files import digest_of
 from ...training.recognizers import Reading, Tuned, finetune
-from ...training.schedule import LONGEST_SECONDS, Schedule
+from ...training.schedule import LONGEST_SECONDS, MOST_HOURS, Schedule
 from ...training.spelling import spell
 
 _TRAINABLE = ("wav2vec2", "hubert", "wavlm")
@@ -61,6 +61,10 @@ def can_teach(results: Sentences, recognizer: NamedRecognizer) -> tuple[np.ndarr
 
 
 def readings_of(rows: pd.DataFrame) -> list[Reading]:
+    if rows["duration"].sum() > 3600 * MOST_HOURS:
+        raise EarmarkError(
+            f"Fine-tuning holds its recordings in memory, up to {MOST_HOURS} hours. Select fewer."
+        )
     load: Callable[..., Clip] = lru_cache(maxsize=1)(load_audio)
     return [
         Reading(cut_row(load(Path(row["audio"])), row), row["text"], row["hypothesis"])
