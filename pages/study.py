@@ -18,7 +18,7 @@ ABOUT_RECORDED = (
 )
 ABOUT_REPAIR = (
     ":blue-badge[Recorded earlier] :orange-badge[Reduced scale] wav2vec2-base-960h on speechocean762, "
-    "tested on other speakers, at one budget with three splits. Auto's prior never saw this corpus."
+    "tested on other speakers: one epoch, one budget, three splits. Auto's prior never saw this corpus."
 )
 OURS, MINE, OUR_REPAIR, MY_REPAIR = "Our study", "My results", "Our repair study", "Repair my recognizer"
 

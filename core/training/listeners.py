@@ -22,7 +22,7 @@ def train_listener(
     torch.manual_seed(seed)
     network = Listener(len(labels))
     network.mel_filters.copy_(torch.from_numpy(mel(sr=RATE, n_fft=FFT_SIZE, n_mels=BANDS).T))
-    spectrograms, targets = [], list[int]()
+    spectrograms, targets = [], list[object]()
     for clip, target in map(examples.make, range(examples.count)):
         progress("Preparing the clips", len(targets), examples.count)
         spectrograms.append(network.spectrogram(torch.from_numpy(clip.at_rate(RATE).samples)[None])[0].T)

@@ -10,7 +10,7 @@ from ..study.design import StudySettings, usable_budgets
 from ..transcribing import readable_rows
 
 USUAL_PACE = 0.4  # seconds to transcribe a short sentence with wav2vec2-base, on a laptop's core
-_LEARNING, _CHECKING = 1.4, 0.6  # a sentence in an epoch, in transcriptions. Both skip the convolutions
+_LEARNING, _CHECKING = 2.6, 0.6  # a sentence in an epoch, in transcriptions. Both skip the convolutions
 _TIMED = 6
 
 
