@@ -10,8 +10,7 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 from core.api import Region, explain, load_audio, load_model
-from core.benchmark import run as running
-from core.benchmark import summary
+from core.benchmark import clip_unit, summary
 from core.benchmark.measures import trimmed_labels, without_top
 from core.benchmark.plan import Plan
 from core.benchmark.replay import missing_corpora, replay
@@ -115,7 +114,7 @@ def test_a_cancelled_run_asks_no_query_twice(beeps, monkeypatch):
     assert (len(load_run(run_path(plan)).clips), load_run(run_path(plan)).planned) == (1, 3)
     resumed = run_benchmark(plan)
     assert sum(asked) < 3 * (183 + 15 + 10)  # with faithfulness, and the checks that the model is unchanged
-    monkeypatch.setattr(running, "measure", None)
+    monkeypatch.setattr(clip_unit, "measure", None)
     assert json.dumps(run_benchmark(plan).to_dict()) == json.dumps(resumed.to_dict())
 
 
