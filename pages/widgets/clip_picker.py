@@ -15,8 +15,10 @@ from core.storage.uploads import list_uploads, store_upload
 from .memory import memorize, recall, remembered
 from .messages import showing_errors
 from .owner import current_owner
+from .uploader import dropped
 
 _MOST_LISTED = 20_000
+_UPLOAD, _RECORD = "clip-upload", "clip-record"
 _DEMOS = {str(demo.audio): demo for demo in DEMOS}
 
 
@@ -34,6 +36,8 @@ def choose_clip(page: str, path: Path) -> None:
 def pick_clip(page: str, on_change: Callable[[Path], None]) -> Path:
     """`on_change` is told when the user moves to another clip."""
     key = launch().memory_key(f"{page}.clip")
+    for widget in (_UPLOAD, _RECORD):
+        _keep_new(widget, key)
     offered = {path: title for folder in launch().data for path, title in _titles_in(folder).items()}
     titles = offered | {path: f"Demo: {demo.title}" for path, demo in _DEMOS.items()}
     uploads = {str(path): path.name for path in list_uploads(current_owner(), "clips")}
@@ -51,30 +55,20 @@ def pick_clip(page: str, on_change: Callable[[Path], None]) -> Path:
     memorize(f"{key}.last", chosen)
     types = [suffix[1:] for suffix in AUDIO_SUFFIXES]
     upload, record = st.tabs(["Upload", "Record"])
-    upload.file_uploader(
-        "Your own clip",
-        types,
-        key="clip-upload",
-        on_change=_keep,
-        args=("clip-upload", key),
-        label_visibility="collapsed",
-    )
-    record.audio_input(
-        "Record a clip",
-        sample_rate=48_000,
-        key="clip-record",
-        on_change=_keep,
-        args=("clip-record", key),
-        label_visibility="collapsed",
-    )
+    upload.file_uploader("Your own clip", types, key=_UPLOAD, label_visibility="collapsed")
+    record.audio_input("Record a clip", sample_rate=48_000, key=_RECORD, label_visibility="collapsed")
     return Path(chosen)
 
 
-def _keep(widget: str, key: str) -> None:
-    if file := st.session_state[widget]:
-        name = time.strftime("Recording %Y-%m-%d %H.%M.%S.wav") if widget == "clip-record" else file.name
-        with showing_errors():
-            memorize(key, str(store_upload(current_owner(), "clips", name, file.getvalue())))
+def _keep_new(widget: str, key: str) -> None:
+    """Not a callback: one that a rerun interrupts is never called again."""
+    kept = st.session_state.setdefault("kept_clips", set())
+    for file in dropped(widget):
+        if file.file_id not in kept:
+            name = time.strftime("Recording %Y-%m-%d %H.%M.%S.wav") if widget == _RECORD else file.name
+            with showing_errors():
+                memorize(key, str(store_upload(current_owner(), "clips", name, file.getvalue())))
+                kept.add(file.file_id)
 
 
 def _numbered(titles: dict[str, str]) -> dict[str, str]:

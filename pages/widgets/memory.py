@@ -1,5 +1,6 @@
 """Choices that survive a change of page, a reload and a restart. Keys start with the page's name."""
 
+from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -25,9 +26,9 @@ def recall(key: str, default: Any = None) -> Any:
 def memorize(key: str, value: Any) -> None:
     """Keep a JSON value. A `remembered` widget with this key takes it when it is next drawn."""
     if recall(key) != value:
-        st.session_state["memory"][key] = value
-        with suppress(EarmarkError):
-            write_document(_path(), "choices", _VERSION, {"choices": _stored() | {key: value}})
+        _keep(key, value)
+        # The widget is made anew: a poll already on its way carries the old value, which would undo this.
+        _renewals()[key] += 1
 
 
 def remembered(
@@ -46,15 +47,32 @@ def remembered(
             value = [item for item in value if item in options]
         elif value not in options:
             value = default
-    if key not in st.session_state or st.session_state[key] != value:
-        st.session_state[key] = value
+    drawn = _widget_key(key)
+    if drawn not in st.session_state or st.session_state[drawn] != value:
+        st.session_state[drawn] = value
 
     def changed() -> None:
-        memorize(key, st.session_state[key])
+        if drawn != _widget_key(key):
+            return
+        _keep(key, st.session_state[drawn])
         if after_change:
             after_change()
 
-    return widget(label, key=key, on_change=changed, **settings)
+    return widget(label, key=drawn, on_change=changed, **settings)
+
+
+def _keep(key: str, value: Any) -> None:
+    st.session_state["memory"][key] = value
+    with suppress(EarmarkError):
+        write_document(_path(), "choices", _VERSION, {"choices": _stored() | {key: value}})
+
+
+def _widget_key(key: str) -> str:
+    return f"{key}.{_renewals()[key]}"
+
+
+def _renewals() -> Counter[str]:
+    return st.session_state.setdefault("renewals", Counter())
 
 
 def _path() -> Path:

@@ -17,6 +17,7 @@ from core.storage.uploads import store_upload
 from .memory import memorize, recall, remembered
 from .messages import showing_errors
 from .owner import current_owner, is_shared
+from .uploader import dropped
 
 BROUGHT = "The result's model"
 _ANOTHER, _AS_IT_SAYS = "Another model…", "As the model says"
@@ -73,7 +74,7 @@ def _another_model(page: str) -> str:
     key = f"{page}.another"
 
     def keep() -> None:
-        if file := st.session_state["onnx-upload"]:
+        for file in dropped("onnx-upload"):
             with showing_errors():
                 memorize(key, str(store_upload(current_owner(), "models", file.name, file.getvalue())))
 

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 import streamlit as st
+from streamlit.runtime.uploaded_file_manager import UploadedFile
 
 from core.storage.uploads import store_upload
 
@@ -14,15 +15,23 @@ from .owner import current_owner
 def uploader(label: str, kind: str, receive: Callable[[list[Path]], None], *, several: bool = False) -> None:
     """Stores what is dropped on it, hands over the paths, and empties itself."""
     counter = f"{kind}_uploads"
-    key = f"uploader_{kind}_{st.session_state.get(counter, 0)}"
+    turn = st.session_state.get(counter, 0)
+    key = f"uploader_{kind}_{turn}"
 
     def store() -> None:
-        dropped = st.session_state[key] if several else [st.session_state[key]]
+        if turn != st.session_state.get(counter, 0):
+            return  # a poll that left the browser before the uploader was emptied
         with showing_errors():
             owner = current_owner()
-            if paths := [store_upload(owner, kind, file.name, file.getvalue()) for file in dropped if file]:
+            if paths := [store_upload(owner, kind, file.name, file.getvalue()) for file in dropped(key)]:
                 receive(paths)
-        st.session_state[counter] = st.session_state.get(counter, 0) + 1
+        st.session_state[counter] = turn + 1
 
     with st.container(key=f"upload_{kind}"):
         st.file_uploader(label, key=key, on_change=store, accept_multiple_files=several)
+
+
+def dropped(key: str) -> list[UploadedFile]:
+    """The files in an upload widget. A poll already on its way may name one that has since been deleted."""
+    held = st.session_state.get(key)
+    return [file for file in (held if isinstance(held, list) else [held]) if isinstance(file, UploadedFile)]

@@ -8,6 +8,7 @@ import soundfile
 from playwright.sync_api import expect
 
 from core.synthesis.drums import drum_sequence, synthesize_kit
+from tests.browser.conftest import press
 
 HOSTILE = "<b>x</b> $y$ ![](z) :red[w]"
 MODELS = f"""
@@ -17,6 +18,10 @@ def model(waveforms):
     time.sleep(0.05)
     return np.c_[20 * np.abs(waveforms[:, 8000:11200]).mean(axis=1), np.ones(len(waveforms))]
 model.labels = [{HOSTILE!r}, "other"]
+"""
+SLOW_LINK = """
+const send = WebSocket.prototype.send;
+WebSocket.prototype.send = function (data) { setTimeout(send.bind(this, data.slice()), 600); };
 """
 
 
@@ -141,6 +146,23 @@ def test_from_the_demo_to_an_upload_run_play_mask_and_download(start_app, page, 
     page.get_by_role("button", name="Play", exact=True).click()
     page.wait_for_function("() => document.querySelector('audio').currentTime > 0.2")
     assert [each for each in requested if each.startswith("http")] == []
+
+
+def test_uploads_stay_chosen_while_a_job_is_polled_over_a_slow_link(start_app, page, tmp_path):
+    (tmp_path / "mine.py").write_text(MODELS)
+    page.goto(start_app("--model", f"{tmp_path}/mine.py:model"))
+    expect(page.get_by_test_id("stMain").get_by_text("to see which moments decide")).to_be_visible()
+    use_the_forest(page, 100_000)
+    press(page, "Explain")
+    expect(page.get_by_text("Querying the model")).to_be_visible()
+    page.add_init_script(SLOW_LINK)
+    page.reload()
+    for number in range(4):
+        soundfile.write(path := tmp_path / f"{number}.wav", np.sin(np.arange(32_000) / (5 + number)), 16_000)
+        upload(page, path)
+        expect(page.get_by_role("combobox", name="Clip")).to_have_value(path.name)
+        page.wait_for_timeout(1500)
+        assert page.get_by_role("combobox", name="Clip").input_value() == path.name
 
 
 def test_a_long_run_of_ones_own_model_previews_survives_a_reload_and_cancels(start_app, page, tmp_path):

@@ -14,6 +14,7 @@ from core.storage.uploads import store_upload
 from ..memory import memorize, recall, remembered
 from ..messages import showing_errors
 from ..owner import current_owner
+from ..uploader import dropped
 
 _LAST_FILE = "explain.truth.last"
 
@@ -48,7 +49,7 @@ def pick_truth(clip: Clip, demo: Demo | None, target: str) -> Truth:
 
 
 def _keep(key: str) -> None:
-    file = st.session_state[f"{key}.upload"]
+    file = next(iter(dropped(f"{key}.upload")), None)
     with showing_errors():
         path = str(store_upload(current_owner(), "labels", file.name, file.getvalue())) if file else ""
         memorize(f"{key}.file", path)
