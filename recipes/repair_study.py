@@ -1,6 +1,6 @@
 """Rebuild the recorded repair study: `python -m recipes.repair_study SPEECHOCEAN762 TRANSCRIPTS`.
 
-It fine-tunes wav2vec2-base-960h 15 times, in an hour on one core with bfloat16, and resumes if stopped.
+It fine-tunes wav2vec2-base-960h 15 times, in about two core-hours, and resumes if stopped.
 `auto`'s bundled prior has seen speechocean762, so it is given one learned from the tables in TRANSCRIPTS.
 """
 
@@ -8,7 +8,7 @@ from pathlib import Path
 
 import typer
 
-from core.cli.output import progress_bar
+from core.cli.output import SchedulerOption, pool_at, progress_bar
 from core.corpora.recordings import read_recordings
 from core.corpora.sentences import read_results
 from core.models.recognizer import DEFAULT_RECOGNIZER, load_recognizer
@@ -29,11 +29,13 @@ def unseen_prior(transcripts: Path) -> Prior:
     return train_prior([[align(*pair) for pair in table.pairs] for table in tables])
 
 
-def main(speechocean: Path, transcripts: Path) -> None:
+def main(speechocean: Path, transcripts: Path, scheduler: SchedulerOption = None) -> None:
     corpora, recognizers = [read_recordings(speechocean)], [load_recognizer(DEFAULT_RECOGNIZER)]
-    with progress_bar() as progress:
+    with pool_at(scheduler) as pool, progress_bar() as progress:
         prior = unseen_prior(transcripts)
-        study = run_repair_study(corpora, recognizers, SETTINGS, SCHEDULE, prior=prior, progress=progress)
+        study = run_repair_study(
+            corpora, recognizers, SETTINGS, SCHEDULE, prior=prior, pool=pool, progress=progress
+        )
     save_repair_study(study, RECORDED)
 
 
