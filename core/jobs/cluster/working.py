@@ -1,9 +1,11 @@
 """What runs in a Dask worker."""
 
+import ctypes
 import pickle
+import sys
 import threading
 from dataclasses import dataclass, replace
-from functools import lru_cache
+from functools import cache, lru_cache
 from pathlib import Path
 
 import torch
@@ -17,6 +19,7 @@ from ...progress import no_progress
 from ...units import attempt
 
 _MODELS_KEPT = 2
+_M_TOP_PAD, _M_MMAP_THRESHOLD = -2, -3  # glibc's mallopt
 # Torch's seed belongs to the process, so two units at once would make results depend on scheduling.
 _ONE_AT_A_TIME = threading.Lock()
 
@@ -46,8 +49,18 @@ def run_packed(packed: bytes) -> bytes:
     from distributed import get_worker
 
     with _ONE_AT_A_TIME:
+        _reuse_freed_memory()
         torch.set_num_threads(get_worker().state.nthreads)
         return pickle.dumps(attempt(lambda progress: pickle.loads(packed)(progress), no_progress))
+
+
+@cache
+def _reuse_freed_memory() -> None:
+    """Dask has glibc give each freed tensor back, and page faults then take a quarter of the time."""
+    if sys.platform == "linux":
+        mallopt = ctypes.CDLL(None).mallopt
+        mallopt(_M_MMAP_THRESHOLD, 32 << 20)
+        mallopt(_M_TOP_PAD, 256 << 20)
 
 
 @lru_cache(_MODELS_KEPT)
