@@ -142,7 +142,8 @@ def _of_explanation(path: Path) -> str:
 
 def _of_benchmark(path: Path) -> str:
     run = load_run(path)
-    return f"{TASKS[run.plan.task].title} · {run.planned} clips · {run.plan.queries:,} queries"
+    clips = "1 clip" if run.planned == 1 else f"{run.planned} clips"
+    return f"{TASKS[run.plan.task].title} · {clips} · {run.plan.queries:,} queries"
 
 
 def _of_audit(path: Path) -> str:
