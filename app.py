@@ -3,6 +3,8 @@
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
+# Plotly uses pandas if it is in sys.modules, even while another visitor's thread is still importing it.
+import pandas  # noqa: F401
 import streamlit as st
 from starlette.middleware import Middleware
 

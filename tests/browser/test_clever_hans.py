@@ -29,7 +29,7 @@ def test_the_demo_flips_the_prediction_and_the_audit_finds_the_cough(start_app, 
 
     press(page, "Start over")
     expect(page.get_by_role("heading", name="Clever Hans scores better")).to_be_visible()
-    page.get_by_text("4 · The numbers").click()
+    page.get_by_role("radio", name="The numbers").click()
     expect(page.get_by_text("Test clips with the cough")).to_be_visible()
     press(page, "Could you find it without being told?")
     expect(page.get_by_role("heading", name="For “happy”, the model relies on a sound")).to_be_visible()

@@ -61,7 +61,7 @@ def download(page, name):
 
 
 def upload(page, path):
-    page.get_by_test_id("stSidebar").locator("input[type=file]").first.set_input_files(path)
+    page.locator(".st-key-clip-upload input[type=file]").set_input_files(path)
 
 
 def use_the_forest(page, count):

@@ -19,7 +19,7 @@ def test_a_stored_workspace_is_listed_reopened_and_deleted(start_app, page, home
     page.goto(f"{start_app(HF_HUB_OFFLINE='1')}/saved")
     for listed, shown in [
         ("drums · Auto", "Auto asked about"),
-        ("1 clips", "Clips scored: 1"),
+        ("1 clip ·", "Clips scored: 1"),
         ("mood-cough on 9 clips", "the model relies on a sound"),
         ("tuned on 100 sentences", "Test WER fell from 60.0% to 20.0%"),
         ("2 methods compared", "Auto repaired most"),

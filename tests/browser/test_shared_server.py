@@ -24,7 +24,7 @@ def test_visitors_are_kept_apart_queue_and_cannot_name_paths(start_app, browser,
     sound = (ASSETS / "clips" / "drums-3.flac").read_bytes()
     page.goto(url)
     upload = {"name": "private.flac", "mimeType": "audio/flac", "buffer": sound}
-    page.get_by_test_id("stSidebar").locator("input[type=file]").first.set_input_files(upload)
+    page.locator(".st-key-clip-upload input[type=file]").set_input_files(upload)
     expect(page.get_by_role("combobox", name="Clip")).to_have_value("private.flac")
     page.get_by_role("combobox", name="Method").click()
     page.get_by_role("option", name="Random forest").click()
