@@ -66,6 +66,7 @@ def test_from_a_chart_to_a_clip_that_plays_with_its_truth_and_every_curve(start_
     ).to_be_visible()
 
 
+@pytest.mark.slow
 def test_a_clip_without_its_audio_shows_its_curves_and_offers_the_download(start_app, page, mirror):
     with zipfile.ZipFile(mirror.folder / "master.zip", "w") as archive:
         archive.writestr("ESC-50-master/README.md", "")
@@ -86,6 +87,7 @@ def test_a_clip_without_its_audio_shows_its_curves_and_offers_the_download(start
     play(page)
 
 
+@pytest.mark.slow
 def test_a_run_of_ones_own_uploads(start_app, page, tmp_path, home):
     rng, rows = np.random.default_rng(3), ["file;start;end;label", "lost;0;1;kick"]
     for name in ("one", "two"):

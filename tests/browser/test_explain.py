@@ -148,6 +148,7 @@ def test_from_the_demo_to_an_upload_run_play_mask_and_download(start_app, page, 
     assert [each for each in requested if each.startswith("http")] == []
 
 
+@pytest.mark.slow
 def test_uploads_stay_chosen_while_a_job_is_polled_over_a_slow_link(start_app, page, tmp_path):
     (tmp_path / "mine.py").write_text(MODELS)
     page.goto(start_app("--model", f"{tmp_path}/mine.py:model"))
@@ -165,6 +166,7 @@ def test_uploads_stay_chosen_while_a_job_is_polled_over_a_slow_link(start_app, p
         assert page.get_by_role("combobox", name="Clip").input_value() == path.name
 
 
+@pytest.mark.slow
 def test_a_long_run_of_ones_own_model_previews_survives_a_reload_and_cancels(start_app, page, tmp_path):
     (tmp_path / "mine.py").write_text(MODELS)
     (tmp_path / "clips").mkdir()

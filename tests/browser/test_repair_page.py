@@ -1,3 +1,4 @@
+import pytest
 from playwright.sync_api import expect
 
 from core.prioritize.repair.study_result import RECORDED, load_repair_study
@@ -5,6 +6,7 @@ from core.report.repair_text import study_verdict
 from tests.browser.conftest import press
 
 
+@pytest.mark.slow
 def test_the_recorded_study_opens_and_a_recognizer_is_tuned(start_app, page, whistled):
     page.goto(f"{start_app('--model', whistled.model, HF_HUB_OFFLINE='1')}/study")
     page.get_by_text("Our repair study").click()

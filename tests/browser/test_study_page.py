@@ -1,6 +1,7 @@
 import csv
 import io
 
+import pytest
 from playwright.sync_api import expect
 
 from core.prioritize.study.result import RECORDED, load_study
@@ -23,6 +24,7 @@ def choose(page, label, option):
     page.get_by_role("option", name=option).click()
 
 
+@pytest.mark.slow
 def test_the_recorded_study_opens_full_and_a_users_table_is_studied(start_app, page):
     recorded = load_study(RECORDED)
     page.goto(f"{start_app()}/study")

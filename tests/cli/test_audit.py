@@ -1,10 +1,13 @@
 import json
 
+import pytest
+
 from core.shortcuts.audit.result import RECORDED
 
 CLIPS = RECORDED.with_name("clips")
 
 
+@pytest.mark.slow
 def test_the_cough_is_found_blind_and_is_gone_in_a_retest_on_the_clean_model(earmark, tmp_path):
     saved, report = tmp_path / "audit.json", tmp_path / "audit.html"
     result = earmark(

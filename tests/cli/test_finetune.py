@@ -65,6 +65,7 @@ def test_mistakes_are_named_before_any_work(earmark, whistled, tmp_path):
         assert run.code == 2 and message in run.err
 
 
+@pytest.mark.slow
 def test_the_full_study_states_its_size_reports_every_run_and_resumes(
     earmark, whistled, tmp_path, monkeypatch
 ):

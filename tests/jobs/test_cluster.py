@@ -64,6 +64,7 @@ def test_a_benchmark_survives_a_killed_worker_with_the_same_results(both_ways, c
     assert sorted(loads) == sorted(str(each.pid) for each in cluster.workers)
 
 
+@pytest.mark.slow
 def test_an_audit_is_the_same(both_ways, tmp_path):
     for label in ("happy", "sad"):
         shutil.copytree(RECORDED.with_name("clips") / label, tmp_path / "clips" / label)
@@ -82,6 +83,7 @@ def test_a_study_is_the_same(both_ways):
     assert there == here and len(there["standings"]["wer"]) == 4
 
 
+@pytest.mark.slow
 def test_a_repair_study_runs_there(both_ways, whistled):
     options = ["--method", "random", "--budget", 8, "--splits", 1, "--epochs", 1]
     here, there = both_ways("study", whistled.corpus, "--recognizer", whistled.model, *options)
