@@ -95,6 +95,8 @@ def main():
             page.goto(f"{url}/benchmark")
             page.get_by_text("My runs").click()
             page.get_by_text("Start a run").click()
+            page.get_by_role("combobox", name="Task").click()
+            page.get_by_role("option", name="Drums").click()
             press(page, "Run the benchmark")
             page.get_by_text("Querying the model").wait_for()
             page.get_by_text("Our results").click()
