@@ -1,7 +1,7 @@
 """What a run says: means over its clips, with intervals, and whether the paper's findings hold in it."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from itertools import product
 from typing import Any
 
@@ -31,7 +31,7 @@ class Lead:
 
 def scores_table(run: Run) -> pd.DataFrame:
     """A row for each clip, method and fill, with the fields of `Scores`."""
-    return pd.DataFrame({"clip": clip.name} | asdict(each) for clip in run.clips for each in clip.scores)
+    return pd.DataFrame({"clip": clip.name} | vars(each) for clip in run.clips for each in clip.scores)
 
 
 def aucs(run: Run) -> dict[Curve, np.ndarray]:
@@ -93,9 +93,10 @@ def method_orders(run: Run, fill: str) -> dict[str, list[str]]:
 
 def _by_curve(run: Run, *, every_fill: bool = False) -> list[tuple[Curve, pd.DataFrame]]:
     table = scores_table(run)
+    methods, used = table["method"].to_numpy(), table["fill"].to_numpy()
 
     def rows(method: str, fill: str) -> pd.DataFrame:
-        return table[(table["method"] == method) & (table["fill"] == fill)]
+        return table[(methods == method) & (used == fill)]
 
     fills, curves = run.plan.fills, list[tuple[Curve, pd.DataFrame]]()
     for method in (*run.plan.methods, *BASELINES):

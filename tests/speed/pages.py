@@ -45,6 +45,19 @@ def first_draw(page, url, sign):
     return time.perf_counter() - started
 
 
+def from_the_menu(page, name, sign):
+    """As `first_draw`, but in an open app, whose scripts the browser has already loaded."""
+    other = "clever_hans" if name == "saved" else "saved"
+    page.locator(f"header a[href$='/{other}']").first.click()
+    page.wait_for_selector(PAGES[other][0], state="attached")
+    page.wait_for_selector("[data-test-script-state=notRunning]")
+    page.wait_for_selector(sign, state="detached")
+    started = time.perf_counter()
+    page.locator(f"header a[href$='/{name}']").first.evaluate("link => link.click()")
+    page.wait_for_selector(sign, state="attached")
+    return time.perf_counter() - started
+
+
 def answers(page, controls):
     """Timed in the browser, from the click to the text's arrival, or for !text its going."""
     for label, text in 3 * controls:
@@ -91,7 +104,9 @@ def main():
             for name, (sign, controls) in PAGES.items():
                 draws = [first_draw(page, f"{url}/{name}", sign) for _ in range(3)][1:]
                 answer = statistics.median(answers(page, controls))
-                print(f"/{name}: draws in {max(draws):.2f} s, answers in {answer:.2f} s", flush=True)
+                menu = max(from_the_menu(page, name, sign) for _ in range(2))
+                print(f"/{name}: loads in {max(draws):.2f} s, {menu:.2f} s from the menu", flush=True)
+                print(f"/{name}: answers in {answer:.2f} s", flush=True)
             page.goto(f"{url}/benchmark")
             page.get_by_text("My runs").click()
             page.get_by_text("Start a run").click()
