@@ -102,9 +102,9 @@ def study_verdict(study: RepairStudy) -> tuple[str, str]:
     if not best["gain"] > 0:
         return "No selection repaired the recognizer", "Try a larger budget, or more epochs."
     title = f"{TITLES[best['method']]} repaired most: test WER fell by {best['gain']:.0%} of itself"
-    lead = (
-        "No ranking beat it." if best["method"] == "random" else compare_two(study, best["method"], "random")
-    )
+    if "random" in set(table["method"]) and not (table["low"] > 0).any():
+        title = f"Test WER fell by up to {best['gain']:.0%} of itself, but no ranking clearly beat random"
+    lead = compare_two(study, best["method"], "random") if best["method"] != "random" else "Random did best."
     few = f" With {runs} {'run' if runs == 1 else 'runs'}, Wilcoxon's test cannot reach p < 0.05."
     return title, lead + few * (runs < _FEWEST_TO_TEST)
 

@@ -22,7 +22,7 @@ def test_a_stored_workspace_is_listed_reopened_and_deleted(start_app, page, home
         ("1 clip ·", "Clips scored: 1"),
         ("mood-cough on 9 clips", "the model relies on a sound"),
         ("tuned on 100 sentences", "Test WER fell from 60.0% to 20.0%"),
-        ("2 methods compared", "Auto repaired most"),
+        ("2 methods compared", "Test WER fell by up to"),
     ]:
         press(row(page, listed), "Open")
         expect(page.get_by_text(shown).first).to_be_visible()
@@ -31,7 +31,8 @@ def test_a_stored_workspace_is_listed_reopened_and_deleted(start_app, page, home
     with page.expect_download() as download:
         page.get_by_role("button", name="CSV").click()
     assert "007,'=1+1" in download.value.path().read_text(encoding="utf-8")
-    page.keyboard.press("Escape")
+    page.get_by_role("dialog").get_by_role("button", name="Close").click()
+    expect(page.get_by_role("dialog")).to_have_count(0)
     press(row(page, "2 sentences from prompts.csv"), "Delete")
     page.get_by_role("button", name="Yes, delete").click()
     expect(page.get_by_text("2 sentences from prompts.csv")).to_have_count(0)

@@ -10,6 +10,7 @@ from core.prioritize.repair.features import Features
 from core.prioritize.repair.splitting import divide, leaks, split_by_speaker
 from core.prioritize.repair.study_result import RepairStudy
 from core.prioritize.study.design import StudySettings
+from core.report.repair_text import study_verdict
 from core.text.align import align
 from core.training.schedule import Schedule
 
@@ -83,3 +84,6 @@ def test_methods_are_paired_within_runs():
     assert summary.duels(study).iloc[0][["other", "wins", "p"]].tolist() == ["pep", 6, 2 / 2**6]
     wer = summary.correlations(study).iloc[0]
     assert wer["within_cases"] < -0.9 and wer["within_splits"] == pytest.approx(1)
+    assert study_verdict(study)[0].startswith("Auto repaired most")
+    one_run = RepairStudy(StudySettings(), Schedule(), study.results.query("split == 0"))
+    assert study_verdict(one_run)[0].endswith("no ranking clearly beat random")
