@@ -5,6 +5,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -41,7 +42,9 @@ if __name__ == "__main__":
     for command, make, unit, sizes in CASES:
         for size in sizes:
             with tempfile.TemporaryDirectory() as home:
-                make(path := Path(home, "input.wav" if make is recording else "input.csv"), size)
+                path = Path(home, "input.wav" if make is recording else "input.csv")
+                with ProcessPoolExecutor(1) as apart:  # a child inherits its parent's peak memory
+                    apart.submit(make, path, size).result()
                 words, started = command.replace("FILE", str(path)).split(), time.perf_counter()
                 quiet = {"stdout": subprocess.DEVNULL, "env": os.environ | {"EARMARK_HOME": home}}
                 _, status, usage = os.wait4(
