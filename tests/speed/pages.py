@@ -89,7 +89,7 @@ def visit(url, name):
         socket.send(ask.SerializeToString())
         while (said := ForwardMsg.FromString(socket.recv(120))).WhichOneof("type") != "script_finished":
             assert not said.delta.new_element.HasField("exception")
-    return time.perf_counter() - started
+        return time.perf_counter() - started  # before the closing handshake, which can wait 10 s
 
 
 def main():
