@@ -16,6 +16,7 @@ from ..prioritize.repair.features import FEATURES
 from ..prioritize.repair.result import Change, Compared, Repair
 from ..prioritize.repair.study_result import RepairStudy
 from ..prioritize.study.scoring import TITLES
+from ..text.align import pool
 from .explanation.player import data_url
 from .study_text import SIGNIFICANT, p_value
 from .tiles import REPORT_STYLE, Said, Tile, tiles_html
@@ -38,10 +39,13 @@ def headline(repair: Repair) -> str:
 def support(repair: Repair) -> list[str]:
     fixed, broken = repair.words()[["fixed", "broken"]].sum().astype(int)
     units = "speakers" if repair.resamples_speakers else "sentences"
+    before = pool(each.before for each in repair.compared).insertions
+    after = pool(each.after for each in repair.compared).insertions
     return [
         f"{short_name(repair.model)} was tuned on {repair.sentences:,} sentences ({repair.minutes:.1f} min). "
         f"Epoch {repair.epoch} of {repair.schedule.epochs} did best on the validation set.",
-        f"In {len(repair.test):,} test sentences, it fixed {fixed:,} words and broke {broken:,}.",
+        f"In {len(repair.test):,} test sentences, it fixed {fixed:,} words and broke {broken:,}. "
+        f"Words heard but never said went from {before:,} to {after:,}.",
         f"WER {_change(repair.wer)}. CER {_change(repair.cer)}. Intervals are paired, over {units}.",
     ]
 

@@ -10,7 +10,7 @@ from core.prioritize.repair.features import Features
 from core.prioritize.repair.splitting import divide, leaks, split_by_speaker
 from core.prioritize.repair.study_result import RepairStudy
 from core.prioritize.study.design import StudySettings
-from core.report.repair_text import study_verdict
+from core.report.repair_text import study_verdict, support
 from core.text.align import align
 from core.training.schedule import Schedule
 
@@ -67,6 +67,12 @@ def test_words_fixed_and_broken():
     repair = result.Repair("", "", "", Schedule(), "basic", 0, 1, 1, [0.5, 0.4, 0.4], [tested], [])
     assert repair.words().to_numpy().tolist() == [["the", 1, 0], ["sat", 0, 1]]
     assert (repair.wer, repair.epoch) == (result.Change(0.5, 0.5, None, None), 1)
+
+
+def test_a_gain_from_fewer_insertions_is_accounted_for():
+    tested = result.Tested("a", "", "a.wav", 0, 1, "the cat", "the cat is up", "the cat")
+    repair = result.Repair("", "m", "", Schedule(), "basic", 0, 1, 1, [0.5, 0.4], [tested], [])
+    assert "fixed 0 words and broke 0. Words heard but never said went from 2 to 0." in support(repair)[1]
 
 
 def test_methods_are_paired_within_runs():
