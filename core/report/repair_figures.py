@@ -23,7 +23,7 @@ def gain_figure(study: RepairStudy) -> go.Figure:
     figure.add_scatter(
         x=runs["value"], y=runs["method"].map(TITLES), mode="markers", marker=_DOT, hovertemplate=hover
     )
-    return figure.update_xaxes(title="Relative fall in test WER. A dot is one run", tickformat=".0%")
+    return figure.update_xaxes(title="Relative fall in test WER. A dot is one run", tickformat=".1~%")
 
 
 def over_random_figure(study: RepairStudy) -> go.Figure:
@@ -32,7 +32,7 @@ def over_random_figure(study: RepairStudy) -> go.Figure:
     errors = {"array": table["high"] - over, "arrayminus": over - table["low"], "color": palette.BASELINE}
     figure = _bars(over, table["method"]).update_traces(error_x=errors)
     return figure.update_xaxes(
-        title="Gain less random's in the same run, 95% interval", tickformat="+.0%", zeroline=True
+        title="Gain less random's in the same run, 95% interval", tickformat="+.1~%", zeroline=True
     )
 
 
@@ -48,8 +48,8 @@ def feature_figure(study: RepairStudy, feature: str) -> go.Figure:
         figure.add_scatter(
             x=rows[feature], y=rows["gain"], name=TITLES[method], mode="markers", marker=marker
         )
-    figure.update_xaxes(title=FEATURES[feature], tickformat=".0%" if feature == "selection_wer" else None)
-    figure.update_yaxes(title="Relative fall in test WER", tickformat=".0%")
+    figure.update_xaxes(title=FEATURES[feature], tickformat=".1~%" if feature == "selection_wer" else None)
+    figure.update_yaxes(title="Relative fall in test WER", tickformat=".1~%")
     return framed(figure, _HEIGHT).update_layout(legend={"orientation": "h", "y": 1.02, "yanchor": "bottom"})
 
 
@@ -62,7 +62,7 @@ def budget_figure(study: RepairStudy) -> go.Figure:
     figure.update_xaxes(
         title="Budget (the time of so many random sentences)", type="log", tickvals=means.index
     )
-    return framed(figure.update_yaxes(title="Relative fall in test WER", tickformat=".0%"), _HEIGHT)
+    return framed(figure.update_yaxes(title="Relative fall in test WER", tickformat=".1~%"), _HEIGHT)
 
 
 def epochs_figure(repair: Repair) -> go.Figure:
@@ -75,7 +75,7 @@ def epochs_figure(repair: Repair) -> go.Figure:
         )
     )
     figure.update_xaxes(title="Epoch. The large dot was kept", dtick=max(1, len(wers) // 10))
-    return framed(figure.update_yaxes(title="Validation WER", tickformat=".0%"), 220)
+    return framed(figure.update_yaxes(title="Validation WER", tickformat=".1~%"), 220)
 
 
 def _bars(values: pd.Series, methods: pd.Series) -> go.Figure:
