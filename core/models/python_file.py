@@ -9,6 +9,8 @@ from typing import Any
 from ..errors import EarmarkError
 from ..storage.files import digest_of
 
+_ADDED_FOLDERS: list[str] = []
+
 
 def is_python_source(source: str) -> bool:
     return any(part.lower().endswith(".py") for part in (source, source.rpartition(":")[0]))
@@ -30,8 +32,7 @@ def load_python_object(source: str) -> Callable[..., Any]:
     spec = importlib.util.spec_from_file_location(f"earmark_user_{digest_of(str(path))}", path)
     assert spec
     module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
-    if str(path.parent) not in sys.path:
-        sys.path.append(str(path.parent))  # the file may import its neighbours
+    _offer_neighbours(path.parent)
     try:
         # Compiled afresh: cached bytecode misses an edit made within the same second.
         exec(compile(path.read_bytes(), path, "exec", dont_inherit=True), module.__dict__)
@@ -40,3 +41,19 @@ def load_python_object(source: str) -> Callable[..., Any]:
     if not callable(found := getattr(module, name, None)):
         raise EarmarkError(f"{path.name} has no function or callable object named {name!r}.")
     return found
+
+
+def _offer_neighbours(folder: Path) -> None:
+    """A file may import its neighbours: after installed packages, but before another model's namesakes."""
+    if str(folder) in sys.path and str(folder) not in _ADDED_FOLDERS:
+        return
+    neighbours = {each.stem for each in folder.iterdir() if each.suffix in ("", ".py")}
+    places = [Path(each) for each in _ADDED_FOLDERS]
+    for name, module in list(sys.modules.items()):
+        if (top := name.partition(".")[0]) in neighbours:
+            file = Path(getattr(module, "__file__", None) or "")
+            if any(file == place / f"{top}.py" or file.is_relative_to(place / top) for place in places):
+                del sys.modules[name]
+    _ADDED_FOLDERS[:] = dict.fromkeys([str(folder), *_ADDED_FOLDERS])
+    sys.path[:] = [*(each for each in sys.path if each not in _ADDED_FOLDERS), *_ADDED_FOLDERS]
+    importlib.invalidate_caches()
