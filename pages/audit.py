@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from pages.widgets.clever_hans.auditing import audit_view
+from pages.widgets.audit.auditing import audit_view
 from pages.widgets.jobs import await_answers
 from pages.widgets.memory import remembered
 from pages.widgets.messages import showing_errors

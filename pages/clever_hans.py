@@ -2,9 +2,9 @@
 
 import streamlit as st
 
-from core.shortcuts.demo.story import RECORDED, STORIES
+from core.audit.demo.story import RECORDED, STORIES
 from pages.widgets.clever_hans import AUDIT, DEMO, PLANT, VIEW
-from pages.widgets.clever_hans.auditing import open_audits
+from pages.widgets.audit.auditing import open_audits
 from pages.widgets.clever_hans.planting import own_story
 from pages.widgets.clever_hans.story import show_story
 from pages.widgets.jobs import await_answers

@@ -18,9 +18,9 @@ from core.jobs.workers import workers
 from core.report.escape import for_markdown
 from core.report.explanation.exports import summary_csv
 from core.report.wording import file_size
-from core.shortcuts.audit.result import AUDITS
-from core.shortcuts.data.result import DATA_AUDITS
-from core.shortcuts.demo.story import STORIES
+from core.audit.model.result import AUDITS
+from core.audit.data.result import DATA_AUDITS
+from core.audit.demo.story import STORIES
 from core.storage.workspace import workspace
 from core.stress.result import STRESSES
 from core.stress.speech_result import SPEECH_STRESSES

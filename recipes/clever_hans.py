@@ -10,11 +10,11 @@ from dataclasses import replace
 from core.models.loading import load_model
 from core.progress import no_progress
 from core.requests import Context
-from core.shortcuts.audit import result as audits
-from core.shortcuts.audit.request import AuditRequest
-from core.shortcuts.demo.design import Design
-from core.shortcuts.demo.experiment import Experiment, run_experiment
-from core.shortcuts.demo.story import CLEAN, PLANTED, RECORDED, STORIES
+from core.audit.model import result as audits
+from core.audit.model.request import AuditRequest
+from core.audit.demo.design import Design
+from core.audit.demo.experiment import Experiment, run_experiment
+from core.audit.demo.story import CLEAN, PLANTED, RECORDED, STORIES
 from core.storage.workspace import ASSETS
 
 MODELS = {CLEAN: "mood", PLANTED: "mood-cough"}

@@ -11,7 +11,7 @@ import soundfile
 
 from core.corpora.local import RATE
 from core.prioritize.example import TEXTS
-from core.shortcuts.demo.speech import SENTENCES
+from core.audit.demo.speech import SENTENCES
 from core.storage.files import write_atomic
 from core.synthesis.speech import VOICES, speak
 

@@ -14,7 +14,7 @@ LAYERS = [
     {"audio", "text"},
     {"models", "corpora", "synthesis", "edits"},
     {"explain", "training", "recognition"},
-    {"prioritize", "benchmark", "shortcuts", "stress"},
+    {"prioritize", "benchmark", "audit", "stress"},
     {"repair"},
     {"report"},
     {"jobs"},

@@ -18,16 +18,16 @@ from ..errors import EarmarkError
 from ..models.classifier import Classifier
 from ..models.loading import load_model
 from ..progress import Progress, no_progress
-from ..report.shortcuts import data as data_report
-from ..report.shortcuts.audit import EXPORTS, as_html, finding_row
+from ..report.audit import data as data_report
+from ..report.audit.model import EXPORTS, as_html, finding_row
 from ..requests import Context
-from ..shortcuts.audit import result
-from ..shortcuts.audit.classes import LEFT_OUT
-from ..shortcuts.audit.request import AuditRequest
-from ..shortcuts.audit.result import AUDITS, NONE, ClipSource
-from ..shortcuts.baseline import compare_audits, compare_data_audits
-from ..shortcuts.data import result as data_result
-from ..shortcuts.data.request import DataAuditRequest
+from ..audit.model import result
+from ..audit.model.classes import LEFT_OUT
+from ..audit.model.request import AuditRequest
+from ..audit.model.result import AUDITS, NONE, ClipSource
+from ..audit.baseline import compare_audits, compare_data_audits
+from ..audit.data import result as data_result
+from ..audit.data.request import DataAuditRequest
 from ..storage.files import digest_of, write_atomic
 from ..storage.workspace import LOCAL_OWNER
 from ..tables.sheet import plain_name

@@ -74,14 +74,14 @@ def audit(
 
     A stopped run goes on when you repeat the command.
     """
-    from ..report.shortcuts import audit as model_report
-    from ..report.shortcuts import data as data_report
+    from ..report.audit import model as model_report
+    from ..report.audit import data as data_report
     from ..requests import Context
-    from ..shortcuts.audit.request import AuditRequest
-    from ..shortcuts.audit.result import AUDITS, ClipSource
-    from ..shortcuts.baseline import compare_audits, compare_data_audits
-    from ..shortcuts.data.request import DataAuditRequest
-    from ..shortcuts.data.result import DATA_AUDITS
+    from ..audit.model.request import AuditRequest
+    from ..audit.model.result import AUDITS, ClipSource
+    from ..audit.baseline import compare_audits, compare_data_audits
+    from ..audit.data.request import DataAuditRequest
+    from ..audit.data.result import DATA_AUDITS
     from ..storage.files import write_atomic
 
     for path in out or []:

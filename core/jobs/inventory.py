@@ -23,9 +23,9 @@ from ..recognition.sources import TRANSCRIPTS
 from ..recognition.wer import WER_REPORTS
 from ..repair.result import MANIFESTS, REPAIRS
 from ..repair.study_result import REPAIR_STUDIES
-from ..shortcuts.audit.result import AUDITS
-from ..shortcuts.data.result import DATA_AUDITS
-from ..shortcuts.demo.story import STORIES
+from ..audit.model.result import AUDITS
+from ..audit.data.result import DATA_AUDITS
+from ..audit.demo.story import STORIES
 from ..storage.documents import ResultKind
 from ..storage.uploads import list_uploads
 from ..storage.workspace import LOCAL_OWNER, owner_folder, workspace

@@ -15,8 +15,8 @@ from ..models.classifier import Classifier
 from ..models.target import Target, TargetChoice, kind_of
 from ..progress import Counting, Progress, no_progress
 from ..requests import Context
-from ..shortcuts.audit.classes import LEFT_OUT, match_classes
-from ..shortcuts.audit.result import NONE
+from ..audit.model.classes import LEFT_OUT, match_classes
+from ..audit.model.result import NONE
 from ..storage.documents import Cache
 from ..storage.files import digest_of
 from ..tables.sheet import first_few

@@ -3,9 +3,9 @@ from dataclasses import replace
 
 from playwright.sync_api import expect
 
-from core.shortcuts.audit.result import AUDITS, RECORDED
+from core.audit.model.result import AUDITS, RECORDED
 from tests.browser.conftest import assert_in_reach, choose, click, press, settle, throttle
-from tests.shortcuts.test_detectors import SCORES, SOURCE, write
+from tests.audit.test_detectors import SCORES, SOURCE, write
 
 
 def plays(page, sound):

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from core.shortcuts.audit.result import RECORDED
+from core.audit.model.result import RECORDED
 
 CLIPS = RECORDED.with_name("clips")
 

@@ -20,10 +20,10 @@ from core.explain.settings import Settings
 from core.explain.truth import INSIDE, OUTSIDE, roc_auc, segment_labels
 from core.models.target import target_of
 from core.progress import no_progress
-from core.shortcuts.demo.cues import cues_for
-from core.shortcuts.demo.design import LABELS, RAVDESS, REAL_COUGHS, Design
-from core.shortcuts.demo.experiment import Experiment
-from core.shortcuts.demo.speech import speech_for
+from core.audit.demo.cues import cues_for
+from core.audit.demo.design import LABELS, RAVDESS, REAL_COUGHS, Design
+from core.audit.demo.experiment import Experiment
+from core.audit.demo.speech import speech_for
 from core.storage.files import write_atomic
 from core.storage.workspace import workspace
 

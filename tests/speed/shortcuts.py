@@ -20,8 +20,8 @@ from core.audio.codec import encode_audio
 from core.corpora.local import RATE, Corpora
 from core.models.features import power_spectrum
 from core.models.target import target_of
-from core.report.shortcuts.audit import title
-from core.shortcuts.audit.spectra import mel_bands
+from core.report.audit.model import title
+from core.audit.model.spectra import mel_bands
 from core.storage.files import digest_of, write_atomic
 from core.storage.workspace import workspace
 

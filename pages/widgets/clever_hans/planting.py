@@ -9,9 +9,9 @@ from core.corpora.fetch import FetchRequest
 from core.jobs.launch import launch
 from core.jobs.workers import workers
 from core.report.escape import for_markdown
-from core.report.shortcuts.story import cost_line
-from core.shortcuts.demo.cues import missing_corpora
-from core.shortcuts.demo.design import (
+from core.report.audit.story import cost_line
+from core.audit.demo.cues import missing_corpora
+from core.audit.demo.design import (
     LABELS,
     LOUDEST_DB,
     QUIETEST_DB,
@@ -20,7 +20,7 @@ from core.shortcuts.demo.design import (
     SYNTHETIC,
     Design,
 )
-from core.shortcuts.demo.story import STORIES, PlantRequest, Story
+from core.audit.demo.story import STORIES, PlantRequest, Story
 
 from ..corpora import describe_downloads, follow_downloads
 from ..jobs import follow_latest, is_running

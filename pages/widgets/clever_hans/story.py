@@ -13,16 +13,16 @@ from core.explain.versions import important_versions, original, without_spans
 from core.models.target import percent
 from core.report.escape import for_markdown
 from core.report.explanation.view import View
-from core.report.shortcuts import figures
-from core.report.shortcuts import story as text
+from core.report.audit import figures
+from core.report.audit import story as text
 from core.report.tiles import Said, Tile
-from core.shortcuts.demo.design import LOUDEST_DB, QUIETEST_DB
-from core.shortcuts.demo.story import CLEAN, PLANTED, RECORDED, PasteRequest, Story
+from core.audit.demo.design import LOUDEST_DB, QUIETEST_DB
+from core.audit.demo.story import CLEAN, PLANTED, RECORDED, PasteRequest, Story
 
 from ..jobs import ask
 from ..player import player
 from ..tiles import QUIET, show_tiles
-from .auditing import audit_story
+from ..audit.auditing import audit_story
 
 _ROUND = "hans_round"
 

@@ -4,9 +4,9 @@ from dataclasses import replace
 import pytest
 
 from core.api.audit import Audit
-from core.shortcuts.audit.result import AUDITS, RECORDED, Answer
-from core.shortcuts.baseline import compare_audits
-from tests.shortcuts.test_general import finding
+from core.audit.model.result import AUDITS, RECORDED, Answer
+from core.audit.baseline import compare_audits
+from tests.audit.test_general import finding
 
 MODEL = """
 import numpy as np

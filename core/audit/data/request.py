@@ -5,8 +5,8 @@ from typing import ClassVar
 
 from ...requests import Context
 from ...storage.documents import ResultKind
-from ..audit.request import AuditRequest, list_clips
-from ..audit.result import ClipSource
+from ..model.request import AuditRequest, list_clips
+from ..model.result import ClipSource
 from .result import DATA_AUDITS, DataAudit
 
 

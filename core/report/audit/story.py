@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from ...audio.regions import Region
-from ...shortcuts.demo.design import RAVDESS, SYNTHETIC, Design
-from ...shortcuts.demo.story import CLEAN, PLANTED, Example, Prediction, Story
+from ...audit.demo.design import RAVDESS, SYNTHETIC, Design
+from ...audit.demo.story import CLEAN, PLANTED, Example, Prediction, Story
 from ...stats import mean_interval
 from ..palette import BLUE, IMPORTANCE
 

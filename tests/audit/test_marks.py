@@ -3,7 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 from core.api.audit import audit
-from core.shortcuts.audit.result import AUDITS, RECORDED, mark_finding, open_audit
+from core.audit.model.result import AUDITS, RECORDED, mark_finding, open_audit
 from tests.release.conftest import released_workspace  # noqa: F401
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from ...models.sources import short_name
 from ...storage.documents import ResultKind, to_plain
 from ...storage.files import digest_of
-from ..audit.result import ClipSource, Sound
+from ..model.result import ClipSource, Sound
 
 COLUMN = "column"
 BY_CHANCE = 0.05

@@ -7,8 +7,8 @@ from typing import Any
 
 import pandas as pd
 
-from ...shortcuts.audit.halves import FEWEST
-from ...shortcuts.data.result import DATA_AUDITS, DataAudit, Giveaway
+from ...audit.model.halves import FEWEST
+from ...audit.data.result import DATA_AUDITS, DataAudit, Giveaway
 from ...tables.sheet import first_few
 from ..explanation.player import data_url
 from ..page import render
@@ -149,7 +149,7 @@ def as_html(audit: DataAudit) -> bytes:
     parts = (headline, support, warnings, clips_line, title, evidence, gallery_tiles, leak_lines)
     helpers = {each.__name__: each for each in (*parts, checks_table, copies_table)}
     tiles = partial(tiles_html, publish=data_url)
-    return render("shortcuts/data.html", audit=audit, tiles=tiles, skipped=audit.skipped, **helpers).encode()
+    return render("audit/data.html", audit=audit, tiles=tiles, skipped=audit.skipped, **helpers).encode()
 
 
 EXPORTS: dict[str, Callable[[DataAudit], bytes]] = {".html": as_html, ".json": DATA_AUDITS.encode}

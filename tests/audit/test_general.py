@@ -11,17 +11,17 @@ from scipy.ndimage import median_filter
 
 from core.api import Clip, Region, load_model
 from core.api.audit import audit
-from core.report.shortcuts import audit as report
-from core.shortcuts.audit import motion, narrowing, snippets
-from core.shortcuts.audit.naming import describe, pitch_of, same_moment, sameness
-from core.shortcuts.audit.pairs import MOST_PAIRS
-from core.shortcuts.audit.parts import Parts
-from core.shortcuts.audit.result import AUDITS, RECORDED, Finding, Suspect
-from core.shortcuts.audit.result import Test as Trial
-from core.shortcuts.audit.suspicion import places_in, tie_between, tie_within
-from core.shortcuts.audit.traits import MOST_TRAITS, TRAITS
-from core.shortcuts.audit.twins import with_twins_merged
-from tests.shortcuts.conftest import LENGTH, RATE, TIME, babble, band_share
+from core.report.audit import model as report
+from core.audit.model import motion, narrowing, snippets
+from core.audit.model.naming import describe, pitch_of, same_moment, sameness
+from core.audit.model.pairs import MOST_PAIRS
+from core.audit.model.parts import Parts
+from core.audit.model.result import AUDITS, RECORDED, Finding, Suspect
+from core.audit.model.result import Test as Trial
+from core.audit.model.suspicion import places_in, tie_between, tie_within
+from core.audit.model.traits import MOST_TRAITS, TRAITS
+from core.audit.model.twins import with_twins_merged
+from tests.audit.conftest import LENGTH, RATE, TIME, babble, band_share
 
 
 def audited(folder, cue, evidence, count=6, hiss=0.0, made=babble, **options):

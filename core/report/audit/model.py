@@ -11,9 +11,9 @@ from typing import Any, TypeVar
 import pandas as pd
 
 from ...models.target import percent
-from ...shortcuts.audit.accuracy import accuracy_of, breakdown, columns_of, confusion
-from ...shortcuts.audit.halves import FEWEST
-from ...shortcuts.audit.result import (
+from ...audit.model.accuracy import accuracy_of, breakdown, columns_of, confusion
+from ...audit.model.halves import FEWEST
+from ...audit.model.result import (
     ALONE,
     AUDITS,
     BACKGROUND,
@@ -29,7 +29,7 @@ from ...shortcuts.audit.result import (
     Finding,
     Test,
 )
-from ...shortcuts.audit.spectra import in_hertz
+from ...audit.model.spectra import in_hertz
 from ...tables.sheet import first_few
 from ..explanation.player import data_url
 from ..page import render
@@ -345,7 +345,7 @@ def as_html(audit: Audit) -> bytes:
     helpers = {each.__name__: each for each in (*wording, *parts, suspicious_and_ordinary, why_suspicious)}
     tiles = partial(tiles_html, publish=data_url)
     return render(
-        "shortcuts/audit.html", audit=audit, tiles=tiles, skipped=audit.skipped, ORDINARY=ORDINARY, **helpers
+        "audit/model.html", audit=audit, tiles=tiles, skipped=audit.skipped, ORDINARY=ORDINARY, **helpers
     ).encode()
 
 

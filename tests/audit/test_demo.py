@@ -12,13 +12,13 @@ from core.audio.loudness import audible_span
 from core.corpora.layouts import iemocap_files
 from core.corpora.local import Corpora
 from core.models.identity import fingerprint
-from core.report.shortcuts import story as text
+from core.report.audit import story as text
 from core.requests import Context
-from core.shortcuts.audit import result as audits
-from core.shortcuts.demo.cues import cues_for, loudest_burst, paste
-from core.shortcuts.demo.design import Design
-from core.shortcuts.demo.experiment import Experiment
-from core.shortcuts.demo.story import RECORDED, STORIES, PasteRequest, Prediction
+from core.audit.model import result as audits
+from core.audit.demo.cues import cues_for, loudest_burst, paste
+from core.audit.demo.design import Design
+from core.audit.demo.experiment import Experiment
+from core.audit.demo.story import RECORDED, STORIES, PasteRequest, Prediction
 
 RATE = 16_000
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from ..audio.regions import Region
 from ..comparison import Change, Comparison, State, real_loss
 from ..tables.sheet import first_few
-from .audit.result import SNIPPET, SPECTRUM, Answer, Audit, Finding, Mark
+from .model.result import SNIPPET, SPECTRUM, Answer, Audit, Finding, Mark
 from .data.result import DataAudit
 
 _EXPECTED = "It is marked expected."

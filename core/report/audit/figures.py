@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
-from ...shortcuts.demo.story import CLEAN, PLANTED, Story
+from ...audit.demo.story import CLEAN, PLANTED, Story
 from .. import palette
 from ..escape import for_plotly
 from .story import COLOURS, METHODS, MODELS, localization_rows

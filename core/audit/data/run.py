@@ -24,11 +24,11 @@ from ...storage.documents import Cache
 from ...storage.files import digest_of, read_bytes
 from ...tables.sheet import first_few, plain_name
 from ...units import Failed, Unit, run_units, unless_hopeless
-from ..audit.classes import LONGEST_SECONDS
-from ..audit.halves import FEWEST
-from ..audit.interventions import SECONDS_KEPT
-from ..audit.parts import Parts
-from ..audit.result import AUDITS, ClipSource, Sound, as_sounds
+from ..model.classes import LONGEST_SECONDS
+from ..model.halves import FEWEST
+from ..model.interventions import SECONDS_KEPT
+from ..model.parts import Parts
+from ..model.result import AUDITS, ClipSource, Sound, as_sounds
 from .copies import groups_of_copies
 from .giveaways import Telling, tellings, those_that_hold
 from .measures import BACKGROUND, CHECKS, STRAY, Check, Measured, as_measured, measure_files

@@ -12,12 +12,12 @@ from sklearn.metrics import roc_auc_score
 from core.api import load_audio
 from core.api.audit import DataAudit, audit
 from core.progress import no_progress
-from core.report.shortcuts import data as report
-from core.shortcuts.audit.result import RECORDED
-from core.shortcuts.data import giveaways
-from core.shortcuts.data.copies import groups_of_copies
-from core.shortcuts.data.measures import PRINT_SIZE
-from tests.shortcuts.conftest import CUES, RATE, babble
+from core.report.audit import data as report
+from core.audit.model.result import RECORDED
+from core.audit.data import giveaways
+from core.audit.data.copies import groups_of_copies
+from core.audit.data.measures import PRINT_SIZE
+from tests.audit.conftest import CUES, RATE, babble
 
 
 def write(folder, cue, count=14):
@@ -55,7 +55,7 @@ def test_a_giveaway_is_found_for_its_class_alone(tmp_path, cue, kind):
 def test_a_clean_folder_has_none_and_a_repeat_reads_its_saved_measures(tmp_path, monkeypatch):
     result = audit(write(tmp_path, lambda clip, rng: clip))
     assert (result.findings, result.copies) == ([], []) and len(result.tested) > 4
-    monkeypatch.setattr("core.shortcuts.data.run.measure_files", lambda *_: 1 / 0)
+    monkeypatch.setattr("core.audit.data.run.measure_files", lambda *_: 1 / 0)
     assert audit(tmp_path / "clips") == result
     result.save(tmp_path / "saved.json")
     assert DataAudit.load(tmp_path / "saved.json") == result

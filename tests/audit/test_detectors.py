@@ -11,9 +11,9 @@ import soundfile
 from core.api import EarmarkError, load_model
 from core.api.audit import audit
 from core.models.spec import ModelSpec
-from core.report.shortcuts import audit as report
-from core.shortcuts.audit.classes import LEFT_OUT, match_classes
-from core.shortcuts.audit.result import NONE
+from core.report.audit import model as report
+from core.audit.model.classes import LEFT_OUT, match_classes
+from core.audit.model.result import NONE
 
 LABELS = ["Dog", "Chicken, rooster", "Cattle"]
 SOURCE = f"""

@@ -11,12 +11,12 @@ from core.jobs.workers import workers
 from core.models.target import USUAL_THRESHOLD
 from core.report.escape import for_markdown
 from core.report.wording import rough_duration
-from core.shortcuts.audit.classes import LEFT_OUT
-from core.shortcuts.audit.request import AuditPlan, AuditRequest, PlanRequest
-from core.shortcuts.audit.result import AUDITS, NONE, RECORDED, Audit, ClipSource, open_audit
-from core.shortcuts.data.request import DataAuditRequest, DataPlanRequest
-from core.shortcuts.data.result import DATA_AUDITS
-from core.shortcuts.demo.story import PLANTED, Story
+from core.audit.model.classes import LEFT_OUT
+from core.audit.model.request import AuditPlan, AuditRequest, PlanRequest
+from core.audit.model.result import AUDITS, NONE, RECORDED, Audit, ClipSource, open_audit
+from core.audit.data.request import DataAuditRequest, DataPlanRequest
+from core.audit.data.result import DATA_AUDITS
+from core.audit.demo.story import PLANTED, Story
 from core.storage.files import digest_of
 
 from ..control_names import naming_controls

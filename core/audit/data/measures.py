@@ -13,11 +13,11 @@ from ...audio.clip import Clip
 from ...audio.codec import decode_audio
 from ...errors import EarmarkError
 from ...progress import Progress
-from ..audit.classes import LONGEST_SECONDS
-from ..audit.contrast import pause_shape
-from ..audit.parts import FRAME_SECONDS, Parts
-from ..audit.spectra import decibels, mel_bands
-from ..audit.traits import TRAITS
+from ..model.classes import LONGEST_SECONDS
+from ..model.contrast import pause_shape
+from ..model.parts import FRAME_SECONDS, Parts
+from ..model.spectra import decibels, mel_bands
+from ..model.traits import TRAITS
 
 _BACKGROUND_BANDS = 48
 _PRINT_BANDS, _PRINT_STEPS, _PRINT_RANGE_DB = 16, 33, 35

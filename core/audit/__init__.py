@@ -1,0 +1,1 @@
+"""Auditing a model, or its data, for shortcuts."""

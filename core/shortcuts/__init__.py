@@ -1,1 +1,0 @@
-"""Clever Hans: planting a shortcut, and auditing a model for one."""

@@ -1,0 +1,1 @@
+"""The audit's form, and the views of its results."""
