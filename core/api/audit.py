@@ -12,6 +12,13 @@ import pandas as pd
 
 from ..audio.clip import Clip
 from ..audio.codec import encode_audio
+from ..audit.baseline import compare_audits, compare_data_audits
+from ..audit.data import result as data_result
+from ..audit.data.request import DataAuditRequest
+from ..audit.model import result
+from ..audit.model.classes import LEFT_OUT
+from ..audit.model.request import AuditRequest
+from ..audit.model.result import AUDITS, NONE, ClipSource
 from ..comparison import Comparison
 from ..corpora.clip_folder import Listed
 from ..errors import EarmarkError
@@ -21,13 +28,7 @@ from ..progress import Progress, no_progress
 from ..report.audit import data as data_report
 from ..report.audit.model import EXPORTS, as_html, finding_row
 from ..requests import Context
-from ..audit.model import result
-from ..audit.model.classes import LEFT_OUT
-from ..audit.model.request import AuditRequest
-from ..audit.model.result import AUDITS, NONE, ClipSource
-from ..audit.baseline import compare_audits, compare_data_audits
-from ..audit.data import result as data_result
-from ..audit.data.request import DataAuditRequest
+from ..storage.exports import write_export
 from ..storage.files import digest_of, write_atomic
 from ..storage.workspace import LOCAL_OWNER
 from ..tables.sheet import plain_name
@@ -62,9 +63,9 @@ class Audit(result.Audit):
         """A row for each clip, with its `label`, what was `predicted`, and whether that `is_right`."""
         return pd.DataFrame(vars(each) | {"is_right": each.is_right} for each in self.answers)
 
-    def save(self, path: str | Path) -> None:
+    def save(self, path: str | Path, *, overwrite: bool = False) -> None:
         """Write a report with its sounds to an `.html` file, or the whole audit to a `.json` file."""
-        _save(self, EXPORTS, path)
+        _save(self, EXPORTS, path, overwrite)
 
     def compare(self, baseline: "str | Path | Audit") -> Comparison:
         """What is new, gone and changed since an earlier audit, and whether that `fails`."""
@@ -90,9 +91,9 @@ class DataAudit(data_result.DataAudit):
         """The findings, best first: `label`, `kind`, `about`, `auc`, and what `shuffled` labels reach."""
         return pd.DataFrame(map(data_report.giveaway_row, self.findings), columns=_GIVEAWAY_COLUMNS)
 
-    def save(self, path: str | Path) -> None:
+    def save(self, path: str | Path, *, overwrite: bool = False) -> None:
         """Write a report with its sounds to an `.html` file, or the whole audit to a `.json` file."""
-        _save(self, data_report.EXPORTS, path)
+        _save(self, data_report.EXPORTS, path, overwrite)
 
     def compare(self, baseline: "str | Path | DataAudit") -> Comparison:
         """The giveaways and leaks that are new or gone since an earlier audit, and whether that `fails`."""
@@ -102,10 +103,12 @@ class DataAudit(data_result.DataAudit):
         return _framed(data_report.as_html(self))
 
 
-def _save(audit: Any, exports: Mapping[str, Callable[[Any], bytes]], path: str | Path) -> None:
+def _save(
+    audit: Any, exports: Mapping[str, Callable[[Any], bytes]], path: str | Path, overwrite: bool
+) -> None:
     if (export := exports.get(Path(path).suffix.lower())) is None:
         raise EarmarkError(f"Cannot tell what to save as {path}. End its name in {' or '.join(exports)}.")
-    write_atomic(Path(path), export(audit))
+    write_export(Path(path), export(audit), overwrite=overwrite)
 
 
 def _framed(report: bytes) -> str:

@@ -25,7 +25,7 @@ from ..models.spec import ModelSpec
 from ..progress import Progress, no_progress
 from ..report import benchmark_text as text
 from ..requests import Context
-from ..storage.files import write_atomic
+from ..storage.exports import write_export
 from ..storage.uploads import store_upload
 from ..storage.workspace import LOCAL_OWNER
 
@@ -58,12 +58,12 @@ class Benchmark:
         """
         return pd.DataFrame(standings(self._run))
 
-    def save(self, path: str | Path) -> None:
+    def save(self, path: str | Path, *, overwrite: bool = False) -> None:
         """Write the whole run as `.json`, or the table of clips as `.csv`."""
         exports: dict[str, Callable[[Run], bytes]] = {".json": BENCHMARKS.encode, ".csv": text.clips_csv}
         if (suffix := Path(path).suffix.lower()) not in exports:
             raise EarmarkError(f"Cannot tell what to save as {path}. End its name in .json or .csv.")
-        write_atomic(Path(path), exports[suffix](self._run))
+        write_export(Path(path), exports[suffix](self._run), overwrite=overwrite)
 
     def _repr_html_(self) -> str:
         said = (f"{text.headline(self._run)}. {text.support(self._run)}", text.provenance(self._run))

@@ -27,7 +27,7 @@ from ..report.explanation.exports import BATCH_EXPORTS, EXPORTS, as_html, suffix
 from ..report.explanation.view import View, scored_view
 from ..report.explanation.words import headline
 from ..requests import Context
-from ..storage.files import write_atomic
+from ..storage.exports import write_export
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -75,7 +75,14 @@ class Explanation(explanation.Explanation):
         alone, rest = (each.masked.render(view.clip) for each in versions)
         return alone, rest
 
-    def save(self, path: str | Path, *, share: float | None = None, truth: Sequence[Region] = ()) -> None:
+    def save(
+        self,
+        path: str | Path,
+        *,
+        share: float | None = None,
+        truth: Sequence[Region] = (),
+        overwrite: bool = False,
+    ) -> None:
         """Write the result to a file.
 
         Parameters
@@ -88,6 +95,8 @@ class Explanation(explanation.Explanation):
             Count this share of the clip as important, in place of the events.
         truth : sequence of Region, optional
             Annotated regions to score the curve against.
+        overwrite : bool
+            Replace a file that Earmark did not write, or that was edited since.
         """
         path, suffix = Path(path), suffix_of(Path(path))
         source = Path(self.clip_path or path.with_name(Path(self.clip_name).name))  # a Clip has only its name
@@ -98,7 +107,11 @@ class Explanation(explanation.Explanation):
         if share is not None and not 0 <= share <= 1:
             raise EarmarkError(f"A share of the clip is from 0 to 1, not {share:g}.")
         is_whole = suffix == ".json" or suffix not in EXPORTS
-        write_atomic(path, self.to_json(truth) if is_whole else EXPORTS[suffix](self._view(share, truth)))
+        write_export(
+            path,
+            self.to_json(truth) if is_whole else EXPORTS[suffix](self._view(share, truth)),
+            overwrite=overwrite,
+        )
 
     def _repr_html_(self) -> str:
         try:
@@ -140,14 +153,14 @@ class Explanations(batch.Batch):
     def __getitem__(self, index: int) -> Explanation:
         return self.results[index]
 
-    def save(self, path: str | Path) -> None:
+    def save(self, path: str | Path, *, overwrite: bool = False) -> None:
         """Write `to_frame` to `.csv`, every result to `.json`, or every event to `.selections.txt`."""
         if (export := BATCH_EXPORTS.get(suffix_of(Path(path)))) is None:
             raise EarmarkError(
                 f"End the name {path} in .csv or .json, or .selections.txt for Raven. "
                 "Each result can `save` the other exports."
             )
-        write_atomic(Path(path), export(self))
+        write_export(Path(path), export(self), overwrite=overwrite)
 
     def _repr_html_(self) -> str:
         return self.to_frame().to_html(max_rows=30, na_rep="", float_format="{:.3g}".format)

@@ -28,7 +28,7 @@ from ..report import repair_text, speech_exports, study_text, wer_text
 from ..report.script import results_table, table_csv
 from ..report.speech_exports import Exports, export_for
 from ..requests import Context
-from ..storage.files import write_atomic
+from ..storage.exports import write_export
 from ..text.normalize import normalizer_for
 from ..training.schedule import Schedule
 
@@ -45,9 +45,9 @@ class _Result:
     def to_frame(self) -> pd.DataFrame:
         raise NotImplementedError
 
-    def save(self, path: str | Path) -> None:
+    def save(self, path: str | Path, *, overwrite: bool = False) -> None:
         """Write a file, of the kind that the suffix of `path` names."""
-        write_atomic(Path(path), export_for(Path(path), self._exports)(self))
+        write_export(Path(path), export_for(Path(path), self._exports)(self), overwrite=overwrite)
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__}: {self.title}>"

@@ -23,7 +23,7 @@ from ..report.speech_exports import export_for
 from ..report.stress import classifier, exports
 from ..report.stress import recognizer as speech_text
 from ..requests import Context
-from ..storage.files import write_atomic
+from ..storage.exports import write_export
 from ..storage.uploads import store_upload
 from ..storage.workspace import LOCAL_OWNER
 from ..stress import result, speech_result
@@ -50,9 +50,9 @@ class _Shared:
             raise EarmarkError(f"{path} holds a {type(found).__name__}, not a {cls.__name__}.")
         return cls._of(found)
 
-    def save(self: Any, path: str | Path) -> None:
+    def save(self: Any, path: str | Path, *, overwrite: bool = False) -> None:
         """Write a report with sounds (`.html`), the whole test (`.json`) or its failures (`.csv`)."""
-        write_atomic(Path(path), export_for(Path(path), exports.EXPORTS)(self))
+        write_export(Path(path), export_for(Path(path), exports.EXPORTS)(self), overwrite=overwrite)
 
     def compare(self: Any, baseline: Any, *, expected: Iterable[str] = ()) -> Comparison:
         """What is new, gone and changed since a `baseline`, which is a test or its file.

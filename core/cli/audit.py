@@ -9,6 +9,7 @@ from ..errors import EarmarkError
 from .model_options import OptionalModelOption, class_pair, with_model_options
 from .output import (
     JsonFlag,
+    OverwriteFlag,
     SchedulerOption,
     SeedOption,
     check_output,
@@ -67,6 +68,7 @@ def audit(
     label_column: Annotated[str | None, _column("classes")] = None,
     speaker_column: Annotated[str | None, _column("speakers")] = None,
     seed: SeedOption = 0,
+    overwrite: OverwriteFlag = False,
     as_json: JsonFlag = False,
     scheduler: SchedulerOption = None,
 ) -> None:
@@ -74,20 +76,18 @@ def audit(
 
     A stopped run goes on when you repeat the command.
     """
-    from ..report.audit import model as model_report
-    from ..report.audit import data as data_report
-    from ..requests import Context
-    from ..audit.model.request import AuditRequest
-    from ..audit.model.result import AUDITS, ClipSource
     from ..audit.baseline import compare_audits, compare_data_audits
     from ..audit.data.request import DataAuditRequest
     from ..audit.data.result import DATA_AUDITS
-    from ..storage.files import write_atomic
+    from ..audit.model.request import AuditRequest
+    from ..audit.model.result import AUDITS, ClipSource
+    from ..report.audit import data as data_report
+    from ..report.audit import model as model_report
+    from ..requests import Context
+    from ..storage.exports import write_export
 
     for path in out or []:
-        check_output(
-            path, list(model_report.EXPORTS), inputs=[each for each in (retest, baseline, metadata) if each]
-        )
+        check_output(path, model_report.EXPORTS, inputs=[retest, baseline, metadata], overwrite=overwrite)
     table = str(metadata.resolve()) if metadata else None
     source = ClipSource(str(folder.resolve()), table, file_column, label_column, speaker_column)
     asked: Any
@@ -120,7 +120,7 @@ def audit(
     with pool_at(scheduler) as pool, progress_bar() as progress:
         result = asked.run(Context(progress=progress, pool=pool))
     for path in out or []:
-        write_atomic(path, report.EXPORTS[path.suffix.lower()](result))
+        write_export(path, report.EXPORTS[path.suffix.lower()](result), overwrite=overwrite)
     comparison = old and compare(old, result)
     warnings = [*report.warnings(result), *_skips(result.skipped)]
     if report.is_too_small(result):

@@ -13,13 +13,13 @@ from .explain_word import RecognizerOption, TextOption, WordOption, explain_word
 from .model_options import OptionalModelOption, is_file, with_model_options
 from .output import (
     JsonFlag,
+    OverwriteFlag,
     SchedulerOption,
     SeedOption,
     check_output,
     pool_at,
     print_json,
     progress_bar,
-    refuse_to_overwrite,
     warn,
 )
 from .tables import LabelColumnsOption, LanguageOption
@@ -111,6 +111,7 @@ def explain(
     language: LanguageOption = None,
     seed: SeedOption = 0,
     scheduler: SchedulerOption = None,
+    overwrite: OverwriteFlag = False,
     as_json: JsonFlag = False,
 ) -> None:
     """Find the moments of a clip that made a model say what it did, or a recognizer write a word."""
@@ -132,7 +133,12 @@ def explain(
     if len(stretches) > (0 if is_batch or scheduler else 1):
         raise EarmarkError("--stretch takes one span of one recording, and runs on this machine.")
     output = _Output(
-        out or [], _read_truth(truth, column or []) if truth else None, truth_label or [], share, model
+        out or [],
+        _read_truth(truth, column or []) if truth else None,
+        truth_label or [],
+        share,
+        model,
+        overwrite,
     )
     inputs = [Path(truth or ""), Path(invocation.params["labels"] or ""), *_labels_beside(model.source)]
     if is_batch:
@@ -151,6 +157,7 @@ class _Output:
     truth_labels: list[str]
     share: float | None
     model: "ModelSpec"
+    overwrite: bool
 
     def truth_of(self, name: str) -> "Truth | None":
         """Raises EarmarkError if the label file has nothing for this clip."""
@@ -171,7 +178,7 @@ class _Output:
         from ..report.explanation.exports import EXPORTS, suffix_of
         from ..report.explanation.view import scored_view
         from ..report.explanation.words import detection_lines, evidence, headline, method_note, reading
-        from ..storage.files import write_atomic
+        from ..storage.exports import write_export
 
         audio = Path(result.clip_path or "")
         warnings, regions = [*result.model.warnings, *result.warnings], []
@@ -190,7 +197,7 @@ class _Output:
         request = ExplainRequest(audio, self.model, result.settings, result.choice, result.stretch)
         view = scored_view(request, result, truth=regions, share=self.share)
         for path in (paths := self.paths_for(audio)):
-            write_atomic(path, EXPORTS[suffix_of(path)](view))
+            write_export(path, EXPORTS[suffix_of(path)](view), overwrite=self.overwrite)
         lines = [headline(result), *evidence(view), *detection_lines(result), method_note(result)]
         read_as = reading(result.model, is_long=bool(result.window))
         lines += [f"Model: {read_as}", *(f"Saved {path}" for path in paths)]
@@ -209,7 +216,7 @@ def _explain_one(
     from ..requests import Context
 
     for path in output.paths_for(inputs[0]):
-        check_output(path, list(EXPORTS), inputs=inputs)
+        check_output(path, EXPORTS, inputs=inputs, overwrite=output.overwrite)
     output.truth_of(str(inputs[0].absolute()))
     with pool_at(scheduler) as pool, progress_bar() as progress:
         context = Context(progress=progress, pool=pool)
@@ -231,7 +238,7 @@ def _explain_many(
     from ..report.explanation.exports import BATCH_EXPORTS, EXPORTS, suffix_of
     from ..report.explanation.words import headline
     from ..requests import Context
-    from ..storage.files import write_atomic
+    from ..storage.exports import write_export
 
     files = [each for each in dict.fromkeys(clips_named(request.clips)) if isinstance(each, Path)]
     summaries = [path for path in output.paths if _NAME not in str(path)]
@@ -241,13 +248,13 @@ def _explain_many(
             raise EarmarkError(
                 f"Each clip needs a {path.suffix} file of its own, as in out/{_NAME}{path.suffix}."
             )
-        if suffix_of(path) not in BATCH_EXPORTS:
-            check_output(path, list(BATCH_EXPORTS), inputs=[])
-        refuse_to_overwrite(path, [*inputs, *files])
+        check_output(path, BATCH_EXPORTS, inputs=[*inputs, *files], overwrite=output.overwrite)
     clip_at = {file.resolve(): file for file in files}
     for file in files:
         for path in output.paths_for(file):
-            check_output(path, list(EXPORTS), inputs=[*inputs, clip_at.get(path.resolve(), file)])
+            check_output(
+                path, EXPORTS, inputs=[*inputs, clip_at.get(path.resolve(), file)], overwrite=output.overwrite
+            )
     if isinstance(output.truth, LabelFile) and list(output.truth.recordings) == [""] and files[1:]:
         raise EarmarkError(
             f"{output.truth.name} names no recordings, so it cannot be the truth for many clips."
@@ -263,7 +270,7 @@ def _explain_many(
             results.append(output.write(result)[0])
     aucs = [each["auc"] for each in results] if output.truth else []
     for path in summaries:
-        write_atomic(path, BATCH_EXPORTS[suffix_of(path)](batch, aucs))
+        write_export(path, BATCH_EXPORTS[suffix_of(path)](batch, aucs), overwrite=output.overwrite)
     written = [path for file in files for path in output.paths_for(file)]
     given = {str(file.absolute()): file for file in files}
     names = [given[each["clip_path"]] for each in results]

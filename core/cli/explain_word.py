@@ -27,7 +27,7 @@ TextOption = Annotated[
     str | None, typer.Option(help="What was really said, to explain an error.", rich_help_panel=_PANEL)
 ]
 _FOR_WORDS = ("recognizer", "word", "text", "language")
-_FOR_BOTH = ("audio", "stretch", "truth", "truth_label", "column", "out", "seed", "as_json")
+_FOR_BOTH = ("audio", "stretch", "truth", "truth_label", "column", "out", "overwrite", "seed", "as_json")
 
 
 def is_about_a_word(invocation: typer.Context) -> bool:
@@ -67,7 +67,7 @@ def explain_word(
     from ..report.explanation import spoken
     from ..report.explanation.exports import EXPORTS, suffix_of
     from ..requests import Context
-    from ..storage.files import write_atomic
+    from ..storage.exports import write_export
     from ..text.normalize import normalizer_for
 
     options = invocation.params
@@ -75,7 +75,9 @@ def explain_word(
     if audio[1:] or audio[0].is_dir() or stretches[1:]:
         raise EarmarkError("A word is explained in one recording, or in one span of it.")
     for path in out:
-        check_output(path, list(EXPORTS), inputs=[audio[0], Path(options["truth"] or "")])
+        check_output(
+            path, EXPORTS, inputs=[audio[0], Path(options["truth"] or "")], overwrite=options["overwrite"]
+        )
     truth = labels.for_clip(str(audio[0].absolute())) if isinstance(labels, LabelFile) else labels
     if truth and options["truth_label"] and isinstance(labels, LabelFile):
         truth = choose_labels(truth, options["truth_label"])
@@ -96,7 +98,7 @@ def explain_word(
         warnings += [*truth.notes, *(truth_warnings(regions, result.segments) if regions else [])]
     view, auc = spoken.word_view(request.clip(), result, truth=regions), result.auc(regions)
     for path in out:
-        write_atomic(path, EXPORTS[suffix_of(path)](view))
+        write_export(path, EXPORTS[suffix_of(path)](view), overwrite=options["overwrite"])
     for warning in warnings:
         warn(warning)
     if options["as_json"]:

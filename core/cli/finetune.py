@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from ..requests import Context
-from ..storage.files import write_atomic
+from ..storage.exports import write_export
 from ..training.schedule import Schedule
-from .output import JsonFlag, SeedOption, check_output, print_json, progress_bar, warn
+from .output import JsonFlag, OverwriteFlag, SeedOption, check_output, print_json, progress_bar, warn
 from .tables import EpochsOption, IdColumn, LanguageOption, NormalizerOption, TextColumn, picked
 
 if TYPE_CHECKING:
@@ -50,6 +50,7 @@ def finetune(
     id_column: IdColumn = None,
     text_column: TextColumn = None,
     seed: SeedOption = 0,
+    overwrite: OverwriteFlag = False,
     json: JsonFlag = False,
 ) -> None:
     """Fine-tune a recognizer on a selection. A stopped run goes on when you repeat the command."""
@@ -60,7 +61,7 @@ def finetune(
     from ..text.normalize import normalizer_for
 
     if report:
-        check_output(report, [".html"], inputs=[])
+        check_output(report, [".html"], inputs=[], overwrite=overwrite)
     columns = picked(id=id_column, text=text_column)
     script, held_out, tested = (
         Source(str(path), columns) if path else None for path in (texts, validation, test)
@@ -76,6 +77,7 @@ def finetune(
         str(out),
         normalizer_for(language, normalizer),
         seed,
+        overwrite,
     )
     with progress_bar() as progress:
         repair = request.run(Context(progress=progress))
@@ -89,7 +91,7 @@ def finetune(
             print("To train it with NeMo, use:", *paths.values(), sep="\n  ")
         return
     if report:
-        write_atomic(report, repair_text.repair_html(repair))
+        write_export(report, repair_text.repair_html(repair), overwrite=overwrite)
     if json:
         print_json(_as_json(repair))
         return

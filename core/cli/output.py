@@ -3,7 +3,7 @@
 import json
 import os
 import sys
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, nullcontext, redirect_stdout
 from pathlib import Path
 from time import monotonic
@@ -13,28 +13,34 @@ import typer
 
 from ..errors import EarmarkError
 from ..progress import Progress
+from ..storage.exports import check_export
 from ..units import IN_PROCESS, Pool
 
 _FIRST_LINE_SECONDS, _LINE_EVERY_SECONDS = 3, 10
 
 JsonFlag = Annotated[bool, typer.Option("--json", help="Print one JSON object on stdout.")]
+OverwriteFlag = Annotated[
+    bool, typer.Option("--overwrite", help="Replace a file that Earmark did not write, or that was edited.")
+]
 SeedOption = Annotated[int, typer.Option(min=0, help="Makes the run repeatable.")]
 SchedulerOption = Annotated[
     str | None, typer.Option(metavar="ADDRESS", help="A Dask scheduler, whose workers then do the work.")
 ]
 
 
-def check_output(path: Path, suffixes: list[str], *, inputs: list[Path]) -> None:
-    if path.suffix.lower() not in suffixes:
+def check_output(
+    path: Path, suffixes: Collection[str], *, inputs: Iterable[Path | None], overwrite: bool
+) -> None:
+    """Refuse, before the work, what could not be saved after it. Not even `overwrite` replaces an input."""
+    if not (path.suffix and path.name.lower().endswith(tuple(suffixes))):
         raise EarmarkError(
             f"Cannot tell what to save as {path}. End its name in one of {', '.join(suffixes)}."
         )
-    refuse_to_overwrite(path, inputs)
-
-
-def refuse_to_overwrite(out: Path | None, inputs: Iterable[Path | None]) -> None:
-    if out and out.exists() and any(path and path.exists() and path.samefile(out) for path in inputs):
-        raise EarmarkError(f"{out} is also an input. Saving would overwrite an input for good: name another.")
+    if path.exists() and any(each and each.exists() and each.samefile(path) for each in inputs):
+        raise EarmarkError(
+            f"{path} is also an input. Saving would overwrite an input for good: name another."
+        )
+    check_export(path, overwrite=overwrite)
 
 
 def pool_at(scheduler: str | None) -> AbstractContextManager[Pool]:

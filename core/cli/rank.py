@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from ..requests import Context
-from ..storage.files import write_atomic
-from .output import JsonFlag, SeedOption, print_json, progress_bar, refuse_to_overwrite, warn
+from ..storage.exports import write_export
+from .output import JsonFlag, OverwriteFlag, SeedOption, check_output, print_json, progress_bar, warn
 from .tables import (
     HypothesisColumn,
     IdColumn,
@@ -66,6 +66,7 @@ def rank(
     reference_column: ReferenceColumn = None,
     hypothesis_column: HypothesisColumn = None,
     seed: SeedOption = 0,
+    overwrite: OverwriteFlag = False,
     json: JsonFlag = False,
 ) -> None:
     """Order sentences so that the first ones recorded reveal the most recognition errors."""
@@ -75,8 +76,8 @@ def rank(
     from ..report.speech_exports import RANKING_EXPORTS, export_for
     from ..text.normalize import normalizer_for
 
-    export = export_for(out, RANKING_EXPORTS) if out else None
-    refuse_to_overwrite(out, [texts, *(results or [])])
+    if out:
+        check_output(out, RANKING_EXPORTS, inputs=[texts, *(results or [])], overwrite=overwrite)
     columns = picked(text=reference_column, hypothesis=hypothesis_column)
     scoring = ScoreRequest(
         Source(str(texts), picked(id=id_column, text=text_column)),
@@ -92,8 +93,8 @@ def rank(
         ranking = RankRequest(scoring, choices, varied).run(Context(progress=progress))
     for warning in ranking.warnings:
         warn(warning)
-    if out and export:
-        write_atomic(out, export(ranking))
+    if out:
+        write_export(out, export_for(out, RANKING_EXPORTS)(ranking), overwrite=overwrite)
     if json:
         print_json(
             {name: getattr(ranking, name) for name in _TOTALS} | {"ranking": records(ranking.rows[_KEYS])}

@@ -11,6 +11,7 @@ from ..errors import EarmarkError
 from .model_options import OptionalModelOption, class_pair, with_model_options
 from .output import (
     JsonFlag,
+    OverwriteFlag,
     SchedulerOption,
     SeedOption,
     check_output,
@@ -93,6 +94,7 @@ def stress(
     id_column: IdColumn = None,
     text_column: TextColumn = None,
     seed: SeedOption = 0,
+    overwrite: OverwriteFlag = False,
     as_json: JsonFlag = False,
     scheduler: SchedulerOption = None,
 ) -> None:
@@ -101,7 +103,7 @@ def stress(
     from ..recognition.sources import Source
     from ..report.stress import exports
     from ..requests import Context
-    from ..storage.files import write_atomic
+    from ..storage.exports import write_export
     from ..stress.baseline import compare
     from ..stress.conditions import EditChoice
     from ..stress.request import PlanStress, StressRequest, files_as_entries
@@ -129,9 +131,7 @@ def stress(
             "Name one folder" + (", corpus, table or file." if recognizer else ", or several files.")
         )
     for path in out or []:
-        check_output(
-            path, list(exports.EXPORTS), inputs=[*source, *filter(None, (baseline, metadata, texts))]
-        )
+        check_output(path, exports.EXPORTS, inputs=[*source, baseline, metadata, texts], overwrite=overwrite)
     if regression_set:
         exports.check_set_folder(regression_set)
     earlier = exports.load_stress(baseline) if baseline else None
@@ -180,7 +180,7 @@ def stress(
     comparison = compare(earlier, result) if earlier else None
     writers = exports.EXPORTS | {".html": partial(exports.as_html, comparison=comparison)}
     for path in out or []:
-        write_atomic(path, writers[path.suffix.lower()](result))
+        write_export(path, writers[path.suffix.lower()](result), overwrite=overwrite)
     saved = list(out or [])
     if regression_set and isinstance(result, SpeechStress):
         if result.errors[0].failures:

@@ -7,16 +7,17 @@ import typer
 
 from ..requests import Context
 from ..storage.documents import to_plain
-from ..storage.files import write_atomic
+from ..storage.exports import write_export
 from ..training.schedule import Schedule
 from .output import (
     JsonFlag,
+    OverwriteFlag,
     SchedulerOption,
     SeedOption,
+    check_output,
     pool_at,
     print_json,
     progress_bar,
-    refuse_to_overwrite,
     warn,
 )
 from .tables import (
@@ -56,6 +57,7 @@ def study(
     reference_column: ReferenceColumn = None,
     hypothesis_column: HypothesisColumn = None,
     seed: SeedOption = 0,
+    overwrite: OverwriteFlag = False,
     json: JsonFlag = False,
     recognizer: Annotated[
         list[str] | None, typer.Option(help="Fine-tune this on every selection. Repeat for several.")
@@ -70,9 +72,13 @@ def study(
     from ..prioritize.study.run import StudyRequest
     from ..recognition.sources import Source
     from ..repair.study import RepairStudyRequest
+    from ..report.speech_exports import REPAIR_STUDY_EXPORTS, STUDY_EXPORTS
     from ..text.normalize import normalizer_for
 
-    refuse_to_overwrite(out, tables)
+    if out:
+        check_output(
+            out, REPAIR_STUDY_EXPORTS if recognizer else STUDY_EXPORTS, inputs=tables, overwrite=overwrite
+        )
     methods = [name for each in method or QUICK_METHODS for name in (METHODS if each == "all" else [each])]
     settings = StudySettings(
         methods, budget or StudySettings.budgets, splits, seed, normalizer_for(language, normalizer)
@@ -81,19 +87,32 @@ def study(
     sources = tuple(Source(str(path), columns) for path in tables)
     if recognizer:
         repairs = RepairStudyRequest(sources, tuple(recognizer), settings, Schedule(epochs), by=by)
-        _study_repairs(repairs, out, scheduler, dry_run=dry_run, as_json=json)
+        _study_repairs(repairs, out, scheduler, overwrite=overwrite, dry_run=dry_run, as_json=json)
     else:
-        _study_rankings(StudyRequest(sources, settings, by), out, scheduler, dry_run=dry_run, as_json=json)
+        _study_rankings(
+            StudyRequest(sources, settings, by),
+            out,
+            scheduler,
+            overwrite=overwrite,
+            dry_run=dry_run,
+            as_json=json,
+        )
 
 
 def _study_rankings(
-    request: "StudyRequest", out: Path | None, scheduler: str | None, *, dry_run: bool, as_json: bool
+    request: "StudyRequest",
+    out: Path | None,
+    scheduler: str | None,
+    *,
+    overwrite: bool,
+    dry_run: bool,
+    as_json: bool,
 ) -> None:
     from ..prioritize.study import result
     from ..report import study_text as text
     from ..report.speech_exports import STUDY_EXPORTS, export_for
 
-    export, settings = export_for(out, STUDY_EXPORTS) if out else None, request.settings
+    settings = request.settings
     tables = len(request.tables(request.read())[0])
     cost, runs = text.stated_cost(settings, tables), tables * settings.splits * len(set(settings.methods))
     if dry_run:
@@ -105,8 +124,8 @@ def _study_rankings(
         found = request.run(Context(progress=progress, pool=pool))
     for note in found.notes:
         warn(note)
-    if out and export:
-        write_atomic(out, export(found))
+    if out:
+        write_export(out, export_for(out, STUDY_EXPORTS)(found), overwrite=overwrite)
     if as_json:
         report = {name: getattr(found, name) for name in ("results", "tables", "curves", "settings")} | {
             "standings": {rate: result.standings(found, rate) for rate in result.LIFTS},
@@ -126,13 +145,18 @@ def _study_rankings(
 
 
 def _study_repairs(
-    request: "RepairStudyRequest", out: Path | None, scheduler: str | None, *, dry_run: bool, as_json: bool
+    request: "RepairStudyRequest",
+    out: Path | None,
+    scheduler: str | None,
+    *,
+    overwrite: bool,
+    dry_run: bool,
+    as_json: bool,
 ) -> None:
     from ..repair import study_result as result
     from ..report import repair_text as text
     from ..report.speech_exports import REPAIR_STUDY_EXPORTS, export_for
 
-    export = export_for(out, REPAIR_STUDY_EXPORTS) if out else None
     corpora, _ = request.corpora()
     runs, seconds = request.cost(corpora, measured=True)
     where = "on one worker like this machine" if scheduler else "here"
@@ -145,8 +169,8 @@ def _study_repairs(
         found = request.run(Context(progress=progress, pool=pool))
     for note in found.notes:
         warn(note)
-    if out and export:
-        write_atomic(out, export(found))
+    if out:
+        write_export(out, export_for(out, REPAIR_STUDY_EXPORTS)(found), overwrite=overwrite)
     if as_json:
         report = {name: getattr(found, name) for name in ("results", "settings", "schedule")} | {
             "standings": result.standings(found),

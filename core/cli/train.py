@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from ..models.sources import BUILT_IN
-from .output import JsonFlag, SeedOption, print_json, progress_bar, warn
+from .output import JsonFlag, OverwriteFlag, SeedOption, print_json, progress_bar, warn
 
 
 def train(
@@ -27,6 +27,7 @@ def train(
     ] = None,
     epochs: Annotated[int, typer.Option(min=1)] = 100,
     seed: SeedOption = 0,
+    overwrite: OverwriteFlag = False,
     as_json: JsonFlag = False,
 ) -> None:
     """Train a probe on a frozen speech encoder."""
@@ -34,7 +35,7 @@ def train(
     from ..requests import Context
     from ..training.request import TrainRequest
 
-    request = TrainRequest(tuple(folders), out, test, backbone, pooling, keyword, epochs, seed)
+    request = TrainRequest(tuple(folders), out, test, backbone, pooling, keyword, epochs, seed, overwrite)
     for folder in [] if keyword else filter(None, [*folders, test]):
         for note in outside_classes(folder):
             warn(f"{folder}: {note}")

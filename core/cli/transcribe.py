@@ -6,8 +6,17 @@ from typing import Annotated
 import typer
 
 from ..requests import Context
-from ..storage.files import write_atomic
-from .output import JsonFlag, SchedulerOption, pool_at, print_json, progress_bar, refuse_to_overwrite, warn
+from ..storage.exports import write_export
+from .output import (
+    JsonFlag,
+    OverwriteFlag,
+    SchedulerOption,
+    check_output,
+    pool_at,
+    print_json,
+    progress_bar,
+    warn,
+)
 from .tables import IdColumn, TextColumn, picked, records
 
 
@@ -25,6 +34,7 @@ def transcribe(
     refresh: Annotated[bool, typer.Option("--refresh", help="Ignore cached transcripts.")] = False,
     id_column: IdColumn = None,
     text_column: TextColumn = None,
+    overwrite: OverwriteFlag = False,
     json: JsonFlag = False,
     scheduler: SchedulerOption = None,
 ) -> None:
@@ -34,8 +44,8 @@ def transcribe(
     from ..report.script import results_csv, results_table
     from ..report.speech_exports import TRANSCRIPT_EXPORTS, export_for
 
-    export = export_for(out, TRANSCRIPT_EXPORTS) if out else None
-    refuse_to_overwrite(out, [source, texts])
+    if out:
+        check_output(out, TRANSCRIPT_EXPORTS, inputs=[source, texts], overwrite=overwrite)
     columns = picked(id=id_column, text=text_column)
     script = Source(str(texts), columns) if texts else None
     request = TranscribeRequest(
@@ -51,8 +61,8 @@ def transcribe(
     for warning in transcripts.notes:
         warn(warning)
     results = transcripts.results
-    if out and export:
-        write_atomic(out, export(transcripts))
+    if out:
+        write_export(out, export_for(out, TRANSCRIPT_EXPORTS)(transcripts), overwrite=overwrite)
     if json:
         print_json(
             {"model": model, "results": records(results_table(results)), "warnings": transcripts.notes}

@@ -20,7 +20,7 @@ BUILT_IN = BUNDLED | {
 }
 SUGGESTED = "MIT/ast-finetuned-audioset-10-10-0.4593"
 GRAPH_SUFFIXES = (".onnx", ".tflite")
-TRAINED_CARD = "earmark.json"
+TRAINED_CARD, TRAINED_WEIGHTS = "earmark.json", "weights.safetensors"
 _HUB_NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*")
 _PICKLES = (".pt", ".pth", ".pkl", ".pickle", ".joblib", ".ckpt", ".bin")
 

@@ -14,10 +14,9 @@ from .classifier import Classifier
 from .identity import fingerprint
 from .precision import network_classifier
 from .small_networks import RATE, Counter, Listener
-from .sources import TRAINED_CARD
+from .sources import TRAINED_CARD, TRAINED_WEIGHTS
 from .spec import ModelSpec
 
-_WEIGHTS = "weights.safetensors"
 _CARD = Format("model", 1, dict)
 _SMALL_NETWORKS = {"counter": Counter, "listener": Listener}
 
@@ -29,7 +28,7 @@ def is_trained_folder(folder: Path) -> bool:
 def save_trained(folder: Path, trained: torch.nn.Module, card: Mapping[str, Any]) -> None:
     """Save a network. Its `card` needs `kind` and `labels`, and for a probe `backbone` and `pooling`."""
     weights = {name: value.cpu().clone() for name, value in trained.state_dict().items()}
-    write_atomic(folder / _WEIGHTS, safetensors.torch.save(weights))
+    write_atomic(folder / TRAINED_WEIGHTS, safetensors.torch.save(weights))
     _CARD.save(dict(card), folder / TRAINED_CARD)
 
 
@@ -62,9 +61,9 @@ def load_trained(spec: ModelSpec, folder: Path) -> Classifier:
 
 def _with_weights(network: torch.nn.Module, folder: Path) -> torch.nn.Module:
     try:
-        network.load_state_dict(safetensors.torch.load(read_bytes(folder / _WEIGHTS)))
+        network.load_state_dict(safetensors.torch.load(read_bytes(folder / TRAINED_WEIGHTS)))
     except (safetensors.SafetensorError, RuntimeError) as error:
         raise EarmarkError(
-            f"{folder / _WEIGHTS} is damaged or from another model. Train it again."
+            f"{folder / TRAINED_WEIGHTS} is damaged or from another model. Train it again."
         ) from error
     return network

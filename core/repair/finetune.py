@@ -17,13 +17,15 @@ from ..progress import Progress
 from ..recognition.sources import Source
 from ..recognition.transcribing import readable_rows, transcribe
 from ..requests import Context
-from ..storage.files import write_atomic
+from ..storage.exports import check_export, write_export
 from ..storage.workspace import workspace
 from ..text.normalize import DEFAULT_NORMALIZER, language_of, tokenize
 from ..training.schedule import Schedule
 from .cost import USUAL_PACE, tuning_seconds
 from .result import MANIFESTS, REPAIR_FILE, REPAIRS, Manifests, Repair, Tested
 from .splitting import Parts, divide, leaks, speakers_of
+
+_MANIFEST_NAMES = {part: f"{part}_manifest.json" for part in ("train", "validation", "test")}
 
 
 @dataclass(frozen=True)
@@ -44,6 +46,7 @@ class FinetuneRequest:
     out: str | None = None
     normalizer: str = DEFAULT_NORMALIZER
     seed: int = 0
+    overwrite: bool = False
 
     def parts(self) -> Parts:
         tokenize("", self.normalizer)  # refuses an unknown one before the work
@@ -64,19 +67,22 @@ class FinetuneRequest:
     def run(self, context: Context) -> Repair | Manifests:
         """Tune the recognizer, or else write manifests. A stopped run goes on from its last epoch."""
         parts, out = self.parts(), Path(self.out) if self.out else None
-        if out and not (out / REPAIR_FILE).is_file():
-            _check_free(out)
         context.progress("Loading the recognizer", 0, 1)
         from .tuning import is_trainable
 
         if is_trainable(self.model):
+            if out and not (out / REPAIR_FILE).is_file():
+                _check_free(out)
             repair = self._tune(parts, context)
             REPAIRS.store(repair, context.owner)
             return repair
+        if out:
+            for name in _MANIFEST_NAMES.values():
+                check_export(out / name, overwrite=self.overwrite)
         manifests = _manifests(parts, self.model, context.progress)
         if out:
             for name, text in manifests.files.items():
-                write_atomic(out / name, text.encode())
+                write_export(out / name, text.encode(), overwrite=self.overwrite)
         MANIFESTS.store(manifests, context.owner)
         return manifests
 
@@ -155,7 +161,7 @@ def _tested(test: Sentences, after: list[str]) -> list[Tested]:
 
 def _manifests(parts: Parts, model: str, progress: Progress) -> Manifests:
     notes, files = list(parts.notes), {}
-    for name in ("train", "validation", "test"):
+    for name, file in _MANIFEST_NAMES.items():
         lines = [
             {"audio_filepath": row["audio"], "duration": row["duration"], "text": row["text"]}
             | ({} if math.isnan(row.get("offset", math.nan)) else {"offset": row["offset"]})
@@ -163,7 +169,5 @@ def _manifests(parts: Parts, model: str, progress: Progress) -> Manifests:
         ]
         if not lines:
             raise EarmarkError(f"No {name} recording could be read. {notes[-1]}")
-        files[f"{name}_manifest.json"] = "".join(
-            json.dumps(line, ensure_ascii=False) + "\n" for line in lines
-        )
+        files[file] = "".join(json.dumps(line, ensure_ascii=False) + "\n" for line in lines)
     return Manifests(model, files, (*notes, f"Earmark cannot train {model}, so nothing was tuned."))

@@ -5,10 +5,11 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 from ..errors import EarmarkError
-from ..models.sources import TRAINED_CARD
+from ..models.sources import TRAINED_CARD, TRAINED_WEIGHTS
 from ..requests import Context
 from ..storage.documents import ResultKind
-from ..storage.files import digest_of
+from ..storage.exports import check_export, remember_export
+from ..storage.files import digest_of, read_bytes
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,7 @@ class TrainRequest:
     keyword: str | None = None
     epochs: int = 100
     seed: int = 0
+    overwrite: bool = False
 
     job: ClassVar[str] = "train"
     result_kind: ClassVar[ResultKind[TrainedProbe]] = TRAINED_PROBES
@@ -55,6 +57,8 @@ class TrainRequest:
 
         if self.out.is_dir() and any(self.out.iterdir()) and not (self.out / TRAINED_CARD).is_file():
             raise EarmarkError(f"{self.out} holds other files. Give --out a new or empty folder.")
+        for path in (written := [self.out / TRAINED_CARD, self.out / TRAINED_WEIGHTS]):
+            check_export(path, overwrite=self.overwrite)
         files = [file for folder in self.folders for file in read(folder)]
 
         from .probes import train_probe
@@ -70,5 +74,7 @@ class TrainRequest:
             seed=self.seed,
             progress=context.progress,
         )
+        for path in written:
+            remember_export(path, read_bytes(path))
         TRAINED_PROBES.store(trained := TrainedProbe(self.out.resolve(), card), context.owner)
         return trained

@@ -131,7 +131,7 @@ def test_the_written_script_is_the_ranking(earmark, texts, tmp_path, suffix):
         (["--budget", "0"], "above zero"),
         (["--speakers", "0"], "at least 1 speaker"),
         (["--pin", "9"], "no sentence with the id '9'"),
-        (["--out", "script.pdf"], "End its name in .csv"),
+        (["--out", "script.pdf"], "End its name in one of .csv"),
         (["--out", "texts.csv"], "is also an input"),
         (["--results", "texts.csv"], "no column for the recognizer's output"),
         (["--results", "absent.csv"], "Cannot read"),
