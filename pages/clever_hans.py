@@ -3,8 +3,8 @@
 import streamlit as st
 
 from core.audit.demo.story import RECORDED, STORIES
-from pages.widgets.clever_hans import AUDIT, DEMO, PLANT, VIEW
 from pages.widgets.audit.auditing import open_audits
+from pages.widgets.clever_hans import AUDIT, DEMO, PLANT, VIEW
 from pages.widgets.clever_hans.planting import own_story
 from pages.widgets.clever_hans.story import show_story
 from pages.widgets.jobs import await_answers

@@ -9,6 +9,9 @@ from typing import Any
 
 import streamlit as st
 
+from core.audit.data.result import DATA_AUDITS
+from core.audit.demo.story import STORIES
+from core.audit.model.result import AUDITS
 from core.benchmark.result import BENCHMARKS
 from core.explain.batch import BATCHES
 from core.explain.explanation import EXPLANATIONS
@@ -18,9 +21,6 @@ from core.jobs.workers import workers
 from core.report.escape import for_markdown
 from core.report.explanation.exports import summary_csv
 from core.report.wording import file_size
-from core.audit.model.result import AUDITS
-from core.audit.data.result import DATA_AUDITS
-from core.audit.demo.story import STORIES
 from core.storage.workspace import workspace
 from core.stress.result import STRESSES
 from core.stress.speech_result import SPEECH_STRESSES

@@ -7,14 +7,14 @@ import shutil
 import sys
 from dataclasses import replace
 
-from core.models.loading import load_model
-from core.progress import no_progress
-from core.requests import Context
-from core.audit.model import result as audits
-from core.audit.model.request import AuditRequest
 from core.audit.demo.design import Design
 from core.audit.demo.experiment import Experiment, run_experiment
 from core.audit.demo.story import CLEAN, PLANTED, RECORDED, STORIES
+from core.audit.model import result as audits
+from core.audit.model.request import AuditRequest
+from core.models.loading import load_model
+from core.progress import no_progress
+from core.requests import Context
 from core.storage.workspace import ASSETS
 
 MODELS = {CLEAN: "mood", PLANTED: "mood-cough"}

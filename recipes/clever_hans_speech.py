@@ -9,9 +9,9 @@ import numpy as np
 import pandas as pd
 import soundfile
 
+from core.audit.demo.speech import SENTENCES
 from core.corpora.local import RATE
 from core.prioritize.example import TEXTS
-from core.audit.demo.speech import SENTENCES
 from core.storage.files import write_atomic
 from core.synthesis.speech import VOICES, speak
 

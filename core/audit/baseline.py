@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from ..audio.regions import Region
 from ..comparison import Change, Comparison, State, real_loss
 from ..tables.sheet import first_few
-from .model.result import SNIPPET, SPECTRUM, Answer, Audit, Finding, Mark
 from .data.result import DataAudit
+from .model.result import SNIPPET, SPECTRUM, Answer, Audit, Finding, Mark
 
 _EXPECTED = "It is marked expected."
 _OVERLAP = "though the two intervals overlap."

@@ -5,8 +5,8 @@ from typing import Annotated
 
 import typer
 
-from ..errors import EarmarkError
 from ..audit.demo.design import CUE_TITLES, LABELS, RAVDESS, SYNTHETIC, Design
+from ..errors import EarmarkError
 from .output import JsonFlag, SeedOption, print_json, progress_bar
 
 
@@ -39,9 +39,9 @@ def plant(
     roots = tuple(str(path.resolve()) for path in data or ())
     design = Design(speech, label, cue, level, share, backbone, clips, forest_queries, seed, roots)
 
+    from ..audit.demo.story import PlantRequest
     from ..report.audit.story import as_lines, summary
     from ..requests import Context
-    from ..audit.demo.story import PlantRequest
 
     with progress_bar() as progress:
         story = PlantRequest(design).run(Context(progress=progress))

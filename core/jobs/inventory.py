@@ -10,6 +10,9 @@ from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any
 
+from ..audit.data.result import DATA_AUDITS
+from ..audit.demo.story import STORIES
+from ..audit.model.result import AUDITS
 from ..benchmark.result import BENCHMARKS
 from ..corpora.downloads import DOWNLOADS
 from ..errors import EarmarkError
@@ -23,9 +26,6 @@ from ..recognition.sources import TRANSCRIPTS
 from ..recognition.wer import WER_REPORTS
 from ..repair.result import MANIFESTS, REPAIRS
 from ..repair.study_result import REPAIR_STUDIES
-from ..audit.model.result import AUDITS
-from ..audit.data.result import DATA_AUDITS
-from ..audit.demo.story import STORIES
 from ..storage.documents import ResultKind
 from ..storage.uploads import list_uploads
 from ..storage.workspace import LOCAL_OWNER, owner_folder, workspace

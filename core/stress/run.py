@@ -10,13 +10,13 @@ import numpy as np
 
 from ..audio.clip import Clip
 from ..audio.codec import load_audio
+from ..audit.model.classes import LEFT_OUT, match_classes
+from ..audit.model.result import NONE
 from ..errors import EarmarkError
 from ..models.classifier import Classifier
 from ..models.target import Target, TargetChoice, kind_of
 from ..progress import Counting, Progress, no_progress
 from ..requests import Context
-from ..audit.model.classes import LEFT_OUT, match_classes
-from ..audit.model.result import NONE
 from ..storage.documents import Cache
 from ..storage.files import digest_of
 from ..tables.sheet import first_few

@@ -6,11 +6,11 @@ import soundfile
 
 from core.api import EarmarkError, load_audio, load_model
 from core.api.audit import Audit, audit
-from core.errors import Cancelled
-from core.report.audit import model as report
 from core.audit.model.accuracy import breakdown, columns_of, confusion
 from core.audit.model.halves import Member, split_in_halves
 from core.audit.model.result import Answer
+from core.errors import Cancelled
+from core.report.audit import model as report
 
 KINDS = ["snippet", "hum", "noise floor", "bandwidth", "loudness", "leading silence"]
 

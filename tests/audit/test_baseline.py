@@ -4,8 +4,8 @@ from dataclasses import replace
 import pytest
 
 from core.api.audit import Audit
-from core.audit.model.result import AUDITS, RECORDED, Answer
 from core.audit.baseline import compare_audits
+from core.audit.model.result import AUDITS, RECORDED, Answer
 from tests.audit.test_general import finding
 
 MODEL = """

@@ -11,12 +11,12 @@ from sklearn.metrics import roc_auc_score
 
 from core.api import load_audio
 from core.api.audit import DataAudit, audit
-from core.progress import no_progress
-from core.report.audit import data as report
-from core.audit.model.result import RECORDED
 from core.audit.data import giveaways
 from core.audit.data.copies import groups_of_copies
 from core.audit.data.measures import PRINT_SIZE
+from core.audit.model.result import RECORDED
+from core.progress import no_progress
+from core.report.audit import data as report
 from tests.audit.conftest import CUES, RATE, babble
 
 

@@ -9,16 +9,16 @@ from sklearn.metrics import roc_auc_score
 
 from core.api import Clip, EarmarkError, load_audio, load_model
 from core.audio.loudness import audible_span
+from core.audit.demo.cues import cues_for, loudest_burst, paste
+from core.audit.demo.design import Design
+from core.audit.demo.experiment import Experiment
+from core.audit.demo.story import RECORDED, STORIES, PasteRequest, Prediction
+from core.audit.model import result as audits
 from core.corpora.layouts import iemocap_files
 from core.corpora.local import Corpora
 from core.models.identity import fingerprint
 from core.report.audit import story as text
 from core.requests import Context
-from core.audit.model import result as audits
-from core.audit.demo.cues import cues_for, loudest_burst, paste
-from core.audit.demo.design import Design
-from core.audit.demo.experiment import Experiment
-from core.audit.demo.story import RECORDED, STORIES, PasteRequest, Prediction
 
 RATE = 16_000
 

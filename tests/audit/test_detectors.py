@@ -10,10 +10,10 @@ import soundfile
 
 from core.api import EarmarkError, load_model
 from core.api.audit import audit
-from core.models.spec import ModelSpec
-from core.report.audit import model as report
 from core.audit.model.classes import LEFT_OUT, match_classes
 from core.audit.model.result import NONE
+from core.models.spec import ModelSpec
+from core.report.audit import model as report
 
 LABELS = ["Dog", "Chicken, rooster", "Cattle"]
 SOURCE = f"""

@@ -11,7 +11,6 @@ from scipy.ndimage import median_filter
 
 from core.api import Clip, Region, load_model
 from core.api.audit import audit
-from core.report.audit import model as report
 from core.audit.model import motion, narrowing, snippets
 from core.audit.model.naming import describe, pitch_of, same_moment, sameness
 from core.audit.model.pairs import MOST_PAIRS
@@ -21,6 +20,7 @@ from core.audit.model.result import Test as Trial
 from core.audit.model.suspicion import places_in, tie_between, tie_within
 from core.audit.model.traits import MOST_TRAITS, TRAITS
 from core.audit.model.twins import with_twins_merged
+from core.report.audit import model as report
 from tests.audit.conftest import LENGTH, RATE, TIME, babble, band_share
 
 

@@ -3,10 +3,10 @@ from dataclasses import replace
 from playwright.sync_api import expect
 
 from core.audit.model.result import AUDITS, RECORDED
-from tests.browser.conftest import click, press
-from tests.browser.test_clever_hans import downloaded, heading, plays
 from tests.audit.conftest import CUES
 from tests.audit.test_data import write
+from tests.browser.conftest import click, press
+from tests.browser.test_clever_hans import downloaded, heading, plays
 
 
 def test_two_audits_are_compared_and_the_data_is_audited_alone(start_app, page, tmp_path):

@@ -4,8 +4,8 @@ from dataclasses import replace
 from playwright.sync_api import expect
 
 from core.audit.model.result import AUDITS, RECORDED
-from tests.browser.conftest import assert_in_reach, choose, click, press, settle, throttle
 from tests.audit.test_detectors import SCORES, SOURCE, write
+from tests.browser.conftest import assert_in_reach, choose, click, press, settle, throttle
 
 
 def plays(page, sound):

@@ -4,11 +4,11 @@ import socket
 import pytest
 
 from core.audio.codec import load_audio
+from core.audit.model.result import RECORDED
 from core.errors import EarmarkError
 from core.jobs import cluster as cluster_pool
 from core.models.recognizer import load_recognizer
 from core.models.transcripts import transcript_unit
-from core.audit.model.result import RECORDED
 from core.storage.workspace import ASSETS
 from core.units import Unit, run_units
 from tests.benchmark.conftest import MODEL, write_beep

@@ -14,16 +14,16 @@ import numpy as np
 import pandas as pd
 
 from core.audio.loudness import levels
+from core.audit.demo.cues import cues_for
+from core.audit.demo.design import LABELS, RAVDESS, REAL_COUGHS, Design
+from core.audit.demo.experiment import Experiment
+from core.audit.demo.speech import speech_for
 from core.corpora.local import Corpora
 from core.explain.explainer import explain_clip
 from core.explain.settings import Settings
 from core.explain.truth import INSIDE, OUTSIDE, roc_auc, segment_labels
 from core.models.target import target_of
 from core.progress import no_progress
-from core.audit.demo.cues import cues_for
-from core.audit.demo.design import LABELS, RAVDESS, REAL_COUGHS, Design
-from core.audit.demo.experiment import Experiment
-from core.audit.demo.speech import speech_for
 from core.storage.files import write_atomic
 from core.storage.workspace import workspace
 

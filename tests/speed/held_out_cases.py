@@ -15,9 +15,9 @@ from scipy import ndimage, signal
 
 from core.audio.clip import Clip
 from core.audio.loudness import audible_span, sounding_level
+from core.audit.demo.cues import loudest_burst, paste, time_within_speech
 from core.corpora.layouts import esc_clips, ravdess_files
 from core.corpora.local import RATE, audio_files
-from core.audit.demo.cues import loudest_burst, paste, time_within_speech
 
 from .planted_cases import CLIPS_A_CLASS, Case, Recording, clean_data
 

@@ -18,9 +18,9 @@ from core.audio.clip import Clip
 from core.audio.codec import load_audio
 from core.audio.loudness import audible_span, sounding_level
 from core.audio.regions import Region
+from core.audit.demo.cues import loudest_burst, paste, time_within_speech
 from core.corpora.layouts import esc_clips, ravdess_files
 from core.corpora.local import RATE, audio_files
-from core.audit.demo.cues import loudest_burst, paste, time_within_speech
 
 RELIES = 0.3  # what the known cue adds to its class's probability in other classes' clips
 CLIPS_A_CLASS = 40  # audited, where there are so many

@@ -17,11 +17,11 @@ import torch
 from core.api import load_audio, load_model
 from core.api.audit import audit
 from core.audio.codec import encode_audio
+from core.audit.model.spectra import mel_bands
 from core.corpora.local import RATE, Corpora
 from core.models.features import power_spectrum
 from core.models.target import target_of
 from core.report.audit.model import title
-from core.audit.model.spectra import mel_bands
 from core.storage.files import digest_of, write_atomic
 from core.storage.workspace import workspace
 

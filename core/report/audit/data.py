@@ -7,8 +7,8 @@ from typing import Any
 
 import pandas as pd
 
-from ...audit.model.halves import FEWEST
 from ...audit.data.result import DATA_AUDITS, DataAudit, Giveaway
+from ...audit.model.halves import FEWEST
 from ...tables.sheet import first_few
 from ..explanation.player import data_url
 from ..page import render

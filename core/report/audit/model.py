@@ -10,7 +10,6 @@ from typing import Any, TypeVar
 
 import pandas as pd
 
-from ...models.target import percent
 from ...audit.model.accuracy import accuracy_of, breakdown, columns_of, confusion
 from ...audit.model.halves import FEWEST
 from ...audit.model.result import (
@@ -30,6 +29,7 @@ from ...audit.model.result import (
     Test,
 )
 from ...audit.model.spectra import in_hertz
+from ...models.target import percent
 from ...tables.sheet import first_few
 from ..explanation.player import data_url
 from ..page import render

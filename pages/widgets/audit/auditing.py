@@ -6,17 +6,17 @@ from typing import Any
 
 import streamlit as st
 
+from core.audit.data.request import DataAuditRequest, DataPlanRequest
+from core.audit.data.result import DATA_AUDITS
+from core.audit.demo.story import PLANTED, Story
+from core.audit.model.classes import LEFT_OUT
+from core.audit.model.request import AuditPlan, AuditRequest, PlanRequest
+from core.audit.model.result import AUDITS, NONE, RECORDED, Audit, ClipSource, open_audit
 from core.jobs.launch import launch
 from core.jobs.workers import workers
 from core.models.target import USUAL_THRESHOLD
 from core.report.escape import for_markdown
 from core.report.wording import rough_duration
-from core.audit.model.classes import LEFT_OUT
-from core.audit.model.request import AuditPlan, AuditRequest, PlanRequest
-from core.audit.model.result import AUDITS, NONE, RECORDED, Audit, ClipSource, open_audit
-from core.audit.data.request import DataAuditRequest, DataPlanRequest
-from core.audit.data.result import DATA_AUDITS
-from core.audit.demo.story import PLANTED, Story
 from core.storage.files import digest_of
 
 from ..control_names import naming_controls

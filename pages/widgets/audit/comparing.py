@@ -6,14 +6,14 @@ from typing import Any
 
 import streamlit as st
 
+from core.audit.baseline import compare_audits, compare_data_audits
+from core.audit.data.result import DATA_AUDITS, DataAudit
+from core.audit.model.result import AUDITS, RECORDED, Audit, Finding, open_audit
 from core.errors import EarmarkError
 from core.jobs.inventory import numbered, saved_at, title_of
 from core.models.sources import short_name
-from core.report.escape import for_markdown
 from core.report.audit import model as text
-from core.audit.model.result import AUDITS, RECORDED, Audit, Finding, open_audit
-from core.audit.baseline import compare_audits, compare_data_audits
-from core.audit.data.result import DATA_AUDITS, DataAudit
+from core.report.escape import for_markdown
 from core.storage.documents import ResultKind
 
 from ..comparison import show_comparison

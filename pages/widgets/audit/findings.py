@@ -10,11 +10,11 @@ import pandas as pd
 import streamlit as st
 
 from core.audio.codec import load_audio
-from core.report.escape import for_markdown
-from core.report.audit import model as text
-from core.report.audit.figures import confusion_figure
 from core.audit.model.accuracy import breakdown, columns_of, confusion
 from core.audit.model.result import MARKS, NONE, RECORDED, Answer, Audit, Finding, mark_finding
+from core.report.audit import model as text
+from core.report.audit.figures import confusion_figure
+from core.report.escape import for_markdown
 
 from ..download import download_button
 from ..explain.opening import explain_now

@@ -5,9 +5,9 @@ from pathlib import Path
 
 import streamlit as st
 
-from core.report.escape import for_markdown
-from core.report.audit import data as text
 from core.audit.data.result import DataAudit
+from core.report.audit import data as text
+from core.report.escape import for_markdown
 
 from ..download import download_button
 from ..messages import show_warnings

@@ -5,11 +5,6 @@ from typing import Any
 
 import streamlit as st
 
-from core.corpora.fetch import FetchRequest
-from core.jobs.launch import launch
-from core.jobs.workers import workers
-from core.report.escape import for_markdown
-from core.report.audit.story import cost_line
 from core.audit.demo.cues import missing_corpora
 from core.audit.demo.design import (
     LABELS,
@@ -21,6 +16,11 @@ from core.audit.demo.design import (
     Design,
 )
 from core.audit.demo.story import STORIES, PlantRequest, Story
+from core.corpora.fetch import FetchRequest
+from core.jobs.launch import launch
+from core.jobs.workers import workers
+from core.report.audit.story import cost_line
+from core.report.escape import for_markdown
 
 from ..corpora import describe_downloads, follow_downloads
 from ..jobs import follow_latest, is_running

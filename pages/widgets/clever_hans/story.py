@@ -8,21 +8,21 @@ from dataclasses import replace
 import streamlit as st
 
 from core.audio.recent import recent_clip
+from core.audit.demo.design import LOUDEST_DB, QUIETEST_DB
+from core.audit.demo.story import CLEAN, PLANTED, RECORDED, PasteRequest, Story
 from core.explain.request import ExplainRequest, Score
 from core.explain.versions import important_versions, original, without_spans
 from core.models.target import percent
-from core.report.escape import for_markdown
-from core.report.explanation.view import View
 from core.report.audit import figures
 from core.report.audit import story as text
+from core.report.escape import for_markdown
+from core.report.explanation.view import View
 from core.report.tiles import Said, Tile
-from core.audit.demo.design import LOUDEST_DB, QUIETEST_DB
-from core.audit.demo.story import CLEAN, PLANTED, RECORDED, PasteRequest, Story
 
+from ..audit.auditing import audit_story
 from ..jobs import ask
 from ..player import player
 from ..tiles import QUIET, show_tiles
-from ..audit.auditing import audit_story
 
 _ROUND = "hans_round"
 
