@@ -1,24 +1,25 @@
-"""What release 0.1.0 (commit 1dceafe) promised, held through its public surfaces alone.
+"""What the manual of the release at 13348f6 promised, held through the commands, `core.api` and the pages.
 
-The values in `expected/` were made by that release. To hold something more, copy this folder into a checkout
-of that commit, run its tests there with `EARMARK_RECORD=1`, and bring back `expected/`.
+That release made the values in `expected/`. To hold something more, copy this folder into a checkout of
+that commit, run its tests there with `EARMARK_RECORD=1`, and bring back `expected/`.
+
+Nothing here holds `auto`'s curves or costs, frequency maps, a new audit's findings, or any wording.
 """
 
 import json
 import os
 import shutil
 import subprocess
+import sys
 import tarfile
 from pathlib import Path
 from types import SimpleNamespace
 
-import numpy as np
 import pytest
-import soundfile
 
-RELEASE = "1dceafe"
-HERE = Path(__file__).parent
-RATE = 8000
+from tests.release.inputs import HERE, write_inputs
+
+RELEASE = "13348f6"
 
 
 def differences(new, old, tolerance, where=""):
@@ -37,9 +38,10 @@ def differences(new, old, tolerance, where=""):
 @pytest.fixture
 def as_released(request):
     """`as_released(value)` asserts that plain data is what this test got from the release."""
-    path, name = HERE / "expected" / f"{request.path.stem.removeprefix('test_')}.json", request.node.name
+    path = HERE / "expected" / f"{request.path.stem.removeprefix('test_')}.json"
 
-    def check(value, tolerance=1e-4):
+    def check(value, tolerance=1e-4, part=""):
+        name = f"{request.node.name} {part}".strip()
         text = json.dumps(value, default=lambda array: array.tolist())
         value = json.loads(text, parse_float=lambda number: round(float(number), 6))
         if os.environ.get("EARMARK_RECORD"):
@@ -50,67 +52,80 @@ def as_released(request):
 
 
 def _record(path, name, value):
-    commit = subprocess.check_output(["git", "rev-parse", "HEAD"], cwd=HERE, text=True)
+    checkout = Path(sys.modules["core"].__file__).parent
+    commit = subprocess.check_output(["git", "rev-parse", "HEAD"], cwd=checkout, text=True)
     assert commit.startswith(RELEASE), "only the release may say what is expected"
     known = (json.loads(path.read_bytes()) if path.exists() else {}) | {name: value}
     lines = (f"{json.dumps(key)}: {json.dumps(known[key])}" for key in sorted(known))
     path.write_text("{\n" + ",\n".join(lines) + "\n}\n")
 
 
-def sound(seed, beep_at=None, seconds=2.0):
-    """Noise that swells and fades, and perhaps a 3 kHz beep of 0.3 s."""
-    rng, time = np.random.default_rng(seed), np.arange(round(seconds * RATE)) / RATE
-    swell = 0.01 + np.cos(2 * np.pi * rng.uniform(2.5, 4) * time).clip(0)
-    noise = 0.05 * swell * np.convolve(rng.uniform(-1, 1, len(time)), np.ones(4) / 2, "same")
-    if beep_at is None:
-        return noise
-    return noise + 0.1 * np.sin(2 * np.pi * 3000 * time) * (np.abs(time - beep_at - 0.15) < 0.15)
+def read(value, names):
+    return {name: getattr(value, name) for name in names.split()}
+
+
+def columns(frame, names):
+    """Some columns of a DataFrame as plain lists."""
+    return {name: json.loads(frame[name].to_json(orient="values")) for name in names.split()}
+
+
+@pytest.fixture
+def run(earmark):
+    """`run(*arguments)` gives a command's JSON, and asserts its exit code."""
+
+    def json_of(*arguments, code=0):
+        result = earmark(*arguments, "--json")
+        assert result.code == code, result.err
+        return result.json()
+
+    return json_of
 
 
 @pytest.fixture(scope="session")
 def given(tmp_path_factory):
-    """A user's files: a clip, a folder of two classes with time labels, and models in a Python file."""
-    folder = tmp_path_factory.mktemp("given")
-    soundfile.write(folder / "beep.wav", sound(0, 1.2), RATE)
-    soundfile.write(folder / "long.wav", sound(0, 41.2, seconds=70), RATE)
-    rows, spans = ["file,label,speaker"], ["filename\tonset\toffset\tevent_label"]
-    for number in range(32):
-        label, start = ("beep", 0.2 + number % 7 / 10) if number % 2 else ("noise", None)
-        (folder / "clips" / label).mkdir(parents=True, exist_ok=True)
-        soundfile.write(folder / "clips" / label / f"c{number}.wav", sound(number, start, 1.5), RATE)
-        rows.append(f"{label}/c{number}.wav,{label},s{number // 2 % 2}")
-        spans += [f"c{number}.wav\t{start:.1f}\t{start + 0.3:.1f}\tbeep"] if start else []
-    # One mistake and one unreadable file, so that those lists have rows.
-    soundfile.write(folder / "clips" / "beep" / "quiet.wav", sound(99, None, 1.5), RATE)
-    (folder / "clips" / "beep" / "broken.wav").write_bytes(b"RIFF")
-    rows += ["beep/quiet.wav,beep,s0", "beep/broken.wav,beep,s1"]
-    (folder / "clips" / "metadata.csv").write_text("\n".join(rows))
-    (folder / "truth.tsv").write_text("\n".join([*spans, "broken.wav\t0.1\t0.4\tbeep"]))
+    """A user's files: clips, folders of two classes, spoken sentences, and models in Python files."""
+    write_inputs(folder := tmp_path_factory.mktemp("given"))
     return SimpleNamespace(
         folder=folder,
         clip=folder / "beep.wav",
-        model=f"{HERE / 'user_models.py'}:detect",
-        recognizer=f"{HERE / 'user_models.py'}:hear",
-        sentences=HERE / "sentences.csv",
-        results=HERE / "results.csv",
+        few=folder / "few",
+        spoken=folder / "spoken" / "corpus.csv",
+        model=f"{folder / 'user_models.py'}:detect",
+        detector=f"{folder / 'tone_models.py'}:spot",
+        recognizer=f"{folder / 'tone_models.py'}:spell",
+        sentences=folder / "sentences.csv",
+        results=folder / "results.csv",
     )
 
 
 @pytest.fixture
 def released_workspace(home):
-    """A workspace as the release's pages and commands left it, moved to this test's `home`.
+    """A workspace as the pages and commands of 1dceafe left it, moved to this test's `home`.
 
     It holds uploads, an explanation with typed truth, an audit with a finding marked spurious, a project with
     a pin (t20), an exclusion (t21), purposes and five results, transcripts, a script, a study and jobs.
     Beside them are the samples of every other format.
     """
     shutil.copytree(HERE.parent / "storage" / "version-1", home)
-    with tarfile.open(HERE / "workspace.tar.xz") as archive:
+    return _unpacked("1dceafe", home)
+
+
+@pytest.fixture
+def workspace_13348f6(home):
+    """A workspace that 13348f6 made from `write_inputs`, which are in its folder `given`. Never rebuild it.
+
+    It holds every kind of result, marks, projects and choices, and no cache. `given` also has a trained probe
+    and a regression set. The tuned recognizer and its recordings are gone, as if the user had moved them.
+    """
+    return _unpacked(RELEASE, home)
+
+
+def _unpacked(commit, home):
+    with tarfile.open(HERE / f"workspace-{commit}.tar.xz") as archive:
         archive.extractall(home, filter="data")
-    for path in [*home.glob("owners/**/*.json"), *home.glob("owners/*/jobs/**/*.csv")]:
+    for path in [*home.rglob("*.json"), *home.rglob("*.csv")]:
         saved = path.stat()
         path.write_bytes(path.read_bytes().replace(b"/tmp/earmark-home", home.as_posix().encode()))
         os.utime(path, ns=(saved.st_atime_ns, saved.st_mtime_ns))
-    (home / "given").mkdir()
-    shutil.copy(HERE / "user_models.py", home / "given")
+    write_inputs(home / "given")
     return home

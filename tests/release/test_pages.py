@@ -1,4 +1,4 @@
-"""The pages' URLs, their recorded results, and a workspace that the release left behind."""
+"""The pages' URLs, their recorded results, and the workspaces that the releases left behind."""
 
 import re
 
@@ -57,7 +57,7 @@ def test_every_url_shows_its_recorded_result(start_app, page):
         expect(page.get_by_text("Page not found")).to_have_count(0)
 
 
-def test_a_workspace_of_the_release_opens_whole(start_app, page, released_workspace):
+def test_a_workspace_of_1dceafe_opens_whole(start_app, page, released_workspace):
     models = released_workspace / "given" / "user_models.py"
     url = start_app("--model", f"{models}:detect", "--model", f"{models}:hear", HF_HUB_OFFLINE="1")
 
