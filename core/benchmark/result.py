@@ -149,7 +149,7 @@ class Run:
 
 
 BENCHMARKS = ResultKind("benchmark", 1, Run, "Benchmark", "benchmarks")
-CLIPS = Cache[ScoredClip]("benchmark-clip", ScoredClip, key=None)
+CLIPS = Cache[ScoredClip]("benchmark-clip", ScoredClip)
 
 
 def query_counts(queries: int) -> list[int]:

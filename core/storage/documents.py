@@ -24,7 +24,7 @@ T = TypeVar("T")
 Body = dict[str, Any]
 
 _TABLE_DIGITS = 10
-_CHECKSUMMED_VERSION = 2
+_CACHE_VERSION = 2
 
 
 def to_plain(value: Any) -> Any:
@@ -131,27 +131,22 @@ class ResultKind(Format[R]):
 
 @dataclass(frozen=True)
 class Cache(Generic[T]):
-    """Documents that only save work. One that is damaged, or holds another type, counts as absent.
-
-    The value lies under `key`. With None there, it is a dataclass whose fields are the document's own.
-    Version 1 had no checksum, so only its type can be checked.
-    """
+    """Documents that only save work. One that is damaged, or holds another type, counts as absent."""
 
     name: str
     type: Any
-    key: str | None = "value"
+    key: str = "value"
 
     def save(self, value: T, path: Path) -> None:
-        body = to_plain({self.key: value} if self.key else value)
-        head = {"format": f"earmark.{self.name}", "version": _CHECKSUMMED_VERSION}
+        body = to_plain({self.key: value})
+        head = {"format": f"earmark.{self.name}", "version": _CACHE_VERSION}
         write_atomic(path, msgspec.json.encode(head | {"checksum": _checksum(body)} | body))
 
     def load(self, path: Path) -> T | None:
         with suppress(EarmarkError, KeyError, ValueError):
-            body, version = decode_document(read_bytes(path), self.name, _CHECKSUMMED_VERSION, name=path.name)
-            checksum = body.pop("checksum", None)
-            if checksum == _checksum(body) or (checksum is None and version < _CHECKSUMMED_VERSION):
-                return from_plain(body[self.key] if self.key else body, self.type)
+            body, _ = decode_document(read_bytes(path), self.name, _CACHE_VERSION, name=path.name)
+            if body.pop("checksum") == _checksum(body):
+                return from_plain(body[self.key], self.type)
         return None
 
     def unit(self, work: Work[T], path: Path | None) -> Unit[T]:

@@ -13,7 +13,6 @@ from ..storage.documents import from_plain
 from ..storage.files import write_atomic
 
 _FORMAT = {"format": "earmark.checkpoint", "version": "2"}
-_UNCHECKED = _FORMAT | {"version": "1"}  # it had no checksum
 _MOMENTS = ("step", "exp_avg", "exp_avg_sq")
 
 
@@ -53,8 +52,7 @@ class State:
         is_whole = _FORMAT.items() <= about.items() and about.get("checksum") == _checksum(
             saved, about["wers"]
         )
-        is_version_1 = "checksum" not in about and _UNCHECKED.items() <= about.items()
-        if not (is_whole or is_version_1) or any(theirs != ours for theirs, ours in shapes):
+        if not is_whole or any(theirs != ours for theirs, ours in shapes):
             return
         moments = {}
         for number, (name, weight) in enumerate(self.weights.items()):

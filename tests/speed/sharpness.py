@@ -1,21 +1,17 @@
 """How sharp `auto`'s events are, and what they cost, on clips that played no part in its design.
 
-    python -m tests.speed.sharpness tasks CORPORA [--released CHECKOUT]   the five tasks; it resumes
-    python -m tests.speed.sharpness silence CORPORA --models FOLDER       AASIST and Silero on bona fide clips
-
-CHECKOUT is a copy of the first release, whose `auto` is then run on the same clips.
+python -m tests.speed.sharpness tasks CORPORA                         the five tasks; it resumes
+python -m tests.speed.sharpness silence CORPORA --models FOLDER       AASIST and Silero on bona fide clips
 """
 
 import argparse
 import json
-import subprocess
-import sys
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from core.api import Region, explain, load_audio, load_model
+from core.api import explain, load_audio, load_model
 from core.audio.loudness import levels, sounding
 from core.benchmark.mixing import render
 from core.benchmark.plan import Plan
@@ -27,7 +23,6 @@ from core.explain.explainer import explain_clip
 from core.explain.querying import Querier
 from core.explain.settings import Settings
 from core.explain.truth import event_f1, roc_auc, segment_labels, time_iou
-from core.models.sources import BUNDLED
 from core.progress import no_progress
 from core.storage.workspace import workspace
 
@@ -35,18 +30,6 @@ from .validation import TASKS, held_back_keywords
 
 CLIPS, SEED = 20, 7
 REAL_DRUMS = "real drums"  # shown beside the five tasks, and not in their mean
-RELEASED = """
-import json, sys
-import numpy as np
-from core.api import Clip, explain, load_model
-models = {}
-for line in sys.stdin:
-    name, target, samples = json.loads(line)
-    model = models.get(name) or models.setdefault(name, load_model(name))
-    result = explain(Clip(np.array(samples, "f"), 16000), model, target=target)
-    moments = [(each.start, each.end) for each in result.trust.moments if each.role != "against"]
-    print(json.dumps([result.importance.tolist(), moments, result.queries]), flush=True)
-"""
 
 
 def new_subjects(task, corpora):
@@ -63,7 +46,7 @@ def new_subjects(task, corpora):
     ]
 
 
-def measured(subject, released):
+def measured(subject):
     clip, model, previews = subject.clip, subject.model, []
     querier = Querier(clip, model, Settings("rf"))
     labels = segment_labels(subject.truth, querier.segments)
@@ -81,7 +64,7 @@ def measured(subject, released):
     )
     loudness = levels(clip.samples, querier.segments.length)
     loud = Scorer(subject, querier, Settings("rf")).findings(loudness).events
-    rows = [
+    return [
         row(
             "auto",
             querier.segments.means(result.importance, result.segments),
@@ -91,26 +74,15 @@ def measured(subject, released):
         row("first curve", previews[0].importance, [], previews[0].passes) | {"iou": None, "f1": None},
         row("loudness", loudness, [each for each in loud if each.role != "against"], 0),
     ]
-    if released:
-        name = Path(model.spec.source).name
-        asked = [name if name in BUNDLED else model.spec.source, subject.target.index, clip.samples.tolist()]
-        print(json.dumps(asked), file=released.stdin, flush=True)
-        curve, moments, queries = json.loads(released.stdout.readline())
-        rows.append(row("released", curve, [Region(*each) for each in moments], queries))
-    return rows
 
 
 def tasks(options):
-    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
-    released = options.released and subprocess.Popen(
-        [sys.executable, "-c", RELEASED], cwd=options.released, **pipes
-    )
     path = workspace() / "sharpness.json"
     done = json.loads(path.read_text()) if path.exists() else {}
     shown = [*TASKS, REAL_DRUMS]
     for task in (task for task in shown if len(done.setdefault(task, [])) < CLIPS):
         for subject in new_subjects(task, options.corpora)[len(done[task]) :]:
-            done[task].append(measured(subject, released))
+            done[task].append(measured(subject))
             path.write_text(json.dumps(done))
     table = pd.DataFrame(row | {"task": task} for task in shown for clip in done[task] for row in clip)
     for figure in ("iou", "f1", "auc", "passes"):
@@ -142,7 +114,6 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("what", choices=["tasks", "silence"])
     parser.add_argument("corpora")
-    parser.add_argument("--released")
     parser.add_argument("--models")
     chosen = parser.parse_args()
     {"tasks": tasks, "silence": silence}[chosen.what](chosen)

@@ -56,7 +56,7 @@ def test_a_wrong_type_is_called_damaged(change):
         lambda data: data,
         lambda data: data.replace(b"0.25", b"0.00"),
         lambda data: data[:-9] + bytes(9),
-        lambda data: b'{"format": "earmark.scores", "version": 1, "value": "text"}',
+        lambda data: b'{"format": "earmark.scores", "version": 1, "value": [0.5]}',
     ],
 )
 def test_a_cache_entry_is_made_again_exactly_when_it_is_spoiled(tmp_path, spoil):

@@ -10,7 +10,6 @@ from pathlib import Path
 import pytest
 
 from core.api import Explanation
-from core.benchmark.result import CLIPS
 from core.explain.querying import QueryTable
 from core.jobs.inventory import KINDS, WORK, inventory, numbered
 from core.jobs.job import list_jobs
@@ -24,7 +23,6 @@ CLIP = ASSETS / "clips" / "drums-3.flac"
 # Each opens a file and saves it again in its place.
 RESAVE = {
     "explanation": lambda path: Explanation.load(path).save(path),
-    "benchmark-clip": lambda path: CLIPS.save(CLIPS.load(path), path),
     **{
         kind.name: lambda path, kind=kind: kind.save(kind.load(path), path)
         for kind in KINDS
