@@ -51,7 +51,7 @@ def choose_project() -> OpenProject | None:
         if source == "Example":
             st.caption(ABOUT_EXAMPLE, width="stretch")
         else:
-            pick_language(LANGUAGE, label_visibility="collapsed", width=160)
+            pick_language(LANGUAGE, label_visibility="collapsed", width=190)
     opened = open_project("example" if source == "Example" else "own")
     if opened and not opened.is_example:
         show_files(opened)

@@ -250,7 +250,7 @@ def transcribe(
     *,
     texts: Table | None = None,
     rate: int | None = None,
-    language: str = "en",
+    language: str | None = None,
     columns: Mapping[str, str] | None = None,
     refresh: bool = False,
     progress: Progress = no_progress,
@@ -268,8 +268,8 @@ def transcribe(
         The sentences of files that are named by their ids.
     rate : int
         The sample rate of arrays, in Hz.
-    language : str
-        The language of the speech, for Whisper or MMS.
+    language : str, optional
+        The language of the speech, for Whisper or MMS. By default, the model's own, or English.
     columns : dict, optional
         A table's names for "text", "id" or "audio", if they are unusual.
     refresh : bool

@@ -26,7 +26,10 @@ LabelColumnsOption = Annotated[
 ]
 EpochsOption = Annotated[int, typer.Option(help="Of fine-tuning. The best on the validation set is kept.")]
 LanguageOption = Annotated[
-    str | None, typer.Option(help="The language of the speech, as a code such as de. Default: English.")
+    str | None,
+    typer.Option(
+        help="The language of the speech, as a code such as de. Default: the recognizer's own, or English."
+    ),
 ]
 NormalizerOption = Annotated[
     str, typer.Option(help="Applied before words are compared: english, basic, none.")

@@ -17,7 +17,7 @@ from .output import (
     progress_bar,
     warn,
 )
-from .tables import IdColumn, TextColumn, picked, records
+from .tables import IdColumn, LanguageOption, TextColumn, picked, records
 
 
 def transcribe(
@@ -29,7 +29,7 @@ def transcribe(
         str, typer.Option(help="A transformers CTC or Whisper model, quartznet, or mine.py:function.")
     ] = "facebook/wav2vec2-base-960h",
     out: Annotated[Path | None, typer.Option(help="Write the results to a .csv or a .json file.")] = None,
-    language: Annotated[str, typer.Option(help="The language of the speech, for Whisper or MMS.")] = "en",
+    language: LanguageOption = None,
     float32: Annotated[bool, typer.Option("--float32", help="Never use 16-bit arithmetic.")] = False,
     refresh: Annotated[bool, typer.Option("--refresh", help="Ignore cached transcripts.")] = False,
     id_column: IdColumn = None,

@@ -15,8 +15,8 @@ import torch
 from ..audio.clip import Clip
 from ..errors import EarmarkError
 from ..storage.files import digest_of
-from ..text.language_codes import language_code
-from .device import half_dtype, pick_device
+from ..text.language_codes import ENGLISH, language_code
+from .device import pick_device, recognizer_dtype
 from .hub import TOKENIZER, from_pretrained, load_network
 from .identity import fingerprint
 from .precision import use_channels_last_convolutions
@@ -25,6 +25,7 @@ from .sources import locate
 _CTC_WINDOW_SECONDS = 30
 _CTC_CONTEXT_SECONDS = 2
 SHORTEST_SECONDS = 0.1
+TUNED_LANGUAGE = "earmark_language"  # in the config of a model that Earmark has fine-tuned
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,11 @@ class CtcRecognizer:
     fingerprint: str
     model: Any
     processor: Any
+
+    @property
+    def language(self) -> str:
+        adapter = getattr(self.processor.tokenizer, "target_lang", None)
+        return adapter or getattr(self.model.config, TUNED_LANGUAGE, ENGLISH)
 
     @property
     def rate(self) -> int:
@@ -49,7 +55,7 @@ class CtcRecognizer:
         """The logits of shape (frames, vocabulary), for samples at the recognizer's own rate."""
         samples = np.pad(samples, (0, max(0, int(SHORTEST_SECONDS * self.rate) - len(samples))))
         inputs = self.processor.feature_extractor(samples, sampling_rate=self.rate, return_tensors="pt")
-        return self.model(**inputs.to(self.model.device, self.model.dtype)).logits[0]
+        return _checked(self.model(**inputs.to(self.model.device, self.model.dtype)).logits[0])
 
 
 @dataclass(frozen=True)
@@ -109,9 +115,12 @@ class WhisperRecognizer:
 
 
 def load_hub_recognizer(
-    source: str, *, language: str = "en", full_precision: bool = False
+    source: str, *, language: str | None = None, full_precision: bool = False
 ) -> CtcRecognizer | WhisperRecognizer:
-    """Load a hub name or a folder. `language` is told to a multilingual Whisper, or picks an adapter."""
+    """Load a hub name or a folder.
+
+    `language` is told to a multilingual Whisper, or picks an adapter. Without it, a model keeps its own.
+    """
     import transformers
 
     config = from_pretrained(transformers.AutoConfig, source)
@@ -122,7 +131,7 @@ def load_hub_recognizer(
             "facebook/wav2vec2-base-960h, or a Whisper model, such as openai/whisper-tiny."
         )
     device = pick_device()
-    dtype = (None if full_precision else half_dtype(device)) or torch.float32
+    dtype = torch.float32 if full_precision else recognizer_dtype(device)
     identity = [fingerprint(locate(source) if Path(source).is_dir() else source), str(dtype)]
     if not is_whisper:
         model, processor = load_ctc(source, dtype, language)
@@ -131,11 +140,12 @@ def load_hub_recognizer(
     loader, needs = transformers.WhisperForConditionalGeneration, "generation_config.json"
     model = load_network(loader, source, needs=needs, dtype=dtype).to(device).eval()
     processor = from_pretrained(transformers.AutoProcessor, source, needs=TOKENIZER)
-    spoken = _whisper_language(model, language)
+    model.get_output_embeddings().register_forward_hook(lambda _, __, logits: _checked(logits))
+    spoken = _whisper_language(model, language or _own_language(model, processor.tokenizer))
     return WhisperRecognizer(digest_of([*identity, spoken]), model, processor, spoken)
 
 
-def load_ctc(source: str, dtype: torch.dtype, language: str = "en") -> tuple[Any, Any]:
+def load_ctc(source: str, dtype: torch.dtype, language: str | None = None) -> tuple[Any, Any]:
     """The model, as transformers has it, and its processor, without any language model."""
     import transformers
 
@@ -143,7 +153,7 @@ def load_ctc(source: str, dtype: torch.dtype, language: str = "en") -> tuple[Any
     extractor = from_pretrained(transformers.AutoFeatureExtractor, source)
     tokenizer = from_pretrained(transformers.AutoTokenizer, source, needs=TOKENIZER)
     if getattr(model.config, "adapter_attn_dim", None) and getattr(tokenizer, "target_lang", None):
-        _use_adapter(source, model, tokenizer, language)
+        _use_adapter(source, model, tokenizer, language or tokenizer.target_lang)
     # The repository's own processor would need pyctcdecode for its language model.
     is_wav2vec2 = isinstance(extractor, transformers.Wav2Vec2FeatureExtractor)
     if is_wav2vec2 or isinstance(extractor, transformers.SeamlessM4TFeatureExtractor):
@@ -183,6 +193,25 @@ def ctc_recognizer(fingerprint: str, model: Any, processor: Any) -> CtcRecognize
     if model.dtype != torch.float32:
         use_channels_last_convolutions(model)
     return CtcRecognizer(fingerprint, model, processor)
+
+
+def _checked(logits: torch.Tensor) -> torch.Tensor:
+    if logits.isnan().any():
+        raise EarmarkError("The recognizer's output is not a number (NaN), so it has no transcript.")
+    return logits
+
+
+def _own_language(model: Any, tokenizer: Any) -> str:
+    """The language that a Whisper was saved with. Recipes for fine-tuning keep it in different places."""
+    from transformers.models.whisper.tokenization_whisper import TO_LANGUAGE_CODE
+
+    settings = model.generation_config
+    codes = {number: code for code, number in getattr(settings, "lang_to_id", {}).items()}
+    prompts = [getattr(each, "forced_decoder_ids", None) or () for each in (settings, model.config)]
+    forced = [codes.get(token) for prompt in prompts for _, token in prompt]
+    saved = [getattr(each, "language", None) for each in (settings, tokenizer)]
+    name = next(each for each in (*saved, *forced, ENGLISH) if isinstance(each, str)).lower().strip("<|>")
+    return TO_LANGUAGE_CODE.get(name, name)
 
 
 def _whisper_language(model: Any, language: str) -> str | None:

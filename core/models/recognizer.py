@@ -11,6 +11,7 @@ import numpy as np
 from ..audio.clip import Clip
 from ..errors import EarmarkError, import_extra
 from ..storage.files import digest_of
+from ..text.language_codes import ENGLISH
 from .identity import LoadedModels, fingerprint
 from .python_file import load_python_model
 from .sources import is_python_source, locate
@@ -86,13 +87,19 @@ class NamedRecognizer:
 _LOADED = LoadedModels[NamedRecognizer]()
 
 
-def load_recognizer(source: str, *, language: str = "en", full_precision: bool = False) -> NamedRecognizer:
+def load_recognizer(
+    source: str, *, language: str | None = None, full_precision: bool = False
+) -> NamedRecognizer:
     """Load a transformers model by its hub name or folder, or `quartznet`, or `mine.py:function`."""
     source = _located(source)
-    return NamedRecognizer(source, language, full_precision, _load(source, language, full_precision))
+    loaded = _load(source, language, full_precision)
+    spoken = language or getattr(loaded, "language", None) or ENGLISH
+    return NamedRecognizer(source, spoken, full_precision, loaded)
 
 
-def cached_recognizer(source: str, *, language: str = "en", full_precision: bool = False) -> NamedRecognizer:
+def cached_recognizer(
+    source: str, *, language: str | None = None, full_precision: bool = False
+) -> NamedRecognizer:
     """Load as `load_recognizer` does, but reuse the recognizer for as long as its files stay the same."""
     source = _located(source)
 
@@ -103,21 +110,21 @@ def cached_recognizer(source: str, *, language: str = "en", full_precision: bool
 
 
 def recognizer_of(
-    model: str | Callable[..., Any], *, language: str = "en", full_precision: bool = False
+    model: str | Callable[..., Any], *, language: str | None = None, full_precision: bool = False
 ) -> NamedRecognizer:
     """Get a recognizer by its name, or make one from a function of samples."""
     if isinstance(model, str):
         return cached_recognizer(model, language=language, full_precision=full_precision)
     # Nothing says when a function in memory has changed, so it has no fingerprint and is never cached.
     loaded = FunctionRecognizer("", model, getattr(model, "sample_rate", FunctionRecognizer.rate))
-    return NamedRecognizer(getattr(model, "__name__", "function"), language, True, loaded)
+    return NamedRecognizer(getattr(model, "__name__", "function"), language or ENGLISH, True, loaded)
 
 
 def _located(source: str) -> str:
     return locate(source) if is_python_source(source) or Path(source).is_dir() else source
 
 
-def _load(source: str, language: str, full_precision: bool) -> Recognizer:
+def _load(source: str, language: str | None, full_precision: bool) -> Recognizer:
     if source.lower() == "quartznet":
         return FunctionRecognizer(digest_of(_QUARTZNET), _load_quartznet())
     if is_python_source(source):

@@ -1,30 +1,64 @@
-"""Whether a recognizer seems unable to write the language that it was asked for."""
+"""The language that a recognizer is to write, and whether it seems able to."""
 
 import string
+from collections.abc import Sequence
 from contextlib import suppress
+from typing import Any
 
 from ..errors import EarmarkError
+from ..text.language import require_language
 from ..text.language_codes import ENGLISH, language_code, language_name
-from .recognizer import NamedRecognizer
+from ..text.normalize import named_language, normalizer_for
+from .recognizer import DEFAULT_RECOGNIZER, NamedRecognizer
 from .sources import short_name
 
 _ADVICE = "Name a model of that language, or a multilingual one such as openai/whisper-small."
 
 
+def normalizer_of(recognizer: NamedRecognizer, normalizer: str, name: str, texts: Sequence[str]) -> str:
+    """The normalizer for what a recognizer hears of the `texts`, called `name`.
+
+    Unless it names a language, it gets the recognizer's own. If that is English, so must the texts be.
+    """
+    if not named_language(normalizer) and language_code(recognizer.language) != ENGLISH:
+        return normalizer_for(recognizer.language, normalizer)
+    require_language(name, texts, normalizer)
+    return normalizer
+
+
+def is_set_to_english(recognizer: NamedRecognizer) -> bool:
+    """Whether it will write English whatever it hears. A function's language is its author's business."""
+    if _knows_only_english(recognizer) or recognizer.source == DEFAULT_RECOGNIZER:
+        return True
+    is_told = hasattr(recognizer.loaded, "prompt") or _has_adapters(recognizer)
+    return is_told and language_code(recognizer.language) == ENGLISH
+
+
 def language_warnings(recognizer: NamedRecognizer) -> list[str]:
     """Whisper says whether it knows only English. A CTC model does not, so its alphabet is the evidence."""
-    code, loaded = recognizer.language, recognizer.loaded
+    code = recognizer.language
     with suppress(EarmarkError):  # MMS names some of its adapters in its own way
         code = language_code(code)
     if code == ENGLISH:
         return []
     name, wanted = short_name(recognizer.source), language_name(code)
-    is_english_whisper = getattr(loaded, "language", code) is None
-    if is_english_whisper or recognizer.source.lower() == "quartznet":
+    if _knows_only_english(recognizer):
         return [f"{name} knows only English, so it cannot transcribe {wanted}. {_ADVICE}"]
-    processor = getattr(loaded, "processor", None)
-    if processor and not getattr(processor.tokenizer, "target_lang", None):
-        letters = {token for token in processor.tokenizer.get_vocab() if len(token) == 1 and token.isalpha()}
+    if (tokenizer := _tokenizer(recognizer)) and not _has_adapters(recognizer):
+        letters = {token for token in tokenizer.get_vocab() if len(token) == 1 and token.isalpha()}
         if letters <= set(string.ascii_letters):
             return [f"{name} writes only the letters a to z, so it may not know {wanted}. {_ADVICE}"]
     return []
+
+
+def _knows_only_english(recognizer: NamedRecognizer) -> bool:
+    is_english_whisper = getattr(recognizer.loaded, "language", ENGLISH) is None
+    return is_english_whisper or recognizer.source.lower() == "quartznet"
+
+
+def _tokenizer(recognizer: NamedRecognizer) -> Any:
+    return getattr(getattr(recognizer.loaded, "processor", None), "tokenizer", None)
+
+
+def _has_adapters(recognizer: NamedRecognizer) -> bool:
+    return bool(getattr(_tokenizer(recognizer), "target_lang", None))

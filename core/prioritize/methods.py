@@ -7,7 +7,7 @@ from importlib import import_module
 from ..errors import EarmarkError
 from ..progress import Progress, no_progress
 from ..text.align import align
-from ..text.language import has_frequencies, is_plainly_not_english
+from ..text.language import has_frequencies
 from ..text.language_codes import ENGLISH, language_name
 from ..text.normalize import DEFAULT_NORMALIZER, language_of
 from .auto import RiskModel, fit_risk_model
@@ -61,16 +61,9 @@ def find_method(name: str) -> Method:
     return METHODS[name]
 
 
-def language_cautions(
-    name: str, texts: Sequence[str], methods: Iterable[str], normalizer: str
-) -> Iterator[str]:
-    """Warn if the `texts`, called `name`, are in a language that these methods were not made for."""
+def language_cautions(methods: Iterable[str], normalizer: str) -> Iterator[str]:
+    """Warn if these methods were not made for the normalizer's language."""
     if (language := language_of(normalizer)) == ENGLISH:
-        if is_plainly_not_english(texts):
-            yield (
-                f"The text of {name} does not look English. Unless you name its language "
-                "(--language), the ranking methods know only English."
-            )
         return
     if not has_frequencies(language):
         yield f"No word frequencies are known for {language_name(language)}, so no word counts as rare."

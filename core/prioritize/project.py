@@ -43,7 +43,7 @@ class Table:
     role: Role = "results"
     batch: str = ""
     model: str = ""
-    language: str = "en"
+    language: str = ""
 
     @property
     def key(self) -> str:
@@ -65,8 +65,8 @@ class Project:
     def sources(self, role: Role) -> tuple[Source, ...]:
         return tuple(table.source for table in self.tables if table.role == role)
 
-    def untranscribed(self, model: str, role: Role, language: str = "en") -> list[Batch]:
-        wanted = (model, role, language)
+    def untranscribed(self, model: str, role: Role, language: str | None = None) -> list[Batch]:
+        wanted = (model, role, language or "")
         done = {table.batch for table in self.tables if (table.model, table.role, table.language) == wanted}
         return [batch for batch in self.batches if batch.key not in done]
 

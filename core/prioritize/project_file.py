@@ -222,7 +222,7 @@ class TranscribeProjectRequest:
     project: str
     model: str
     role: Role = "results"
-    language: str = "en"
+    language: str | None = None
 
     def run(self, context: Context) -> None:
         file, failures = ProjectFile(context.owner, self.project), []
@@ -236,7 +236,8 @@ class TranscribeProjectRequest:
                 failures.append(error)
                 continue
             path = TRANSCRIPTS.path_of(request.run(context), context.owner)
-            file.add_transcripts(Table(Source(str(path)), self.role, batch.key, self.model, self.language))
+            table = Table(Source(str(path)), self.role, batch.key, self.model, self.language or "")
+            file.add_transcripts(table)
         if failures:
             raise failures[0]
 

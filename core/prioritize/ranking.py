@@ -26,6 +26,7 @@ from ..storage.documents import Cache, ResultKind
 from ..storage.files import digest_of
 from ..storage.workspace import owner_folder
 from ..tables.sheet import first_few
+from ..text.language import require_language
 from ..text.normalize import DEFAULT_NORMALIZER, language_of
 from .auto import RiskModel, fit_risk_model
 from .methods import METHODS, find_method, fit_aligned, language_cautions
@@ -67,7 +68,7 @@ class Ranking:
 
 RANKINGS = ResultKind("ranking", 1, Ranking, heading="Ranking", folder="rankings")
 _SCORES: Cache[Scores] = Cache("ranking-scores", Scores)
-_METHODS_VERSION = 1  # part of the scores' key: raise it when a method or the bundled prior changes
+_METHODS_VERSION = 2  # part of the scores' key: raise it when a method or the bundled prior changes
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,6 +79,10 @@ class Candidates:
     results: Sentences | None = None
     normalizer: str = DEFAULT_NORMALIZER
     keep_recorded: bool = False
+
+    def __post_init__(self) -> None:
+        for table in filter(None, (self.texts, self.results)):
+            require_language(table.name, table.values("text"), self.normalizer)
 
     @cached_property
     def left(self) -> Sentences:
@@ -159,7 +164,6 @@ class Candidates:
 
     def _cautions(self) -> Iterator[str]:
         texts, results = self.left, self.results
-        yield from language_cautions(texts.name, texts.values("text"), [], self.normalizer)
         if repeats := len(texts) - len(set(texts.keys)):
             yield (
                 f"Sentences in {texts.name} that repeat an earlier one: {repeats:,}. Every copy is ranked, "
@@ -274,12 +278,8 @@ class RankRequest:
         earlier = set(results.values("purpose")) if results else set()
         is_leftover = self.choices.control and earlier & set(CHOSEN_PURPOSES) and not candidates.keep_recorded
         leftover = "The control is drawn from what earlier scripts left, which is easier than the whole list."
-        of_method = language_cautions("", [], [self.scoring.method], candidates.normalizer)
-        return [
-            *dict.fromkeys([*candidates.cautions, *of_method]),
-            *plan.notes,
-            *[leftover] * bool(is_leftover),
-        ]
+        of_method = language_cautions([self.scoring.method], candidates.normalizer)
+        return [*candidates.cautions, *of_method, *plan.notes, *[leftover] * bool(is_leftover)]
 
     def ranking(self, candidates: Candidates, plan: Plan) -> Ranking:
         results, recorded = candidates.results, len(candidates.texts) - len(candidates.left)

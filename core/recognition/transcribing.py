@@ -15,10 +15,12 @@ from ..corpora.sentences import Sentences
 from ..errors import EarmarkError
 from ..models.recognizer import DEFAULT_RECOGNIZER, NamedRecognizer, Recognizer, recognizer_of
 from ..models.sources import short_name
-from ..models.spoken_language import language_warnings
+from ..models.spoken_language import is_set_to_english, language_warnings
 from ..models.transcripts import transcript_unit
 from ..progress import Progress, no_progress
 from ..requests import Context
+from ..text.language import require_language
+from ..text.normalize import DEFAULT_NORMALIZER
 from ..units import IN_PROCESS, Failed, Pool, Unit, run_units, unless_hopeless
 from .sources import TRANSCRIPTS, Source, Transcripts
 
@@ -38,7 +40,7 @@ class TranscribeRequest:
     texts: Source | None = None
     model: Model = DEFAULT_RECOGNIZER
     speaker: str = ""
-    language: str = "en"
+    language: str | None = None
     full_precision: bool = False
     refresh: bool = False
 
@@ -63,6 +65,8 @@ class TranscribeRequest:
 
     def run(self, context: Context) -> Transcripts:
         recordings, recognizer = self.recordings(), self._recognizer(context)
+        if not self.language and is_set_to_english(recognizer):
+            require_language(recordings.name, recordings.values("text"), DEFAULT_NORMALIZER)
         heard = transcribe(
             recordings,
             recognizer,

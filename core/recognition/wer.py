@@ -4,7 +4,6 @@ Rates are pooled. Intervals are 95% bootstrap intervals over readings.
 """
 
 import math
-import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass, field, replace
@@ -22,15 +21,13 @@ from ..stats import ratio_interval
 from ..storage.documents import ResultKind
 from ..storage.files import digest_of
 from ..text.align import Alignment, ErrorRates, align, pool
-from ..text.language import is_plainly_not_english
-from ..text.language_codes import UNSPACED_LETTERS
+from ..text.language import fitting_normalizer, is_unspaced
+from ..text.language_codes import UNKNOWN_LANGUAGE
 from ..text.normalize import DEFAULT_NORMALIZER, counts_characters
 from .readings import pair_readings
 from .sources import Source, store_if_possible
 
 _NOT_GROUPS = ("id", "text", "hypothesis", "duration", "audio", "offset", "rank", "score", "expected_errors")
-_SAMPLED_ROWS = 1000
-_UNSPACED_LETTER = re.compile(f"[{UNSPACED_LETTERS}]")
 _MOST_LISTED = 100
 
 
@@ -74,21 +71,20 @@ class ErrorAnalysis:
 
     @cached_property
     def cautions(self) -> list[str]:
-        name, texts, notes = self.results.name, self.results.values("text"), []
-        text = "".join(texts[:_SAMPLED_ROWS])
+        name = self.results.name
         if counts_characters(self.normalizer):
             return ["This language puts no spaces between words, so each character counts as a word."]
-        if len(_UNSPACED_LETTER.findall(text)) > len(text) / 4:
-            notes.append(
+        if is_unspaced(self.results.values("text")):
+            return [
                 f"{name} is in a script without spaces between words, so a whole phrase counts as one word. "
                 "Go by the character error rate, or name its language (--language)."
-            )
-        elif self.normalizer == "english" and is_plainly_not_english(texts):
-            notes.append(
-                f"The text of {name} does not look English. English rules drop accents and words such as "
-                "“um”, which hides errors: name its language (--language)."
-            )
-        return notes
+            ]
+        if self.normalizer == UNKNOWN_LANGUAGE:
+            return [
+                f"The text of {name} does not look English, so it is scored by neutral rules, in which "
+                "accents count and numbers stay as written. Name its language (--language)."
+            ]
+        return []
 
     @cached_property
     def missed_words(self) -> pd.DataFrame:
@@ -109,6 +105,11 @@ class ErrorAnalysis:
         )
         rows = [(*pair, count) for pair, count in counts.most_common()]
         return pd.DataFrame(rows, columns=["said", "heard", "count"])
+
+
+def analyse(results: Sentences, normalizer: str) -> ErrorAnalysis:
+    """The errors in some results, by neutral rules if English ones would be wrong for them."""
+    return ErrorAnalysis(results, fitting_normalizer(results.name, results.values("text"), normalizer))
 
 
 @dataclass(frozen=True)
@@ -179,8 +180,8 @@ class WerRequest:
         return replace(report, warnings=report.warnings + store_if_possible(WER_REPORTS, report, context))
 
     def read(self) -> tuple[ErrorAnalysis, ErrorAnalysis | None]:
-        first = ErrorAnalysis(self.results.read_results(), self.normalizer)
-        return first, ErrorAnalysis(self.against.read_results(), self.normalizer) if self.against else None
+        first = analyse(self.results.read_results(), self.normalizer)
+        return first, ErrorAnalysis(self.against.read_results(), first.normalizer) if self.against else None
 
     def report(self, first: ErrorAnalysis, second: ErrorAnalysis | None) -> WerReport:
         return WerReport(
@@ -189,7 +190,7 @@ class WerRequest:
             first.rates.cer or 0.0,
             first.raw_wer,
             len(first.results),
-            self.normalizer,
+            first.normalizer,
             first.rates,
             first.missed_words.head(_MOST_LISTED),
             first.confusions.head(_MOST_LISTED),

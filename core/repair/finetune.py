@@ -13,13 +13,14 @@ import safetensors
 from ..corpora.sentences import Sentences
 from ..errors import EarmarkError
 from ..models.recognizer import DEFAULT_RECOGNIZER, cached_recognizer
+from ..models.spoken_language import normalizer_of
 from ..progress import Progress
 from ..recognition.sources import Source
 from ..recognition.transcribing import readable_rows, transcribe
 from ..requests import Context
 from ..storage.exports import check_export, write_export
 from ..storage.workspace import workspace
-from ..text.normalize import DEFAULT_NORMALIZER, language_of, tokenize
+from ..text.normalize import DEFAULT_NORMALIZER, named_language
 from ..training.schedule import Schedule
 from .cost import USUAL_PACE, tuning_seconds
 from .result import MANIFESTS, REPAIR_FILE, REPAIRS, Manifests, Repair, Tested
@@ -49,7 +50,7 @@ class FinetuneRequest:
     overwrite: bool = False
 
     def parts(self) -> Parts:
-        tokenize("", self.normalizer)  # refuses an unknown one before the work
+        named_language(self.normalizer)  # refuses an unknown normalizer before the work
         texts = self.texts.read_texts() if self.texts else None
         validation, test = (
             each.read_recordings(texts if Path(each.path).is_dir() else None) if each else None
@@ -89,7 +90,8 @@ class FinetuneRequest:
     def _tune(self, parts: Parts, context: Context) -> Repair:
         from .tuning import Trial, readings_of, trainable_rows
 
-        recognizer = cached_recognizer(self.model, language=language_of(self.normalizer))
+        recognizer = cached_recognizer(self.model, language=named_language(self.normalizer))
+        normalizer = normalizer_of(recognizer, self.normalizer, parts.train.name, parts.train.values("text"))
         progress = context.progress
         train, validation, test = heard = [
             transcribe(each, recognizer, progress=progress)
@@ -98,7 +100,7 @@ class FinetuneRequest:
         usable, faults = trainable_rows(train, recognizer)
         train = train.where(usable)
         taught, checked, tested = (readings_of(each.rows) for each in (train, validation, test))
-        trial = Trial(recognizer, taught, checked, tested, self.schedule, self.normalizer, self.seed)
+        trial = Trial(recognizer, taught, checked, tested, self.schedule, normalizer, self.seed)
         key = trial.key
         out = Path(self.out or REPAIRS.folder_of(context.owner) / key).resolve()
         if (out / REPAIR_FILE).is_file() and (earlier := REPAIRS.load(out / REPAIR_FILE)).key == key:
@@ -115,7 +117,7 @@ class FinetuneRequest:
                 recognizer.source,
                 str(out),
                 self.schedule,
-                self.normalizer,
+                normalizer,
                 self.seed,
                 len(train),
                 float(train.rows["duration"].sum() / 60),

@@ -13,6 +13,7 @@ from ..corpora.sentences import Sentences
 from ..errors import EarmarkError
 from ..models.recognizer import NamedRecognizer, cached_recognizer
 from ..models.sources import short_name
+from ..models.spoken_language import normalizer_of
 from ..prioritize.prior import Prior
 from ..prioritize.study.design import (
     FEWEST_SENTENCES,
@@ -39,7 +40,7 @@ from ..storage.workspace import workspace
 from ..tables.sheet import first_few
 from ..text.align import Alignment, align
 from ..text.align import pool as pooled
-from ..text.normalize import language_of
+from ..text.normalize import named_language
 from ..training.schedule import MOST_VALIDATION, Schedule
 from ..units import IN_PROCESS, Failed, Pool, Unit, run_units, unless_hopeless
 from .cost import USUAL_PACE, measured_pace, study_cost
@@ -84,10 +85,13 @@ class RepairStudyRequest:
     def run(self, context: Context) -> RepairStudy:
         corpora, notes = self.corpora()
         context.progress("Loading the recognizer", 0, 1)
+        recognizers, normalizer = self._recognizers(), self.settings.normalizer
+        for recognizer, corpus in product(recognizers, corpora):
+            normalizer = normalizer_of(recognizer, normalizer, corpus.name, corpus.values("text"))
         study = run_repair_study(
             corpora,
-            self._recognizers(),
-            self.settings,
+            recognizers,
+            replace(self.settings, normalizer=normalizer),
             self.schedule,
             pool=context.pool,
             progress=context.progress,
@@ -98,7 +102,7 @@ class RepairStudyRequest:
 
     def _recognizers(self) -> list[NamedRecognizer]:
         _check_models(self.models)
-        language = language_of(self.settings.normalizer)
+        language = named_language(self.settings.normalizer)
         return [cached_recognizer(model, language=language) for model in dict.fromkeys(self.models)]
 
 

@@ -14,7 +14,7 @@ from ..audio.codec import load_audio
 from ..corpora.recordings import cut_row
 from ..corpora.sentences import Sentences
 from ..errors import EarmarkError
-from ..models.device import half_dtype
+from ..models.device import recognizer_dtype
 from ..models.hub import from_pretrained
 from ..models.hub_recognizers import CtcRecognizer, ctc_recognizer
 from ..models.recognizer import NamedRecognizer
@@ -22,7 +22,7 @@ from ..models.sources import is_python_source, short_name
 from ..progress import Progress
 from ..storage.files import digest_of
 from ..tables.sheet import first_few
-from ..text.language_codes import ENGLISH
+from ..text.language_codes import ENGLISH, language_code
 from ..training.recognizers import Reading, Tuned, finetune
 from ..training.schedule import LONGEST_SECONDS, MOST_HOURS, Schedule
 from ..training.spelling import spell
@@ -59,7 +59,7 @@ def trainable_rows(results: Sentences, recognizer: NamedRecognizer) -> tuple[np.
         f"over {LONGEST_SECONDS} s long": (rows["duration"] > LONGEST_SECONDS).to_numpy(),
         "not in the recognizer's alphabet": np.array([not spell(text, tokenizer) for text in rows["text"]]),
     }
-    if recognizer.language != ENGLISH:
+    if language_code(recognizer.language) != ENGLISH:
         faults["their numbers could be spelt out only in English"] = (
             rows["text"].str.contains(r"\d").to_numpy()
         )
@@ -121,8 +121,8 @@ class Trial:
 
     def heard_by(self, tuned: Tuned, progress: Progress) -> list[str]:
         """Transcribe the test exactly as the saved model would. This alters `tuned`, so save it first."""
-        dtype = None if self.recognizer.full_precision else half_dtype(tuned.model.device)
-        recognizer, heard = ctc_recognizer("", tuned.model.to(dtype or torch.float32), tuned.processor), []
+        dtype = torch.float32 if self.recognizer.full_precision else recognizer_dtype(tuned.model.device)
+        recognizer, heard = ctc_recognizer("", tuned.model.to(dtype), tuned.processor), []
         for done, each in enumerate(self.test):
             progress("Testing", done, len(self.test))
             heard.append(" ".join(recognizer(each.clip).split()))

@@ -16,6 +16,7 @@ from ..comparison import BY_CHANCE, Change, Comparison, State
 from ..errors import EarmarkError
 from ..stats import ratio_interval
 from ..tables.sheet import first_few
+from ..text.normalize import are_same_rules
 from .conditions import Condition
 from .result import Share, Stress, Tried
 from .speech_result import SpeechStress
@@ -160,7 +161,7 @@ def _paired_clips(baseline: Stress, now: Stress, old: list[int], new: list[int],
 
 
 def _paired_recordings(baseline: SpeechStress, now: SpeechStress, old: list[int], new: list[int]) -> Paired:
-    if baseline.normalizer != now.normalizer:
+    if not are_same_rules(baseline.normalizer, now.normalizer):
         raise EarmarkError(
             "The two tests compare words under different rules, so their errors differ in kind."
         )

@@ -18,7 +18,7 @@ from ..edits import EDITS
 from ..errors import EarmarkError
 from ..models.recognizer import NamedRecognizer, recognizer_of
 from ..models.sources import short_name
-from ..models.spoken_language import language_warnings
+from ..models.spoken_language import language_warnings, normalizer_of
 from ..models.transcripts import transcript_unit
 from ..progress import Counting
 from ..recognition.sources import Source
@@ -27,7 +27,8 @@ from ..recognition.wer import ErrorAnalysis
 from ..requests import Context
 from ..storage.documents import ResultKind
 from ..text.align import Alignment, align
-from ..text.normalize import DEFAULT_NORMALIZER, language_of, normalizer_for
+from ..text.language import require_language
+from ..text.normalize import DEFAULT_NORMALIZER, are_same_rules, named_language, normalizer_for
 from ..units import Failed, Unit, run_units, unless_hopeless
 from .conditions import EditChoice, Sweep, stored_path
 from .order import Pair, spend
@@ -123,7 +124,7 @@ class SpeechStressRequest:
         return listed
 
     def loaded(self) -> list[NamedRecognizer]:
-        language = language_of(self.normalizer or DEFAULT_NORMALIZER)
+        language = named_language(self.normalizer or DEFAULT_NORMALIZER)
         return [recognizer_of(each, language=language) for each in self.recognizers]
 
     def completed(self) -> tuple["SpeechStressRequest", SpeechStress | None]:
@@ -133,12 +134,14 @@ class SpeechStressRequest:
             return self, None
         if len(self.recognizers) > 1:
             raise EarmarkError("A baseline is compared with one recognizer. Name only the new one.")
-        if self.normalizer not in (None, baseline.normalizer):
+        if self.normalizer and not are_same_rules(self.normalizer, baseline.normalizer):
             raise EarmarkError(
                 f"The baseline compared words under {baseline.normalizer!r}. Use the same rules."
             )
         edits = self.edits.or_those_of(baseline.conditions, baseline.noise)
-        return replace(self, edits=edits, normalizer=baseline.normalizer, seed=baseline.seed), baseline
+        return replace(
+            self, edits=edits, normalizer=self.normalizer or baseline.normalizer, seed=baseline.seed
+        ), baseline
 
 
 @dataclass(frozen=True)
@@ -222,7 +225,10 @@ class _Run:
 
     def result(self, listed: Sentences, baseline: SpeechStress | None) -> SpeechStress:
         has_references = any(listed.values("text"))
+        for each in self.recognizers:
+            self.normalizer = normalizer_of(each, self.normalizer, listed.name, listed.values("text"))
         self._hear_clean(listed, has_references)
+        require_language(listed.name, [each.text for each in self.recordings], self.normalizer)
         if baseline and not has_references:
             self._take_references(baseline)
         seconds, width = np.array([each.seconds for each in self.recordings]), len(self.conditions)

@@ -10,7 +10,9 @@ from typing import Any
 import pocketsphinx
 from wordfreq import available_languages, get_frequency_dict, zipf_frequency
 
-from .language_codes import ENGLISH, UNSPACED_LANGUAGES, UNSPACED_LETTERS
+from ..errors import EarmarkError
+from .language_codes import ENGLISH, UNKNOWN_LANGUAGE, UNSPACED_LANGUAGES, UNSPACED_LETTERS
+from .normalize import DEFAULT_NORMALIZER
 
 START, END = "<s>", "</s>"
 _LOG10_OF_UNIT = math.log10(1.0001)  # PocketSphinx counts in logarithms to this base
@@ -22,6 +24,8 @@ _SAMPLED_SENTENCES = 100
 _PLAINLY_ENGLISH = 4.7  # a sentence's mean Zipf frequency
 _RARE = 3.5  # a sentence without so rare a word is English too
 _CLEAR_MARGIN = 0.7
+_NO_ENGLISH, _LONG_ENOUGH = 2.5, 5  # a mean that so many words of English do not have, however rare some are
+_FEW_SENTENCES = 5
 _LAST_LATIN = "\u024f"
 _LISTED_AS = {"no": "nb", "nn": "nb", "tl": "fil", "hr": "sh", "bs": "sh", "sr": "sh", "yue": "zh"}
 
@@ -42,9 +46,33 @@ def log_chance(word: str, *before: str) -> float:
     return value if value > _UNKNOWN else _UNKNOWN
 
 
+def require_language(name: str, texts: Sequence[str], normalizer: str) -> None:
+    """Refuse the `texts`, called `name`, if English is only presumed and they are plainly something else."""
+    if normalizer == DEFAULT_NORMALIZER and is_plainly_not_english(texts):
+        raise EarmarkError(f"The text of {name} does not look English. Name its language (--language).")
+
+
+def fitting_normalizer(name: str, texts: Sequence[str], normalizer: str) -> str:
+    """The normalizer, with neutral rules in place of English ones that are presumed and plainly wrong."""
+    if is_unspaced(texts):  # no rule can count its words without knowing the language
+        require_language(name, texts, normalizer)
+    is_wrong = normalizer == DEFAULT_NORMALIZER and is_plainly_not_english(texts)
+    return UNKNOWN_LANGUAGE if is_wrong else normalizer
+
+
+def is_unspaced(texts: Sequence[str]) -> bool:
+    """Whether the texts are in a script that puts no spaces between words."""
+    text = "".join(_sample(texts))
+    return len(re.findall(f"[{UNSPACED_LETTERS}]", text)) > len(text) / 4
+
+
+def _sample(texts: Sequence[str]) -> Sequence[str]:
+    return texts[:: max(1, len(texts) // _SAMPLED_SENTENCES)]
+
+
 def is_plainly_not_english(texts: Sequence[str]) -> bool:
-    """Whether most sentences' words are far commoner in another language. Rare English words are not."""
-    sample = texts[:: max(1, len(texts) // _SAMPLED_SENTENCES)]
+    """Whether many sentences' words are far commoner in another language. Rare English words are not."""
+    sample = _sample(texts)
     letters = [letter for text in sample for letter in text if letter.isalpha()]
     if sum(letter > _LAST_LATIN for letter in letters) > len(letters) / 4:
         return True
@@ -55,16 +83,19 @@ def is_plainly_not_english(texts: Sequence[str]) -> bool:
         for words, mean in zip(sentences, means, strict=True)
         if mean < _PLAINLY_ENGLISH and min(map(zipf, words)) < _RARE
     ]
-    if 2 * len(doubtful) <= len(sentences):
+    too_many = min(len(sentences) / 2, max(_FEW_SENTENCES, len(sentences) / 5))
+    if len(doubtful) <= too_many:
         return False  # which spares loading the other languages
 
     def is_foreign(words: list[str], in_english: float) -> bool:
+        if in_english < _NO_ENGLISH and len(words) >= _LONG_ENOUGH:
+            return True
         totals = (
             sum(zipf_frequency(word, code, "small") for word in words) for code in _OTHER_LANGUAGES.split()
         )
         return any(total / len(words) > in_english + _CLEAR_MARGIN for total in totals)
 
-    return 2 * sum(is_foreign(*each) for each in doubtful) > len(sentences)
+    return sum(is_foreign(*each) for each in doubtful) > too_many
 
 
 @cache

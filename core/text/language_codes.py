@@ -7,6 +7,7 @@ import langcodes
 from ..errors import EarmarkError
 
 ENGLISH = "en"
+UNKNOWN_LANGUAGE = "und"
 # Those that the pages offer: all have a list of word frequencies. The commands take any code.
 LANGUAGES = {
     **{"en": "English", "ar": "Arabic", "bn": "Bengali", "bg": "Bulgarian", "ca": "Catalan"},
@@ -37,4 +38,4 @@ def language_code(language: str) -> str:
 
 
 def language_name(code: str) -> str:
-    return LANGUAGES.get(code, repr(code))
+    return "neutral" if code == UNKNOWN_LANGUAGE else LANGUAGES.get(code, repr(code))

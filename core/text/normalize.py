@@ -1,7 +1,8 @@
 """The named normalizers, and the map from normalized tokens back to the words as written.
 
 A normalizer's name carries its language. "de" is German under its own rules, and "none:de" is German under
-the rules named none. A name without a language is for English.
+the rules named none. A name without a language presumes English: "english" and "en" are the same rules, but
+only "en" says that the user named the language.
 """
 
 import re
@@ -16,8 +17,10 @@ from whisper_normalizer.english import EnglishTextNormalizer
 
 from ..errors import EarmarkError
 from .language_codes import ENGLISH, UNSPACED_LANGUAGES, UNSPACED_LETTERS, language_code, language_name
+from .numbers import EnglishNumbers, with_digits
 
 DEFAULT_NORMALIZER = "english"
+RULES_VERSION = 2  # part of the key of whatever is cached about a text's tokens
 NORMALIZERS = {
     "english": "Whisper's English rules: case, punctuation, contractions, numbers, spellings and [tags]",
     "basic": "lower case without punctuation, for any language",
@@ -35,6 +38,8 @@ _TAG = re.compile(
 _PLAIN_MARKS = str.maketrans(dict.fromkeys("’‘ʼ`´", "'") | dict.fromkeys("()[]<>", ","))
 _SIMPLE_WORD = re.compile(r'["“]?([A-Za-z]+)[,.;:!?"”]*')
 _OPENING_QUOTE = re.compile(r"(?<!\w)'+")
+# Corpora such as TED-LIUM write "it 's", and treebanks "do n't".
+_SPLIT_ENDING = re.compile(r"(?<=\w) (?:n? ?['’] ?t|['’] ?(?:s|d|m|ll|re|ve|clock|am|all))\b(?!['’])", re.I)
 _READ_WITH_NEIGHBOURS = re.compile(r"\d|\bones?\b")
 _PERFECT_TENSE = re.compile(r"['’‘ʼ`´][sd]\W+(been|gone|done|got)", re.IGNORECASE)
 _CHARACTER_OR_WORD = re.compile(rf"[{UNSPACED_LETTERS}]|[^\s{UNSPACED_LETTERS}]+")
@@ -64,22 +69,32 @@ class Words:
 
 def normalizer_for(language: str | None, normalizer: str = DEFAULT_NORMALIZER) -> str:
     """The name of the normalizer for this language. Its own rules take the place of the English ones."""
-    if language is None or (code := language_code(language)) == ENGLISH:
+    if language is None:
+        return normalizer
+    if (code := language_code(language)) == ENGLISH and normalizer != DEFAULT_NORMALIZER:
         return normalizer
     if normalizer not in NORMALIZERS:
         raise _unknown(normalizer)
     return code if normalizer == DEFAULT_NORMALIZER else f"{normalizer}:{code}"
 
 
-@cache
 def language_of(normalizer: str) -> str:
+    return named_language(normalizer) or ENGLISH
+
+
+@cache
+def named_language(normalizer: str) -> str | None:
     if normalizer in NORMALIZERS:
-        return ENGLISH
+        return None
     rules, _, code = normalizer.rpartition(":")
     with suppress(EarmarkError):
-        if rules in ("", "basic", "none") and language_code(code) == code != ENGLISH:
+        if rules in ("", "basic", "none") and language_code(code) == code:
             return code
     raise _unknown(normalizer)
+
+
+def are_same_rules(first: str, second: str) -> bool:
+    return (_rules(first), language_of(first)) == (_rules(second), language_of(second))
 
 
 def _unknown(normalizer: str) -> EarmarkError:
@@ -107,14 +122,14 @@ def normalize(text: str, normalizer: str = DEFAULT_NORMALIZER) -> str:
 
 def tokenize(text: str, normalizer: str = DEFAULT_NORMALIZER) -> list[str]:
     """The words that an error rate counts."""
-    said = _without_tags(_written(text, normalizer), normalizer)
+    said = _said(_written(text, normalizer), normalizer)
     return _tokens(said, _each_word(said, normalizer), normalizer)
 
 
 def split_words(text: str, normalizer: str = DEFAULT_NORMALIZER) -> Words:
     """ "won't" owns two tokens, "twenty one" shares one, and a lone dash has none."""
     written = _written(text, normalizer)
-    pieces = _each_word(said := _without_tags(written, normalizer), normalizer)
+    pieces = _each_word(said := _said(written, normalizer), normalizer)
     tokens = _tokens(said, pieces, normalizer)
     owners = [index for index, piece in enumerate(pieces) for _ in piece]
     alone = [token for piece in pieces for token in piece]
@@ -122,24 +137,31 @@ def split_words(text: str, normalizer: str = DEFAULT_NORMALIZER) -> Words:
     return Words(tuple(written), tuple(tokens), spans, "" if counts_characters(normalizer) else " ")
 
 
-def _without_tags(written: list[str], normalizer: str) -> list[str]:
-    """As many words as before: one that was wholly inside a tag is left as a comma."""
-    if normalizer.partition(":")[0] in ("basic", "none") or not _TAG.search(text := " ".join(written)):
+def _rules(normalizer: str) -> str:
+    return DEFAULT_NORMALIZER if normalizer == ENGLISH else normalizer.partition(":")[0]
+
+
+def _said(written: list[str], normalizer: str) -> list[str]:
+    """As many words as before. One that is inside a tag, or ends the word before it, is left as a comma."""
+    if (rules := _rules(normalizer)) in ("basic", "none"):
         return written
-    return _TAG.sub(lambda tag: " ".join("," * len(tag[0].split())), text).split()
+    text = _TAG.sub(lambda tag: " ".join("," * len(tag[0].split())), " ".join(written))
+    if rules == DEFAULT_NORMALIZER:
+        text = _SPLIT_ENDING.sub(lambda end: end[0].replace(" ", "") + " ," * end[0].count(" "), text)
+    return text.split()
 
 
 def _each_word(written: list[str], normalizer: str) -> list[tuple[str, ...]]:
     own_rules = partial(_word_in, language_of(normalizer))
-    return list(map(_WORD_RULES.get(normalizer.partition(":")[0], own_rules), written))
+    return list(map(_WORD_RULES.get(_rules(normalizer), own_rules), written))
 
 
 def _tokens(written: list[str], pieces: list[tuple[str, ...]], normalizer: str) -> list[str]:
     """Word by word is cached and many times faster, but numbers and "'s been" need their neighbours."""
-    text = " ".join(written)
-    if normalizer == "english" and (any(map(_needs_neighbours, written)) or _PERFECT_TENSE.search(text)):
-        return _english(text)
-    return [token for piece in pieces for token in piece]
+    text, rules = " ".join(written), _rules(normalizer)
+    if rules == DEFAULT_NORMALIZER and (any(map(_needs_neighbours, written)) or _PERFECT_TENSE.search(text)):
+        return _english(re.sub(r" ,(?!\S)", "", text))
+    return with_digits([token for piece in pieces for token in piece], rules)
 
 
 def _spans(alone: list[str], owners: list[int], tokens: list[str], words: int) -> list[range]:
@@ -157,7 +179,9 @@ def _spans(alone: list[str], owners: list[int], tokens: list[str], words: int) -
 
 @cache
 def _whisper() -> EnglishTextNormalizer:
-    return EnglishTextNormalizer()
+    rules = EnglishTextNormalizer()
+    rules.standardize_numbers = EnglishNumbers()
+    return rules
 
 
 def _plain(text: str) -> str:

@@ -17,11 +17,12 @@ from torch import nn
 
 from ..audio.clip import Clip
 from ..errors import EarmarkError
-from ..models.device import half_dtype, has_bfloat16, is_out_of_memory, pick_device
-from ..models.hub_recognizers import SHORTEST_SECONDS, load_ctc
+from ..models.device import has_bfloat16, is_out_of_memory, pick_device, recognizer_dtype
+from ..models.hub_recognizers import SHORTEST_SECONDS, TUNED_LANGUAGE, load_ctc
 from ..models.precision import use_channels_last_convolutions
 from ..progress import Progress, no_progress
 from ..text.align import align, pool
+from ..text.normalize import named_language
 from .checkpoint import State
 from .schedule import Schedule
 from .spelling import spell
@@ -70,7 +71,9 @@ def finetune(
     progress: Progress = no_progress,
 ) -> Tuned:
     """Fine-tune on texts that `spell` can write. With a `checkpoint`, a stopped run resumes."""
-    model, processor = load_ctc(source, torch.float32)
+    model, processor = load_ctc(source, torch.float32, language := named_language(normalizer))
+    if language:
+        setattr(model.config, TUNED_LANGUAGE, language)
     _drop_costly_dropout(model)
     encoded = list(_encode(model, processor, [*train, *validation], progress))
     examples, held_out = encoded[: len(train)], encoded[len(train) :]
@@ -177,7 +180,7 @@ def _encode(
     holder.feature_extractor = copy.deepcopy(model.base_model.feature_extractor)
     use_channels_last_convolutions(holder)
     device, rate = pick_device(), extractor.sampling_rate
-    dtype = half_dtype(device) or torch.float32
+    dtype = recognizer_dtype(device)
     convolutions = holder.get_submodule("feature_extractor").to(dtype).eval()
     for done, each in enumerate(readings):
         progress("Preparing the recordings", done, len(readings))

@@ -9,10 +9,12 @@ from core.errors import EarmarkError
 from core.jobs.launch import launch
 from core.models.recognizer import DEFAULT_RECOGNIZER, SUGGESTED_RECOGNIZERS
 from core.models.sources import BUNDLED, is_graph_source, is_python_source, short_name
-from core.text.language_codes import ENGLISH, LANGUAGES
+from core.text.language_codes import LANGUAGES
 
 from .memory import memorize, recall, remembered
 from .owner import is_shared
+
+_LANGUAGES = {"": "English, presumed"} | LANGUAGES
 
 
 def pick_recognizer(key: str) -> str:
@@ -39,20 +41,14 @@ def recognizer_named(name: str, known: Iterable[str] = ()) -> str | None:
     return next((each for each in (*known, *_offered()) if name in (each, short_name(each))), None)
 
 
-def pick_language(key: str, **settings: Any) -> str:
-    return remembered(
-        st.selectbox,
-        "Language",
-        key=key,
-        default=ENGLISH,
-        options=list(LANGUAGES),
-        format_func=LANGUAGES.get,
-        **settings,
-    )
+def pick_language(key: str, **settings: Any) -> str | None:
+    """Draw the language picker, and return the code of the language, if one is named."""
+    options: dict[str, Any] = {"options": list(_LANGUAGES), "format_func": _LANGUAGES.get}
+    return remembered(st.selectbox, "Language", key=key, default="", **options, **settings) or None
 
 
-def chosen_language(key: str) -> str:
-    return code if (code := recall(key)) in LANGUAGES else ENGLISH
+def chosen_language(key: str) -> str | None:
+    return code if (code := recall(key)) in LANGUAGES else None
 
 
 def check_recognizer(model: str) -> None:

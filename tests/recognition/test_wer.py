@@ -6,7 +6,7 @@ from scipy import stats
 from core.corpora.sentences import Sentences, read_results
 from core.errors import EarmarkError
 from core.prioritize import example
-from core.recognition.wer import ErrorAnalysis, compare, group_columns, wer_by
+from core.recognition.wer import ErrorAnalysis, analyse, compare, group_columns, wer_by
 
 
 def analysed(*pairs, numbered=False, **columns):
@@ -98,7 +98,7 @@ def test_tags_are_no_words():
         (["kohlrabi", "sesame", "lights on"], False),
     ],
 )
-def test_english_rules_on_another_language_get_a_warning(texts, is_foreign):
-    analysis = analysed(*zip(texts, texts, strict=True))
+def test_another_language_gets_neutral_rules_and_says_so(texts, is_foreign):
+    analysis = analyse(analysed(*zip(texts, texts, strict=True)).results, "english")
     assert ["does not look English" in note for note in analysis.cautions] == [True] * is_foreign
     assert ErrorAnalysis(analysis.results, "basic").cautions == []

@@ -1,4 +1,5 @@
 import jiwer
+import pandas as pd
 import pytest
 from whisper_normalizer.basic import BasicTextNormalizer
 
@@ -23,7 +24,7 @@ def test_german_keeps_the_errors_that_english_rules_hide():
     independent = jiwer.wer(*([BasicTextNormalizer()(text) for text in side] for side in (said, heard)))
     result = api.wer(said, heard, language="de")
     assert (result.counts.errors, result.wer, result.warnings) == (3, independent, ())
-    assert api.wer(said, heard).counts.errors < 3
+    assert api.wer(said, heard).counts.errors == 3 > api.wer(said, heard, language="en").counts.errors
 
 
 def test_the_command_warns_until_it_is_told_the_language(earmark, tmp_path):
@@ -35,10 +36,51 @@ def test_the_command_warns_until_it_is_told_the_language(earmark, tmp_path):
     assert earmark("wer", table, "--language", "germ an").code == 2
 
 
+def test_what_is_plainly_not_english_is_not_ranked_or_studied_as_english():
+    table = pd.DataFrame(GERMAN * 10, columns=["reference", "hypothesis"])
+    for refused in (
+        lambda: api.rank([EASY, HARD]),
+        lambda: api.rank(["Go home now."], table),
+        lambda: api.study(table),
+        lambda: api.wer("今天天气很好", "今天天汽很好"),
+    ):
+        with pytest.raises(EarmarkError, match=r"does not look English.*--language"):
+            refused()
+    assert len(api.rank([EASY, HARD], language="en").rows) == 2
+
+
+def test_a_table_that_is_a_third_german_keeps_its_german_errors():
+    said, heard = zip(*[("We can go home now.",) * 2] * 20, *[GERMAN[0]] * 10, strict=True)
+    assert api.wer(said, heard).counts.errors == 10
+
+
+@pytest.mark.parametrize(
+    ("language", "said", "heard", "errors"),
+    [
+        ("de", "Ich habe zwanzig Äpfel und hundert Birnen", "Ich habe 20 Äpfel und 100 Birnen", 0),
+        ("de", "eins, zwei Komma fünf und tausend", "1, 2,5 und 1.000", 0),
+        ("de", "einundzwanzig am dritten Tag", "22 am dritte Tag", 2),
+        ("de", "los", "los" + " null" * 200, 200),
+        ("fr", "une maison, quatre-vingt-dix-neuf ans", "un maison, 99 ans", 1),
+        ("es", "treinta y dos gatos", "32 gatos", 0),
+        (None, "it 's late and we don 't have a map", "It's late and we don't have a map.", 0),
+        (None, "we ca n't , they 're gone and it 's been so", "We can't, they're gone and it's been so", 0),
+        (None, "she said 'all right'", "she said all right", 0),
+        (None, "count to three", "count to three" + " one" * 200, 200),
+        (None, "go", "go " + "-".join(["twenty", "million"] * 25), 50),
+        (None, "call five five five one two three four", "call 5551234", 0),
+    ],
+    ids=lambda value: str(value)[:20],
+)
+def test_spellings_of_the_same_speech_agree_and_real_errors_count(language, said, heard, errors):
+    assert api.wer(said, heard, language=language).counts.errors == errors
+
+
 @pytest.mark.parametrize(
     ("language", "rules", "name", "code"),
     [
         (None, "english", "english", "en"),
+        ("en", "english", "en", "en"),
         ("en_GB", "basic", "basic", "en"),
         ("German", "english", "de", "de"),
         ("deu", "none", "none:de", "de"),

@@ -17,7 +17,7 @@ from ...models.recognizer import FunctionRecognizer, NamedRecognizer
 from ...models.target import WordTarget
 from ...storage.documents import Cache, to_plain
 from ...storage.files import digest_of
-from ...text.normalize import DEFAULT_NORMALIZER
+from ...text.normalize import DEFAULT_NORMALIZER, RULES_VERSION
 from ..segments import Segments
 from .result import SEGMENT_SECONDS, Trial, target_of
 from .sounds import Sound
@@ -66,7 +66,9 @@ class Listener:
             from .odds import odds_of  # imports torch
 
             self._odds = odds_of(recognizer)
-        key = digest_of([_TABLES.name, clip.digest, recognizer.fingerprint, reference, normalizer])
+        key = digest_of(
+            [_TABLES.name, RULES_VERSION, clip.digest, recognizer.fingerprint, reference, normalizer]
+        )
         self._path = tables / f"{key}.json" if tables and recognizer.fingerprint else None
         self._table = (self._path and _TABLES.load(self._path)) or self._first_hearing()
         self._times = np.array(self._table.times).reshape(-1, 2)

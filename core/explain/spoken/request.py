@@ -9,11 +9,11 @@ from ...audio.recent import recent_clip
 from ...audio.regions import Region
 from ...errors import EarmarkError
 from ...models.recognizer import DEFAULT_RECOGNIZER, recognizer_of
-from ...models.spoken_language import language_warnings
+from ...models.spoken_language import language_warnings, normalizer_of
 from ...requests import Context
 from ...storage.documents import ResultKind
-from ...text.language import is_plainly_not_english
-from ...text.normalize import DEFAULT_NORMALIZER, language_of
+from ...text.language import require_language
+from ...text.normalize import DEFAULT_NORMALIZER, named_language
 from ..explanation import tables_folder
 from ..request import Audio, excerpt
 from ..segments import Segments
@@ -56,8 +56,11 @@ class WordRequest:
 
         clip = check_length(self.clip())
         context.progress("Loading the recognizer", 0, 1)
-        recognizer = recognizer_of(self.model, language=language_of(self.normalizer))
-        return Listener(clip, recognizer, self.reference, self.normalizer, tables_folder(context.owner))
+        recognizer = recognizer_of(self.model, language=named_language(self.normalizer))
+        normalizer = normalizer_of(recognizer, self.normalizer, "what was said", [self.reference or ""])
+        listener = Listener(clip, recognizer, self.reference, normalizer, tables_folder(context.owner))
+        require_language("the transcript", [self.reference or listener.transcript.text], normalizer)
+        return listener
 
     def run(self, context: Context) -> WordExplanation:
         from .engine import explain_word
@@ -66,7 +69,7 @@ class WordRequest:
         listener.save()
         position, *others = listener.transcript.find(self.word)
         result = explain_word(listener, position, seed=self.seed, progress=context.progress)
-        warnings = [*result.warnings, *language_warnings(listener.recognizer), *cautions(listener.transcript)]
+        warnings = [*result.warnings, *language_warnings(listener.recognizer)]
         if others:
             number = 1 + sum(other < position for other in others)
             warnings.append(
@@ -93,12 +96,6 @@ def check_length(clip: Clip) -> Clip:
             "most. Choose the part that holds it (--stretch)."
         )
     return clip
-
-
-def cautions(transcript: Transcript) -> list[str]:
-    if language_of(transcript.normalizer) == "en" and is_plainly_not_english([transcript.reference or ""]):
-        return ["What was said does not look English. Name its language (--language)."]
-    return []
 
 
 @dataclass(frozen=True)

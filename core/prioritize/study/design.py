@@ -27,7 +27,7 @@ FEWEST_SENTENCES = 30
 QUICK_METHODS = tuple(name for name, method in METHODS.items() if not method.slow)
 ORACLE = "oracle"
 _SCORES: Cache[list[float]] = Cache("study-scores", list[float], key="scores")
-_METHODS_VERSION = ("study-scores", 1)  # part of the scores' key: raise it when a slow method changes
+_METHODS_VERSION = ("study-scores", 2)  # part of the scores' key: raise it when a slow method changes
 
 
 @dataclass(frozen=True)

@@ -18,6 +18,7 @@ from ...storage.documents import ResultKind
 from ...tables.sheet import first_few
 from ...text.align import Alignment, align
 from ...text.align import pool as pooled
+from ...text.language import require_language
 from ...text.normalize import language_of
 from ...units import IN_PROCESS, Failed, Pool, run_units
 from ..methods import language_cautions
@@ -61,6 +62,8 @@ class StudyRequest:
     def tables(self, results: Sequence[Sentences]) -> tuple[list[StudyTable], list[str]]:
         """Make the study's tables from what `read` gives, with a note on any group that is left out."""
         parts, left_out = tables_by_group(results, self.by)
+        for part in parts:
+            require_language(part.name, part.values("text"), self.settings.normalizer)
         return list(map(study_table, parts)), left_out
 
     def read(self) -> list[Sentences]:
@@ -172,9 +175,7 @@ def _cautions(each: _Prepared, settings: StudySettings) -> Iterator[str]:
     if set(each.budgets) != set(settings.budgets):
         used = ", ".join(map(str, each.budgets))
         yield f"{each.table.name} is too small for some of the budgets. It was run with {used}."
-    yield from language_cautions(
-        each.table.name, each.table.references, settings.methods, settings.normalizer
-    )
+    yield from language_cautions(settings.methods, settings.normalizer)
     repeats = 1 - len({row.reference.tokens for row in each.rows}) / len(each.rows)
     if repeats > _REPEATS_WORTH_A_NOTE:
         yield (

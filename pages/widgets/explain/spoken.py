@@ -13,7 +13,7 @@ from core.audio.recent import recent_clip
 from core.audio.regions import Region, parse_spans
 from core.errors import EarmarkError
 from core.explain.request import excerpt
-from core.explain.spoken.request import Heard, Listen, Try, WordRequest, cautions, check_length
+from core.explain.spoken.request import Heard, Listen, Try, WordRequest, check_length
 from core.explain.spoken.result import (
     LONGEST_SECONDS,
     WORD_EXPLANATIONS,
@@ -33,7 +33,7 @@ from core.report.explanation import spoken
 from core.report.explanation.view import View
 from core.report.wording import rough_duration
 from core.storage.files import digest_of
-from core.text.normalize import DEFAULT_NORMALIZER, NORMALIZERS, language_of, normalizer_for, tokenize
+from core.text.normalize import DEFAULT_NORMALIZER, NORMALIZERS, named_language, normalizer_for, tokenize
 
 from ..clip_picker import choose_clip, is_offered
 from ..jobs import ask, forget_answers, job_progress, show_ending
@@ -115,7 +115,7 @@ def _choose(
     memorize(
         f"explain.rules.{clip.digest}", rules if rules in NORMALIZERS.keys() - {DEFAULT_NORMALIZER} else None
     )
-    memorize(_LANGUAGE, language_of(normalizer))
+    memorize(_LANGUAGE, named_language(normalizer))
     if recognizer:
         choose_recognizer(_RECOGNIZER, recognizer)
 
@@ -157,7 +157,7 @@ def show_words(path: Path) -> None:
         player(view, key=_PLAYER, on_mask=partial(keep_spans, clip.digest), on_word=on_word)
     with messages:
         note = st.session_state.get(f"{_ARRIVAL}.{_word_key(clip.digest, transcript)}")
-        show_warnings([*clip.notes, *cautions(transcript), *filter(None, [note])])
+        show_warnings([*clip.notes, *filter(None, [note])])
     with footer:
         if result:
             downloads(view)

@@ -70,10 +70,10 @@ def method_picker(label: str, key: str, default: str, options: list[str]) -> str
     )
 
 
-def normalizer_picker(key: str, language: str) -> str:
+def normalizer_picker(key: str, language: str | None) -> str:
     """Draw the normalizer picker, and return the name of the chosen normalizer for that language."""
     titles, about = {name: name for name in NORMALIZERS}, dict(NORMALIZERS)
-    if language != ENGLISH:
+    if language and language != ENGLISH:
         titles[DEFAULT_NORMALIZER] = language_name(language)
         about[DEFAULT_NORMALIZER] = "lower case without punctuation or [tags]. Accents count"
     chosen = remembered(

@@ -15,9 +15,8 @@ from core.prioritize.project_file import ProjectFile
 from core.prioritize.ranking import Candidates
 from core.recognition.readings import merge_results
 from core.recognition.sources import Source, with_sentence_ids
-from core.recognition.wer import ErrorAnalysis
+from core.recognition.wer import ErrorAnalysis, analyse
 from core.storage.files import digest_of
-from core.text.language_codes import ENGLISH
 
 from ..messages import showing_errors
 from ..owner import current_owner
@@ -42,8 +41,8 @@ class OpenProject:
         return self.file.name == "example"
 
     @property
-    def language(self) -> str:
-        return ENGLISH if self.is_example else chosen_language(LANGUAGE)
+    def language(self) -> str | None:
+        return None if self.is_example else chosen_language(LANGUAGE)
 
     @cached_property
     def texts(self) -> Source | None:
@@ -149,7 +148,7 @@ def _candidates(
 
 @st.cache_resource(max_entries=8, show_spinner=False)
 def _aligned(stamp: str, normalizer: str, _results: Sentences) -> ErrorAnalysis:
-    return ErrorAnalysis(_results, normalizer)
+    return analyse(_results, normalizer)
 
 
 @st.cache_resource(max_entries=8, show_spinner=False)

@@ -58,7 +58,7 @@ def results_tab(opened: OpenProject, normalizer: str) -> None:
     titles = {"said": "Said", "heard": "Heard", "count": "Times"}
     _table(confused, analysis.confusions.head(_TOP).replace("", "(nothing)").rename(columns=titles))
     groups, rival = st.columns(2, gap="large")
-    second = opened.analysis(normalizer, "rival")
+    second = opened.analysis(analysis.normalizer, "rival")
     names = _recognizer(opened, "results"), _recognizer(opened, "rival")
     with rival, showing_errors():
         _rival(opened, analysis, second, names)
