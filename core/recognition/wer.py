@@ -109,7 +109,7 @@ class ErrorAnalysis:
 
 def analyse(results: Sentences, normalizer: str) -> ErrorAnalysis:
     """The errors in some results, by neutral rules if English ones would be wrong for them."""
-    return ErrorAnalysis(results, fitting_normalizer(results.name, results.values("text"), normalizer))
+    return ErrorAnalysis(results, fitting_normalizer(results.values("text"), normalizer))
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from collections import defaultdict
 from collections.abc import Sequence
 from functools import cache
@@ -27,6 +28,14 @@ _CLEAR_MARGIN = 0.7
 _NO_ENGLISH, _LONG_ENOUGH = 2.5, 5  # a mean that so many words of English do not have, however rare some are
 _FEW_SENTENCES = 5
 _LAST_LATIN = "\u024f"
+_UNSPACED_SCRIPTS = {
+    "HIRAGANA": "ja",
+    "KATAKANA": "ja",
+    "THAI": "th",
+    "LAO": "lo",
+    "MYANMAR": "my",
+    "KHMER": "km",
+}
 _LISTED_AS = {"no": "nb", "nn": "nb", "tl": "fil", "hr": "sh", "bs": "sh", "sr": "sh", "yue": "zh"}
 
 
@@ -52,12 +61,14 @@ def require_language(name: str, texts: Sequence[str], normalizer: str) -> None:
         raise EarmarkError(f"The text of {name} does not look English. Name its language (--language).")
 
 
-def fitting_normalizer(name: str, texts: Sequence[str], normalizer: str) -> str:
-    """The normalizer, with neutral rules in place of English ones that are presumed and plainly wrong."""
-    if is_unspaced(texts):  # no rule can count its words without knowing the language
-        require_language(name, texts, normalizer)
-    is_wrong = normalizer == DEFAULT_NORMALIZER and is_plainly_not_english(texts)
-    return UNKNOWN_LANGUAGE if is_wrong else normalizer
+def fitting_normalizer(texts: Sequence[str], normalizer: str) -> str:
+    """The normalizer, unless it presumes English wrongly. Then it is neutral, or that of a telling script."""
+    if normalizer != DEFAULT_NORMALIZER or not is_plainly_not_english(texts):
+        return normalizer
+    if not is_unspaced(texts):
+        return UNKNOWN_LANGUAGE
+    scripts = {unicodedata.name(letter, "").partition(" ")[0] for letter in set("".join(_sample(texts)))}
+    return next((code for script, code in _UNSPACED_SCRIPTS.items() if script in scripts), "zh")
 
 
 def is_unspaced(texts: Sequence[str]) -> bool:
@@ -83,8 +94,8 @@ def is_plainly_not_english(texts: Sequence[str]) -> bool:
         for words, mean in zip(sentences, means, strict=True)
         if mean < _PLAINLY_ENGLISH and min(map(zipf, words)) < _RARE
     ]
-    too_many = min(len(sentences) / 2, max(_FEW_SENTENCES, len(sentences) / 5))
-    if len(doubtful) <= too_many:
+    enough = max(1, min(len(sentences) / 2, max(_FEW_SENTENCES, len(sentences) / 5)))
+    if len(doubtful) < enough:
         return False  # which spares loading the other languages
 
     def is_foreign(words: list[str], in_english: float) -> bool:
@@ -95,7 +106,7 @@ def is_plainly_not_english(texts: Sequence[str]) -> bool:
         )
         return any(total / len(words) > in_english + _CLEAR_MARGIN for total in totals)
 
-    return sum(is_foreign(*each) for each in doubtful) > too_many
+    return sum(is_foreign(*each) for each in doubtful) >= enough
 
 
 @cache

@@ -108,11 +108,11 @@ def test_varied_moves_a_copy_down(earmark, tmp_path):
     assert ids(earmark(*command, "--varied")) == ["1", "3", "2"]
 
 
-def test_other_scripts_are_ranked_with_a_warning(earmark, tmp_path):
+def test_other_scripts_are_ranked_once_their_language_is_named(earmark, tmp_path):
     (tmp_path / "lines.txt").write_text("मेरा दिन अच्छा था\n今天天气很好\n...\n")
     run = earmark("rank", tmp_path / "lines.txt", "--json")
-    assert sorted(ids(run)) == ["1", "2", "3"]
-    assert "know only English" in run.err
+    assert run.code == 2 and "--language" in run.err
+    assert sorted(ids(earmark("rank", tmp_path / "lines.txt", "--json", "--language", "hi"))) == list("123")
 
 
 @pytest.mark.parametrize("suffix", [".csv", ".txt", ".jsonl"])
@@ -149,7 +149,7 @@ def test_mistakes_exit_2_and_lose_nothing(earmark, texts, monkeypatch, options, 
 
 def test_any_alphabet_prints_whatever_the_locale(tmp_path):
     (tmp_path / "lines.txt").write_text("今天天气很好\n", encoding="utf-8")
-    command = [sys.executable, "-m", "core", "rank", tmp_path / "lines.txt"]
+    command = [sys.executable, "-m", "core", "rank", tmp_path / "lines.txt", "--language", "zh"]
     out = subprocess.check_output(command, cwd=PROJECT, env=os.environ | {"PYTHONIOENCODING": "cp1252"})
     assert out.decode().strip().endswith("今天天气很好")
 

@@ -58,10 +58,10 @@ def test_hindi_vowel_signs_are_kept(earmark, table, normalizer):
     assert (report["wer"], report["words"], report["cer"]) == (0.5, 2, 1 / 8)
 
 
-def test_chinese_is_pointed_to_the_character_rate(earmark, table):
+def test_chinese_is_counted_by_its_characters(earmark, table):
     run = earmark("wer", table(("今天天气很好。", "今天天汽很好")), "--json")
-    assert (run.json()["wer"], run.json()["cer"]) == (1, 1 / 6)
-    assert "character error rate" in run.err
+    assert (run.json()["wer"], run.json()["cer"]) == (1 / 6, 1 / 6)
+    assert "each character counts as a word" in run.err
 
 
 def test_the_report_names_missed_words_groups_and_the_better_recognizer(earmark, table):

@@ -42,7 +42,6 @@ def test_what_is_plainly_not_english_is_not_ranked_or_studied_as_english():
         lambda: api.rank([EASY, HARD]),
         lambda: api.rank(["Go home now."], table),
         lambda: api.study(table),
-        lambda: api.wer("今天天气很好", "今天天汽很好"),
     ):
         with pytest.raises(EarmarkError, match=r"does not look English.*--language"):
             refused()
