@@ -26,10 +26,12 @@ from .tables import LabelColumnsOption, LanguageOption
 
 if TYPE_CHECKING:
     from ..audio.labels import LabelFile, Truth
+    from ..audio.regions import Region
     from ..explain.batch import BatchRequest
     from ..explain.explanation import Explanation
     from ..explain.request import ExplainRequest
     from ..models.spec import ModelSpec
+    from ..report.explanation.view import View
 
 _USUAL = Settings()
 _OF_MASKS, _OF_TARGET = "Masks", "What to explain"
@@ -171,19 +173,14 @@ class _Output:
     def paths_for(self, audio: Path) -> list[Path]:
         return [Path(str(path).replace(_NAME, audio.stem)) for path in self.paths]
 
-    def write(self, result: "Explanation") -> tuple[dict[str, Any], list[str]]:
-        """Saves the clip's files. Gives its JSON object, and its verdict as lines."""
-        from ..explain.request import ExplainRequest
+    def describe(self, result: "Explanation") -> tuple[dict[str, Any], "list[Region]"]:
+        """The result's JSON object, and the regions that it is scored against. It reads no audio."""
         from ..explain.truth import truth_for, truth_warnings, within
-        from ..report.explanation.exports import EXPORTS, suffix_of
-        from ..report.explanation.view import scored_view
-        from ..report.explanation.words import detection_lines, evidence, headline, method_note, reading
-        from ..storage.exports import write_export
+        from ..report.explanation.words import reading
 
-        audio = Path(result.clip_path or "")
         warnings, regions = [*result.model.warnings, *result.warnings], []
         try:
-            marked = self.truth_of(str(audio))
+            marked = self.truth_of(result.clip_path or "")
         except EarmarkError as error:  # one of many clips, which the others need not suffer for
             marked, warnings = None, [*warnings, str(error)]
         if marked:
@@ -194,18 +191,27 @@ class _Output:
             marked = within(marked, result.stretch) if result.stretch else marked
             regions = list(marked.regions)
             warnings += [*marked.notes, *(truth_warnings(regions, result.segments) if regions else [])]
-        request = ExplainRequest(audio, self.model, result.settings, result.choice, result.stretch)
-        view = scored_view(request, result, truth=regions, share=self.share)
-        for path in (paths := self.paths_for(audio)):
-            write_export(path, EXPORTS[suffix_of(path)](view), overwrite=self.overwrite)
-        lines = [headline(result), *evidence(view), *detection_lines(result), method_note(result)]
         read_as = reading(result.model, is_long=bool(result.window))
-        lines += [f"Model: {read_as}", *(f"Saved {path}" for path in paths)]
-        return result.to_dict() | {
-            "auc": result.auc(regions),
-            "warnings": warnings,
-            "reading": read_as,
-        }, lines
+        described = {"auc": result.auc(regions), "warnings": warnings, "reading": read_as}
+        return result.to_dict() | described, regions
+
+    def view(self, result: "Explanation", regions: "list[Region]") -> "View":
+        """Raises EarmarkError if the clip's file no longer holds what was explained."""
+        from ..explain.request import ExplainRequest
+        from ..report.explanation.view import scored_view
+
+        audio = Path(result.clip_path or "")
+        request = ExplainRequest(audio, self.model, result.settings, result.choice, result.stretch)
+        if request.clip().digest != result.clip_digest:
+            raise EarmarkError(f"{audio} has changed since it was explained. Explain it again.")
+        return scored_view(request, result, truth=regions, share=self.share)
+
+    def save(self, view: "View", audio: Path) -> None:
+        from ..report.explanation.exports import EXPORTS, suffix_of
+        from ..storage.exports import write_export
+
+        for path in self.paths_for(audio):
+            write_export(path, EXPORTS[suffix_of(path)](view), overwrite=self.overwrite)
 
 
 def _explain_one(
@@ -213,6 +219,7 @@ def _explain_one(
 ) -> None:
     from ..explain.batch import BatchRequest
     from ..report.explanation.exports import EXPORTS
+    from ..report.explanation.words import detection_lines, evidence, headline, method_note
     from ..requests import Context
 
     for path in output.paths_for(inputs[0]):
@@ -221,9 +228,11 @@ def _explain_one(
     with pool_at(scheduler) as pool, progress_bar() as progress:
         context = Context(progress=progress, pool=pool)
         as_unit = BatchRequest([request.audio], request.model, request.settings, request.target)
-        described, lines = output.write(
-            as_unit.run(context).results[0] if scheduler else request.run(context)
-        )
+        result = as_unit.run(context).results[0] if scheduler else request.run(context)
+        described, regions = output.describe(result)
+        output.save(view := output.view(result, regions), inputs[0])
+    lines = [headline(result), *evidence(view), *detection_lines(result), method_note(result)]
+    lines += [f"Model: {described['reading']}", *(f"Saved {path}" for path in output.paths_for(inputs[0]))]
     for warning in described["warnings"]:
         warn(warning)
     print_json(described) if as_json else print(*lines, sep="\n")
@@ -263,14 +272,19 @@ def _explain_many(
         twins := [stem for stem, n in Counter(each.stem for each in files).items() if n > 1]
     ):
         raise EarmarkError(f"Two clips are named {twins[0]}, so {_NAME} cannot tell their files apart.")
-    results = []
     with pool_at(scheduler) as pool, progress_bar() as progress:
         batch = replace(request, clips=files).run(Context(progress=progress, pool=pool))
-        for result in batch.results:
-            results.append(output.write(result)[0])
-    aucs = [each["auc"] for each in results] if output.truth else []
-    for path in summaries:
-        write_export(path, BATCH_EXPORTS[suffix_of(path)](batch, aucs), overwrite=output.overwrite)
+        results, truths = zip(*map(output.describe, batch.results), strict=True)
+        aucs = [each["auc"] for each in results] if output.truth else []
+        for path in summaries:
+            write_export(path, BATCH_EXPORTS[suffix_of(path)](batch, aucs), overwrite=output.overwrite)
+        for result, each, regions in zip(batch.results, results, truths, strict=True) if output.paths else ():
+            try:
+                view = output.view(result, regions)
+            except EarmarkError as error:
+                each["warnings"].append(f"Its own files were not saved. {error}")
+            else:
+                output.save(view, Path(result.clip_path or ""))
     written = [path for file in files for path in output.paths_for(file)]
     given = {str(file.absolute()): file for file in files}
     names = [given[each["clip_path"]] for each in results]

@@ -1,9 +1,11 @@
 """Events as a Raven selection table, for one clip or for many."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from ...audio.codec import load_audio
+from ...errors import EarmarkError
 from ...explain.explanation import Explanation
 from ..escape import for_spreadsheet
 
@@ -67,8 +69,10 @@ def _rows(results: Sequence[Explanation]) -> Iterator[tuple[str, ...]]:
 
 def _file_seconds(result: Explanation) -> float:
     heard, limit = float(result.segments.edges[-1]), result.model.max_seconds
-    may_be_cut = limit and not result.window and heard > limit - 0.001
-    return load_audio(Path(result.clip_path)).seconds if may_be_cut and result.clip_path else heard
+    if limit and not result.window and heard > limit - 0.001 and result.clip_path:
+        with suppress(EarmarkError):  # a file that has gone must not cost the others their rows
+            return load_audio(Path(result.clip_path)).seconds
+    return heard
 
 
 def _cell(text: str) -> str:
