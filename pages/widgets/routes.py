@@ -21,6 +21,8 @@ from starlette.routing import Route
 
 from core.storage.files import digest_of
 
+from .owner import current_owner, is_from_visitor, is_shared
+
 PLOTLY_URL = "/api/plotly.min.js"
 _DOWNLOAD_BYTES_HELD = 32 * 2**20  # by a session, besides its latest download
 _SALT = secrets.token_hex(16)
@@ -32,6 +34,7 @@ class _Media:
     render: Callable[[], bytes]
     media_type: str
     headers: dict[str, str]
+    is_visitors: bool = field(default_factory=is_shared)
 
 
 @dataclass
@@ -55,9 +58,9 @@ def publish(identity: Any, render: Callable[[], bytes], media_type: str) -> str:
 
     Call it in every run that shows the content.
     """
-    token = digest_of([_SALT, identity])
+    token, media = digest_of([_SALT, current_owner(), identity]), _Media(render, media_type, _CACHE)
     with _lock:
-        _held().this_run.add(_served.setdefault(token, _Media(render, media_type, _CACHE)))
+        _held().this_run.add(_served.setdefault(token, media))
     return f"/api/media/{token}"
 
 
@@ -91,7 +94,7 @@ def _held() -> _Held:
 def _media(request: Request) -> Response:
     with _lock:
         found = _served.get(request.path_params["token"])
-    if found is None:
+    if found is None or (is_from_visitor(request.headers) and not found.is_visitors):
         return Response(status_code=404)
     return Response(found.render(), media_type=found.media_type, headers=found.headers)
 
