@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from ..audio.clip import Clip
+from ..corpora.sentences import Blank
 from ..errors import EarmarkError
 from ..models.recognizer import DEFAULT_RECOGNIZER
 from ..prioritize import ranking
@@ -205,6 +206,7 @@ def wer(
     language: str | None = None,
     normalizer: str = "english",
     columns: Mapping[str, str] | None = None,
+    blank: Blank | None = None,
     seed: int = 0,
 ) -> WerResult:
     """The word error rate of a recognizer, and what it misheard.
@@ -225,17 +227,19 @@ def wer(
         Applied to both sides before words are compared.
     columns : dict, optional
         The table's names for "text", "hypothesis", "id" or "speaker", if they are unusual.
+    blank : {"missed", "unrecorded"}, optional
+        What a blank hypothesis means. A script, or a table with many, is refused without it.
     seed : int
         Of the bootstrap intervals.
     """
     if hypotheses is None:
-        table = _table(references, "the results", columns)
+        table = _table(references, "the results", columns, blank)
     else:
         heard = _cells(hypotheses.hypotheses if isinstance(hypotheses, Transcripts) else hypotheses)
         if len(said := _cells(references)) != len(heard):
             raise EarmarkError(f"There are {len(said):,} references, but {len(heard):,} hypotheses.")
-        table = Source("the results", cells={"reference": said, "hypothesis": heard})
-    second = None if against is None else _table(against, "the other results", columns)
+        table = Source("the results", cells={"reference": said, "hypothesis": heard}, blank=blank or "missed")
+    second = None if against is None else _table(against, "the other results", columns, blank)
     request = WerRequest(table, by, second, normalizer_for(language, normalizer), seed)
     analysis, other = request.read()
     report, (errors, words) = request.report(analysis, other), analysis.counts.T
@@ -307,6 +311,7 @@ def rank(
     pin: Iterable[str] = (),
     exclude: Iterable[str] = (),
     keep_recorded: bool = False,
+    blank: Blank | None = None,
     language: str | None = None,
     normalizer: str = "english",
     seed: int = 0,
@@ -336,6 +341,8 @@ def rank(
         Ids to put first, and to leave out.
     keep_recorded : bool
         Also rank sentences that already have a result.
+    blank : {"missed", "unrecorded"}, optional
+        As in `wer`.
     language : str, optional
         A code such as "de". Its rules take the place of the English ones.
     normalizer : {"english", "basic", "none"}
@@ -348,7 +355,7 @@ def rank(
         _table(texts, "the sentences") if is_table else Source("the sentences", cells={"text": _cells(texts)})
     )
     scoring = ranking.ScoreRequest(
-        offered, _tables(results), method, normalizer_for(language, normalizer), keep_recorded, seed
+        offered, _tables(results, blank), method, normalizer_for(language, normalizer), keep_recorded, seed
     )
     limit = None if budget is None else parse_budget(str(budget))
     choices = Choices(
@@ -364,6 +371,7 @@ def study(
     budgets: Sequence[int] = StudySettings.budgets,
     splits: int = StudySettings.splits,
     by: str | None = None,
+    blank: Blank | None = None,
     language: str | None = None,
     normalizer: str = "english",
     seed: int = 0,
@@ -383,6 +391,8 @@ def study(
         How often to draw a new seed set and candidates.
     by : str, optional
         A column, each value of which is studied apart.
+    blank : {"missed", "unrecorded"}, optional
+        As in `wer`.
     language : str, optional
         A code such as "de". Its rules take the place of the English ones.
     normalizer : {"english", "basic", "none"}
@@ -393,7 +403,7 @@ def study(
     settings = StudySettings(
         _cells(methods), list(budgets), splits, seed, normalizer_for(language, normalizer)
     )
-    return Study(**vars(StudyRequest(_tables(results), settings, by).run(Context(progress=progress))))
+    return Study(**vars(StudyRequest(_tables(results, blank), settings, by).run(Context(progress=progress))))
 
 
 def finetune(
@@ -456,25 +466,28 @@ def finetune(
     return Repair(**{name: getattr(repair, name) for name in repairs.Repair.__dataclass_fields__})
 
 
-def _table(table: Any, name: str, columns: Mapping[str, str] | None = None) -> Source:
+def _table(
+    table: Any, name: str, columns: Mapping[str, str] | None = None, blank: Blank | None = None
+) -> Source:
     if isinstance(table, str | Path):
-        return Source(str(table), dict(columns or {}))
+        return Source(str(table), dict(columns or {}), blank=blank)
     if not isinstance(frame := table.to_frame() if isinstance(table, _Result) else table, pd.DataFrame):
         raise EarmarkError(f"Give {name} as a path or a DataFrame, not as {type(table).__name__}.")
     frame = frame.reset_index() if frame.index.name and frame.index.name not in frame else frame
+    cells = {str(title): _cells(column) for title, column in frame.items()}
     return Source(
-        name, dict(columns or {}), cells={str(title): _cells(cells) for title, cells in frame.items()}
+        name, dict(columns or {}), cells=cells, blank="missed" if isinstance(table, Transcripts) else blank
     )
 
 
-def _tables(results: Any) -> tuple[Source, ...]:
+def _tables(results: Any, blank: Blank | None) -> tuple[Source, ...]:
     if results is None:
         return ()
     if isinstance(results, Results):
-        return (_table(results, "the results"),)
+        return (_table(results, "the results", blank=blank),)
     if (items := list(results)) and all(isinstance(each, tuple | list) and len(each) == 2 for each in items):
-        return (_table(pd.DataFrame(items, columns=["reference", "hypothesis"]), "the results"),)
-    return tuple(_table(each, f"table {number}") for number, each in enumerate(items, 1))
+        return _tables(pd.DataFrame(items, columns=["reference", "hypothesis"]), blank or "missed")
+    return tuple(_table(each, f"table {number}", blank=blank) for number, each in enumerate(items, 1))
 
 
 def _cells(values: Any) -> list[str]:

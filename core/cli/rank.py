@@ -9,6 +9,7 @@ from ..requests import Context
 from ..storage.exports import write_export
 from .output import JsonFlag, OverwriteFlag, SeedOption, check_output, print_json, progress_bar, warn
 from .tables import (
+    BlankOption,
     HypothesisColumn,
     IdColumn,
     LanguageOption,
@@ -65,6 +66,7 @@ def rank(
     text_column: TextColumn = None,
     reference_column: ReferenceColumn = None,
     hypothesis_column: HypothesisColumn = None,
+    blank: BlankOption = None,
     seed: SeedOption = 0,
     overwrite: OverwriteFlag = False,
     json: JsonFlag = False,
@@ -81,7 +83,7 @@ def rank(
     columns = picked(text=reference_column, hypothesis=hypothesis_column)
     scoring = ScoreRequest(
         Source(str(texts), picked(id=id_column, text=text_column)),
-        tuple(Source(str(path), columns) for path in results or []),
+        tuple(Source(str(path), columns, blank=blank) for path in results or []),
         method,
         normalizer_for(language, normalizer),
         keep_recorded,

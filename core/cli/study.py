@@ -21,6 +21,7 @@ from .output import (
     warn,
 )
 from .tables import (
+    BlankOption,
     EpochsOption,
     HypothesisColumn,
     IdColumn,
@@ -56,6 +57,7 @@ def study(
     id_column: IdColumn = None,
     reference_column: ReferenceColumn = None,
     hypothesis_column: HypothesisColumn = None,
+    blank: BlankOption = None,
     seed: SeedOption = 0,
     overwrite: OverwriteFlag = False,
     json: JsonFlag = False,
@@ -84,7 +86,7 @@ def study(
         methods, budget or StudySettings.budgets, splits, seed, normalizer_for(language, normalizer)
     )
     columns = picked(id=id_column, text=reference_column, hypothesis=hypothesis_column)
-    sources = tuple(Source(str(path), columns) for path in tables)
+    sources = tuple(Source(str(path), columns, blank=blank) for path in tables)
     if recognizer:
         repairs = RepairStudyRequest(sources, tuple(recognizer), settings, Schedule(epochs), by=by)
         _study_repairs(repairs, out, scheduler, overwrite=overwrite, dry_run=dry_run, as_json=json)

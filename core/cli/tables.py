@@ -1,6 +1,6 @@
 """What the commands that read tables share: their options, and rows as JSON or as columns."""
 
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
@@ -14,6 +14,10 @@ ReferenceColumn = Annotated[
 ]
 HypothesisColumn = Annotated[
     str | None, typer.Option(help="The results' column of what was heard, if its name is unusual.")
+]
+BlankOption = Annotated[
+    Literal["missed", "unrecorded"] | None,
+    typer.Option(help="What a blank hypothesis means, in a script or a table with many."),
 ]
 LabelColumnsOption = Annotated[
     list[str] | None,

@@ -9,6 +9,7 @@ import typer
 from ..requests import Context
 from .output import JsonFlag, SeedOption, print_json, warn
 from .tables import (
+    BlankOption,
     HypothesisColumn,
     IdColumn,
     LanguageOption,
@@ -30,6 +31,7 @@ def wer(
     id_column: IdColumn = None,
     reference_column: ReferenceColumn = None,
     hypothesis_column: HypothesisColumn = None,
+    blank: BlankOption = None,
     seed: SeedOption = 0,
     json: JsonFlag = False,
 ) -> None:
@@ -40,9 +42,9 @@ def wer(
     from ..text.normalize import language_of, normalizer_for
 
     columns = picked(id=id_column, text=reference_column, hypothesis=hypothesis_column)
-    second = Source(str(against), columns) if against else None
+    second = Source(str(against), columns, blank=blank) if against else None
     report = WerRequest(
-        Source(str(table), columns), by, second, normalizer_for(language, normalizer), seed
+        Source(str(table), columns, blank=blank), by, second, normalizer_for(language, normalizer), seed
     ).run(Context())
     for warning in report.warnings:
         warn(warning)

@@ -6,12 +6,13 @@ Ids and texts stay text. A row is only ever left out with a note that names its 
 import math
 import os.path
 import re
-import string
 import unicodedata
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import compress
 from pathlib import Path, PureWindowsPath
+from typing import Literal
 
 import numpy as np
 import pandas as pd
@@ -33,7 +34,17 @@ _CODE = re.compile(r"[\w#/-]+")
 # What R, pandas and spreadsheets write for a missing value, and how Python prints a list, a dict or bytes.
 _NOT_SPEECH = re.compile(r"""NA|NaN|nan|<NA>|#N/A|#[A-Z]+[!?]|\[['"].*['"]\]|\{['"].*\}|b'.*'|b".*\"""")
 _START_NAMES = {"start", "starts", "starttime", "startms", "begin", "begintime", "onset", "offsetms"}
-_PLAIN = str.maketrans(dict.fromkeys(string.punctuation + "“”–—…", " ") | dict.fromkeys("'‘’", ""))
+# The punctuation within or before a number changes what is said.
+_NUMBER_MARK = r"(?<=\d)[.,:/-](?=\d)|(?<=\d )[*/-](?= \d)|(?<=\d)\*(?=\d)|(?<![^\s(])[.-](?=[$£€]?\d)"
+_SAME_MARKS = str.maketrans(dict.fromkeys("'‘’ʼ`´", "") | dict.fromkeys("−–", "-") | {"|": " "})
+_MARK = re.compile(rf"({_NUMBER_MARK}|[%#&@])|[^\w\s]|_")
+_SCRIPT_COLUMNS = {"rank", "expected_errors", "purpose"}
+_FEW_BLANKS, _USUAL_BLANKS = 5, 0.1  # no recognizer that we have tables of is silent on over 3% of recordings
+Blank = Literal["missed", "unrecorded"]
+
+
+class UnclearBlanks(EarmarkError):
+    """A table has blank hypotheses that may stand for sentences that nobody has recorded yet."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,9 +104,16 @@ def read_texts(source: str | Path | Sheet, *, columns: Mapping[str, str] | None 
 
 
 def read_results(
-    source: str | Path | Sheet, *, columns: Mapping[str, str] | None = None, texts: Sentences | None = None
+    source: str | Path | Sheet,
+    *,
+    columns: Mapping[str, str] | None = None,
+    texts: Sentences | None = None,
+    blank: Blank | None = None,
 ) -> Sentences:
-    """References with hypotheses. A table of only ids and hypotheses takes its references from `texts`."""
+    """References with hypotheses. A table of only ids and hypotheses takes its references from `texts`.
+
+    `blank` says whether a blank hypothesis is a recording whose words were all missed, or no recording.
+    """
     sheet, folder = _opened(source)
     sheet, roles = _with_roles(sheet, columns)
     if "text" not in roles and texts is not None and {"id", "hypothesis"} <= set(roles):
@@ -103,7 +121,7 @@ def read_results(
     for role, called in (("text", "reference"), ("hypothesis", "hypothesis")):
         if role not in roles:
             raise missing_column(called, sheet.header, name=sheet.name)
-    results = _sentences(sheet, roles, folder)
+    results = _sentences(_recorded(sheet, roles, blank), roles, folder)
     if any(
         plain_name(roles[role]).startswith("transcript")
         for role in {"text", "hypothesis"} - {*(columns or ())}
@@ -121,8 +139,14 @@ def read_sheet(path: str | Path) -> Sheet:
 
 
 def text_key(text: str) -> str:
-    """A key that ignores case and punctuation, but not word breaks: "a nice" is not "an ice"."""
-    return " ".join(text.casefold().translate(_PLAIN).split()) or text
+    """A key that ignores case and punctuation, but nothing that is said: "-5" is not "5", nor "$1" "1%"."""
+
+    def spaced(mark: re.Match[str]) -> str:
+        kind = unicodedata.category(mark[0][0])[0]
+        return f" {mark[0]} " if mark[1] or kind == "S" else " " if kind == "P" else mark[0]
+
+    plain = unicodedata.normalize("NFC", text).lower().translate(_SAME_MARKS)
+    return " ".join(_MARK.sub(spaced, plain).split()) or text
 
 
 def _opened(source: str | Path | Sheet) -> tuple[Sheet, Path]:
@@ -131,6 +155,32 @@ def _opened(source: str | Path | Sheet) -> tuple[Sheet, Path]:
         return source, Path.cwd()
     path = Path(source)
     return read_sheet(path), (path if path.is_dir() else path.parent).absolute()
+
+
+def _recorded(sheet: Sheet, roles: Mapping[str, str], blank: Blank | None) -> Sheet:
+    """The rows that were recorded. A few blanks are a recognizer's silence, but a script's may be gaps."""
+    pairs = zip(sheet[roles["text"]], sheet[roles["hypothesis"]], strict=True)
+    is_blank = [bool(said and not heard) for said, heard in pairs]
+    if blank == "missed" or not (lines := list(compress(sheet.lines, is_blank))):
+        return sheet
+    if blank == "unrecorded":
+        if not any(sheet[roles["hypothesis"]]):
+            raise EarmarkError(f"{sheet.name} has no hypothesis at all, so none of it has been recorded.")
+        kept = [not each for each in is_blank]
+        return replace(
+            sheet,
+            columns=[list(compress(column, kept)) for column in sheet.columns],
+            lines=list(compress(sheet.lines, kept)),
+            notes=(*sheet.notes, f"{sheet.name}: left out, as not recorded, {describe_lines(lines)}."),
+        )
+    is_transcribed = {"recognizer", "audio"} <= roles.keys()
+    is_many = len(lines) >= _FEW_BLANKS and len(lines) > _USUAL_BLANKS * len(is_blank)
+    if not is_transcribed and (is_many or not _SCRIPT_COLUMNS.isdisjoint(sheet.header)):
+        raise UnclearBlanks(
+            f"{sheet.name} has no hypothesis in {len(lines):,} of its {len(is_blank):,} rows. Were those "
+            "recorded, and their words missed, or are they unrecorded? Say which (--blank)."
+        )
+    return sheet
 
 
 def _with_references(sheet: Sheet, id_column: str, texts: Sentences) -> Sheet:

@@ -4,8 +4,9 @@ Each change reads the stored project, alters one thing and writes it back under 
 a tab and a job, never undo each other.
 """
 
+import string
 import uuid
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -13,12 +14,12 @@ from typing import Any, ClassVar, Literal
 
 import pandas as pd
 
-from ..corpora.sentences import LOOKED_UP, Sentences, text_key
+from ..corpora.sentences import LOOKED_UP, Blank, Sentences, text_key
 from ..errors import EarmarkError
 from ..recognition.sources import SENTENCE_IDS, TRANSCRIPTS, SentenceIds, Source
 from ..recognition.transcribing import TranscribeRequest
 from ..requests import Context
-from ..storage.documents import Format, from_plain
+from ..storage.documents import Body, Format, from_plain, to_plain
 from ..storage.files import digest_of, locked
 from ..storage.workspace import owner_folder
 from ..tables.sheet import clean
@@ -44,10 +45,34 @@ class _TranscriptionJob:
     request: _Transcription
 
 
-_PROJECTS = Format("project", 1, Project)
+_FIRST_KEY = str.maketrans(dict.fromkeys(string.punctuation + "“”–—…", " ") | dict.fromkeys("'‘’", ""))
 # What release 0.1.0 left, as far as a project is made from it.
 _CHOICES = Format("choices", 1, _Choices)
 _TRANSCRIPTIONS = Format("request", 1, _TranscriptionJob)
+
+
+def _with_new_keys(body: Body, _: int) -> Body:
+    """Version 1 kept sentences by a key without symbols, and called the default language English."""
+    project = from_plain(body, Project)
+    sources = [project.texts, project.ids_file and Source(project.ids_file), *project.sources("results")]
+    keys: dict[str, dict[str, str]] = {}  # by the old key and the id
+    for table in filter(None, map(_readable_texts, [*filter(None, sources), Source(str(TEXTS))])):
+        for key, text, words in zip(table.values("id"), table.values("text"), table.keys, strict=True):
+            old = " ".join(text.casefold().translate(_FIRST_KEY).split()) or text
+            keys.setdefault(old, {}).setdefault(key, words)
+
+    def now(old: str) -> list[str]:
+        return list(keys.get(old, {"": old}).values())
+
+    for marks in (project.pinned, project.excluded):
+        marks[:] = [Mark(m.id, keys.get(m.words, {}).get(m.id, now(m.words)[0])) for m in marks]
+    for script in project.scripts:
+        script |= {why: sorted({new for old in olds for new in now(old)}) for why, olds in script.items()}
+    project.tables = [replace(t, language="") if t.language == "en" else t for t in project.tables]
+    return to_plain(project)
+
+
+_PROJECTS = Format("project", 2, Project, upgrade=_with_new_keys)
 
 
 @dataclass(frozen=True)
@@ -105,11 +130,20 @@ class ProjectFile:
     def pick_column(self, path: str, role: str, column: str | None) -> None:
         def picked(source: Source) -> Source:
             columns = {each: title for each, title in (source.columns | {role: column}).items() if title}
-            return replace(source, columns=columns) if source.path == path else source
+            return replace(source, columns=columns)
+
+        self._reread(path, picked)
+
+    def explain_blanks(self, path: str, blank: Blank | None) -> None:
+        self._reread(path, lambda source: replace(source, blank=blank))
+
+    def _reread(self, path: str, change: Callable[[Source], Source]) -> None:
+        def changed(source: Source) -> Source:
+            return change(source) if source.path == path else source
 
         with self._changing() as project:
-            project.texts = project.texts and picked(project.texts)
-            project.tables = [replace(table, source=picked(table.source)) for table in project.tables]
+            project.texts = project.texts and changed(project.texts)
+            project.tables = [replace(table, source=changed(table.source)) for table in project.tables]
 
     def add_tables(self, *tables: Table) -> None:
         """Add tables of results, leaving any that is there already as it is."""
@@ -145,9 +179,14 @@ class ProjectFile:
             ]
 
     def add_transcripts(self, table: Table) -> None:
+        """Add a batch's transcripts, in place of any that this recognizer made of it in another language."""
         with self._changing() as project:
             speaker = next((b.speaker for b in project.batches if b.key == table.batch), None)
-            project.tables = [each for each in project.tables if each.key != table.key]
+            project.tables = [
+                each
+                for each in project.tables
+                if (each.batch, each.model, each.role) != (table.batch, table.model, table.role)
+            ]
             project.tables.append(replace(table, source=replace(table.source, speaker=speaker)))
 
     def mark(self, marks: Collection[Mark], state: Literal["pinned", "excluded"] | None) -> None:
@@ -192,7 +231,7 @@ class ProjectFile:
         for at, table in enumerate(project.tables):
             with suppress(EarmarkError):
                 tied = replace(table.source, ids_file=table.source.ids_file or ids_file)
-                if tied.read_results().titles["text"] == LOOKED_UP:
+                if replace(tied, blank="missed").read_results().titles["text"] == LOOKED_UP:
                     project.tables[at] = replace(table, source=tied)
         transcribed = {table.batch for table in project.tables}
         project.batches = [

@@ -7,11 +7,12 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from itertools import count
 from pathlib import Path
+from typing import get_args
 
 import pandas as pd
 
 from ..corpora.recordings import read_recordings
-from ..corpora.sentences import Sentences, read_results, read_sheet, read_texts, text_key
+from ..corpora.sentences import Blank, Sentences, read_results, read_sheet, read_texts, text_key
 from ..errors import EarmarkError
 from ..requests import Context
 from ..storage.documents import Format, R, ResultKind
@@ -61,7 +62,9 @@ class _TranscriptsKind(ResultKind[Transcripts]):
     def load(self, path: Path) -> Transcripts:
         """Release 0.1.0 left a CSV file, named after the recognizer, in the job's folder."""
         return (
-            Transcripts(path.stem, read_results(path).rows) if path.suffix == ".csv" else super().load(path)
+            Transcripts(path.stem, read_results(path, blank="missed").rows)
+            if path.suffix == ".csv"
+            else super().load(path)
         )
 
 
@@ -76,7 +79,8 @@ class Source:
     """A file or a corpus folder, or the `cells` of a table in memory, for which `path` is only a name.
 
     `columns` are picked by role. `speaker` is every row's. `ids_file` holds `SentenceIds`: a list without ids
-    takes them from there, and results without references look them up there.
+    takes them from there, and results without references look them up there. `blank` is what a blank
+    hypothesis means.
     """
 
     path: str
@@ -84,6 +88,11 @@ class Source:
     speaker: str | None = None
     ids_file: str = ""
     cells: dict[str, list[str]] | None = field(default=None, repr=False)
+    blank: Blank | None = None
+
+    def __post_init__(self) -> None:
+        if self.blank not in (None, *get_args(Blank)):
+            raise EarmarkError(f"A blank hypothesis is missed or unrecorded, not {self.blank!r}.")
 
     @property
     def name(self) -> str:
@@ -117,7 +126,9 @@ class Source:
         """A table of only ids and hypotheses takes its references from `texts`."""
         if self.ids_file:
             texts = Source(self.ids_file).read_texts()
-        results = self._with_safe_audio(read_results(self._table(), columns=self.columns, texts=texts))
+        results = self._with_safe_audio(
+            read_results(self._table(), columns=self.columns, texts=texts, blank=self.blank)
+        )
         if self.speaker is None:
             return results
         return replace(results, rows=results.rows.assign(speaker=self.speaker))

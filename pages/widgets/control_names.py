@@ -24,6 +24,7 @@ CONTROLS: dict[str, tuple[str, ...]] = {
     "--text-column": ("Columns",),
     "--reference-column": ("Columns",),
     "--hypothesis-column": ("Columns",),
+    "--blank": ("Rows with no hypothesis",),
     "--texts": ("If the files are named by sentence ids: the script",),
     "--language": ("Language",),
     "--text": ("What was said",),

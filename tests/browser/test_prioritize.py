@@ -277,3 +277,24 @@ def test_the_result_is_on_the_first_screen_and_a_phone_reaches_every_control(pag
         use(page, view, "radio")
         expect(page.get_by_text(shown).first).to_be_visible()
         assert_in_reach(page)
+
+
+def test_a_half_filled_german_script_is_asked_about_and_studied_in_german(page, start_app):
+    open_own(page, start_app())
+    said = [(f"s{n}", f"Das Zimmer {n} ist schön.") for n in range(106)]
+    drop(page, "sentences", table("texts.csv", [("id", "text"), *said]))
+    expect(page.get_by_text("does not look English. Name its language")).to_be_visible()
+    choose(page, "Language", "German")
+    assert len(download(page, "Download the script").splitlines()) == 107
+    rows = [(text, text.replace("ö", "o") * (at < 40)) for at, (_, text) in enumerate(said)]
+    drop(page, "results", table("script.csv", [("text", "hypothesis"), *rows]))
+    expect(page.get_by_text("no hypothesis in 66 of its 106 rows")).to_be_visible()
+    click(page.get_by_text("Not recorded yet"))
+    expect(page.get_by_text("Learned from 40 results, with 66 sentences")).to_be_visible()
+
+    click(page.get_by_role("link", name="Study"))
+    click(page.get_by_text("My results"))
+    use(page, "Use the 40 results from Prioritize")
+    expect(page.get_by_text("From Prioritize.csv · 40 rows")).to_be_visible()
+    use(page, "Run the study")
+    expect(page.get_by_text("is too small for some of the budgets")).to_be_visible()

@@ -236,3 +236,34 @@ def test_a_seed_that_the_release_relabelled_is_restored_from_its_saved_script(ho
     (home / "owners" / "local" / "choices.json").write_text(json.dumps(document))
     back = replace(texts(), rows=seed.rows[["id", "text"]])
     assert with_purposes(back, texts(), FILE.load().scripts).values("purpose") == ["seed", "seed"]
+
+
+def test_a_batch_that_is_transcribed_in_another_language_is_replaced(studio, tmp_path):
+    add, hear = studio
+    add("", [1, 2])
+    hear()
+    TranscribeProjectRequest("own", f"{tmp_path}/ears.py:one", language="de").run(Context())
+    assert [table.language for table in FILE.load().tables] == ["de"] and len(results()) == 2
+
+
+def test_unnamed_batches_that_share_an_id_are_compared_across_recognizers(studio):
+    add, hear = studio
+    for speaker, ids in (("ann", [1, 2]), ("bobby", [1, 3])):
+        add(speaker, ids)
+        FILE.name_speaker(FILE.load().batches[-1].key, "")
+    hear("one")
+    hear("two", "rival")
+    assert compare(ErrorAnalysis(results()), ErrorAnalysis(results("rival"))).sentences == 4
+
+
+def test_a_project_of_version_1_keeps_its_pins_and_purposes():
+    FILE.use_texts(upload("lines.txt", "It is 5 degrees.\nIt is -5 degrees.\nAdd $10.\n"))
+    old = {
+        "version": 1,
+        "pinned": [{"id": "2", "words": "it is 5 degrees"}],
+        "scripts": [{"seed": ["add 10"]}],
+    }
+    FILE.path.write_text(json.dumps(json.loads(FILE.path.read_text()) | old))
+    project = FILE.load()
+    assert list(marked_ids(project.pinned, texts()).values()) == ["2"]
+    assert with_purposes(texts(), texts(), project.scripts).values("purpose") == ["", "", "seed"]

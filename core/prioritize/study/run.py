@@ -23,6 +23,7 @@ from ...text.normalize import language_of
 from ...units import IN_PROCESS, Failed, Pool, run_units
 from ..methods import language_cautions
 from ..plan import CHOSEN_PURPOSES, order, speech_seconds
+from ..project import Script, with_purposes
 from ..ranker import Training
 from .design import (
     ORACLE,
@@ -58,6 +59,7 @@ class StudyRequest:
     results: tuple[Source, ...]
     settings: StudySettings = field(default_factory=StudySettings)
     by: str | None = None
+    scripts: tuple[Script, ...] = ()  # which tell why each sentence was recorded, where the tables do not
 
     def tables(self, results: Sequence[Sentences]) -> tuple[list[StudyTable], list[str]]:
         """Make the study's tables from what `read` gives, with a note on any group that is left out."""
@@ -69,9 +71,19 @@ class StudyRequest:
     def read(self) -> list[Sentences]:
         return [each.read_results() for each in self.results]
 
+    def preselection(self, results: Sequence[Sentences]) -> Iterator[str]:
+        for table in results:
+            purposes = with_purposes(table, None, self.scripts).values("purpose")
+            if chosen := sum(purpose in CHOSEN_PURPOSES for purpose in purposes):
+                yield (
+                    f"{chosen:,} of the {len(table):,} rows of {table.name} were preselected, by a ranking "
+                    "or a pin. They are no fair sample of your sentences, so a study of them may not hold "
+                    "for the rest."
+                )
+
     def run(self, context: Context) -> Study:
         tables, left_out = self.tables(results := self.read())
-        notes = [*(note for each in results for note in (*each.notes, *preselection(each))), *left_out]
+        notes = [*(note for each in results for note in each.notes), *self.preselection(results), *left_out]
         study = run_study(
             tables, self.settings, cache=score_cache(), pool=context.pool, progress=context.progress
         )
@@ -161,14 +173,6 @@ def _prepare(table: StudyTable, settings: StudySettings) -> _Prepared:
     counts = [(row.errors, row.words, row.character_errors, row.characters) for row in rows]
     budgets = usable_budgets(settings.budgets, len(split_rows(len(rows), 0).candidates))
     return _Prepared(table, rows, np.c_[np.ones(len(rows)), seconds, counts], bool(estimated.any()), budgets)
-
-
-def preselection(results: Sentences) -> Iterator[str]:
-    if chosen := sum(purpose in CHOSEN_PURPOSES for purpose in results.values("purpose")):
-        yield (
-            f"{chosen:,} of the {len(results):,} rows of {results.name} were preselected, by a ranking or "
-            "a pin. They are no fair sample of your sentences, so a study of them may not hold for the rest."
-        )
 
 
 def _cautions(each: _Prepared, settings: StudySettings) -> Iterator[str]:

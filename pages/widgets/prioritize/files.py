@@ -31,6 +31,7 @@ from .sentence_list import counted
 _TEXT_ROLES = {"text": "Sentence", "id": "Id", "duration": "Duration (seconds)"}
 _RESULT_ROLES = {"text": "What was said", "hypothesis": "What was heard", "id": "Id", "speaker": "Speaker"}
 _USES = {"results": "Results to learn from", "rival": "A second recognizer to compare"}
+_BLANKS = {"unrecorded": "Not recorded yet", "missed": "Recorded, and the recognizer heard nothing"}
 _MOST_NOTES = 10
 
 
@@ -69,6 +70,8 @@ def tables_input(opened: OpenProject, label: str, kind: str, role: Role = "resul
         row.button(
             "Remove", key=f"prioritize_remove_{table.key}", on_click=guarded(file.remove_table, table.key)
         )
+        if opened.has_unclear_blanks(source) or source.blank:
+            _blank_input(opened, source, table.key)
 
 
 def show_merges(opened: OpenProject, role: Role = "results") -> None:
@@ -151,6 +154,18 @@ def _speaker_input(row: DeltaGenerator, opened: OpenProject, key: str, speaker: 
         label_visibility="collapsed",
         width=130,
         on_change=guarded(lambda: opened.file.name_speaker(key, st.session_state[widget])),
+    )
+
+
+def _blank_input(opened: OpenProject, source: Source, key: str) -> None:
+    widget = f"prioritize_blank_{key}_{source.blank}"
+    st.radio(
+        "Rows with no hypothesis",
+        list(_BLANKS),
+        index=list(_BLANKS).index(source.blank) if source.blank else None,
+        key=widget,
+        format_func=_BLANKS.__getitem__,
+        on_change=guarded(lambda: opened.file.explain_blanks(source.path, st.session_state[widget])),
     )
 
 

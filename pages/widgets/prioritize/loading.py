@@ -1,13 +1,14 @@
 """The open project, and its files read once, so that a click costs little."""
 
 from collections.abc import Callable
+from copy import copy
 from dataclasses import dataclass
 from functools import cached_property
 from typing import ParamSpec
 
 import streamlit as st
 
-from core.corpora.sentences import Sentences
+from core.corpora.sentences import Sentences, UnclearBlanks
 from core.errors import EarmarkError
 from core.prioritize import example
 from core.prioritize.project import Batch, Project, Role, Script, with_purposes, with_recordings
@@ -66,6 +67,9 @@ class OpenProject:
         sources = self.project.sources(role)
         return tuple(each for each in sources if _is_readable(results_of, each, self.texts))
 
+    def has_unclear_blanks(self, source: Source) -> bool:
+        return isinstance(_results(_stamp(source, self.texts), source, self.texts), UnclearBlanks)
+
     def results(self, role: Role = "results") -> Sentences | None:
         sources = self.sources(role)
         return _merged(_stamp(self.texts, *sources), sources, self.texts)
@@ -118,20 +122,20 @@ def results_of(source: Source, texts: Source | None) -> Sentences:
 
 # Failures are cached too: a large file that cannot be used would be read again at every click.
 @st.cache_resource(max_entries=4, show_spinner="Reading the sentences")
-def _texts(stamp: str, _source: Source) -> Sentences | str:
+def _texts(stamp: str, _source: Source) -> Sentences | EarmarkError:
     try:
         return _within(MAX_TEXTS, _source.read_texts())
     except EarmarkError as error:
-        return str(error)
+        return error.with_traceback(None)
 
 
 @st.cache_resource(max_entries=64, show_spinner="Reading the results")
-def _results(stamp: str, _source: Source, _texts: Source | None) -> Sentences | str:
+def _results(stamp: str, _source: Source, _texts: Source | None) -> Sentences | EarmarkError:
     try:
         texts = texts_of(_texts) if _texts else None
         return with_sentence_ids(_within(MAX_RESULTS, _source.read_results(texts)), texts)
     except EarmarkError as error:
-        return str(error)
+        return error.with_traceback(None)
 
 
 @st.cache_resource(max_entries=8, show_spinner=False)
@@ -172,9 +176,9 @@ def _within(limit: int, table: Sentences) -> Sentences:
     return table
 
 
-def _or_raise(table: Sentences | str) -> Sentences:
-    if isinstance(table, str):
-        raise EarmarkError(table)
+def _or_raise(table: Sentences | EarmarkError) -> Sentences:
+    if isinstance(table, EarmarkError):
+        raise copy(table)
     return table
 
 

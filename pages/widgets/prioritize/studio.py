@@ -107,7 +107,7 @@ def _bring_back(ranked: Ranked) -> None:
     name = f"session-{len(opened.sources('results'))}.csv"
     path = store_upload(current_owner(), "results", name, results_csv(example.record(script["id"].tolist())))
     opened.file.note_script(script)
-    opened.file.add_tables(Table(Source(str(path))))
+    opened.file.add_tables(Table(Source(str(path), blank="missed")))
 
 
 def _taken_away(ranked: Ranked, make: Callable[[], Ranking], suffix: str) -> bytes:

@@ -9,10 +9,10 @@ from core.corpora.sentences import Sentences
 from core.jobs.workers import workers
 from core.prioritize import example
 from core.prioritize.methods import METHODS
-from core.prioritize.project import Table, with_purposes
+from core.prioritize.project import Table
 from core.prioritize.study.design import CONTROLS, QUICK_METHODS, TITLES, StudySettings
 from core.prioritize.study.result import STUDIES
-from core.prioritize.study.run import StudyRequest, preselection
+from core.prioritize.study.run import StudyRequest
 from core.recognition.sources import Source
 from core.recognition.wer import group_columns
 from core.report.script import results_csv
@@ -21,7 +21,7 @@ from core.storage.uploads import store_upload
 from core.text.normalize import DEFAULT_NORMALIZER
 
 from ..jobs import follow_latest, is_running
-from ..memory import remembered
+from ..memory import memorize, recall, remembered
 from ..messages import show_warnings, showing_errors
 from ..owner import current_owner
 from ..prioritize.controls import normalizer_picker
@@ -67,17 +67,14 @@ def _form(opened: OpenProject) -> None:
             options=options,
             format_func=TITLES.get,
         )
+        language = pick_language("study_language")
         with st.expander("Groups, budgets and splits"):
-            by, settings = _by_input(results), _settings_input(methods)
-        request = StudyRequest(sources, settings, by)
-        tables, left_out = request.tables(results)
-        scripts = prioritized.project.scripts if prioritized else []
-        show_warnings(
-            [
-                *left_out,
-                *(note for each in results for note in preselection(with_purposes(each, None, scripts))),
-            ]
+            by, settings = _by_input(results), _settings_input(methods, language)
+        request = StudyRequest(
+            sources, settings, by, tuple(prioritized.project.scripts if prioritized else ())
         )
+        tables, left_out = request.tables(results)
+        show_warnings([*left_out, *request.preselection(results)])
         if tables and (cost := stated_cost(settings, len(tables))):
             st.info(cost)
         is_ready = tables and methods and len(sources) == len(opened.project.tables)
@@ -93,7 +90,13 @@ def _other_tables(opened: OpenProject, prioritized: OpenProject | None) -> None:
             for table in opened.project.tables:
                 if table.source.name == _FROM_PRIORITIZE:
                     opened.file.remove_table(table.key)
-            opened.file.add_tables(Table(Source(str(path))))
+            opened.file.add_tables(
+                Table(
+                    Source(str(path), blank="missed" if "" in analysis.results.values("hypothesis") else None)
+                )
+            )
+            memorize("study_language", project.language or "")
+            memorize("study_normalizer", recall("prioritize_normalizer", DEFAULT_NORMALIZER))
 
     with st.container(horizontal=True):
         if prioritized and (results := prioritized.results()):
@@ -124,11 +127,11 @@ def _by_input(results: list[Sentences]) -> str | None:
     return remembered(st.selectbox, label, key="study_column_by", default=None, **settings)
 
 
-def _settings_input(methods: list[str]) -> StudySettings:
+def _settings_input(methods: list[str], language: str | None) -> StudySettings:
     label, default = "Budgets: the time of so many random sentences", list(StudySettings.budgets)
     budgets = remembered(
         st.multiselect, label, wrap=True, key="study_budgets", default=default, options=BUDGETS
     )
     splits = remembered(st.slider, "Splits", key="study_splits", default=3, min_value=1, max_value=20)
-    normalizer = normalizer_picker("study_normalizer", pick_language("study_language"))
+    normalizer = normalizer_picker("study_normalizer", language)
     return StudySettings(methods, budgets, splits, normalizer=normalizer)
