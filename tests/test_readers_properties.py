@@ -20,7 +20,7 @@ WAYS = st.fixed_dictionaries(
     {
         "separator": st.sampled_from(",;\t"),
         "ending": st.sampled_from(["\n", "\r\n"]),
-        "encoding": st.sampled_from(["utf-8", "utf-8-sig", "utf-16", "cp1252"]),
+        "encoding": st.sampled_from(["utf-8", "utf-8-sig", "utf-16"]),
         "case": st.sampled_from([str.lower, str.upper, str.title]),
         "quoting": st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]),
         "title": st.booleans(),

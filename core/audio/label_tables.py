@@ -46,7 +46,7 @@ _HARMLESS = re.compile(
 # A bare "min" counts as a unit only in brackets, because t_min and freq_min are names.
 _UNIT = re.compile(
     r"[\s_(\[-]+(?:in )?(ms|msecs?|millis(?:econds)?|s|secs?|seconds|minutes|(?<=[(\[])mins?|samples|frames"
-    r"|ss\.msec|(?:hh?:)?mm:ss(?:\.m?s+)?|k?hz)[)\]]?$"
+    r"|ss\.msec|(?:hh?:)?m(?:m|in)?:s(?:s|ec)?(?:\.m?s+)?|hh?:mm|k?hz)[)\]]?$"
 )
 _COMMENT = re.compile(r"\s*(# |##|;;|```)")
 _AUDACITY_BAND = re.compile(r'\s*"?\\"?[\t,;| ]')  # the line under a label that has frequencies
@@ -252,6 +252,25 @@ def _read_time_units(table: LabelTable) -> None:
             )
     if not any(units.values()):
         _note_if_not_seconds(table)
+    _mend_clock_times(table, units)
+
+
+def _mend_clock_times(table: LabelTable, units: Mapping[int, str]) -> None:
+    """Undo what spreadsheets do to minutes and seconds: Excel makes 25:30:00 of 25:30, and Calc pads all."""
+    clocks = [cell for at in units for cell in table.column(at) if ":" in cell]
+    padded = [cell for cell in clocks if re.fullmatch(r"\d+:\d\d:00", cell)]
+    if any(re.match(r"m\w*:", unit) for unit in units.values()) and padded == clocks:
+        mended = {cell: cell[:-3] for cell in padded}
+    elif any(re.fullmatch("h+:mm", unit) for unit in units.values()):
+        mended = {cell: f"{cell}:00" for cell in clocks if cell.count(":") == 1}
+    elif any(cell.count(":") == 1 for cell in clocks):
+        mended = {cell: cell[:-3] for cell in padded if int(cell[:-6]) >= 24}
+    else:
+        return
+    table.rows = [
+        (line, [mended.get(cell, cell) if at in units else cell for at, cell in enumerate(cells)])
+        for line, cells in table.rows
+    ]
 
 
 def _note_if_not_seconds(table: LabelTable) -> None:

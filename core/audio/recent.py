@@ -9,6 +9,7 @@ from weakref import WeakValueDictionary
 
 from .clip import Clip
 from .codec import load_audio
+from .regions import Region
 
 BYTES_HELD = 64 * 2**20
 
@@ -44,12 +45,12 @@ class _RecentClips:
 _decoded, _resampled = _RecentClips(), _RecentClips()
 
 
-def recent_clip(path: str | Path, rate: int | None = None) -> Clip:
-    """Load a clip through the cache, and resample it if a rate is given."""
+def recent_clip(path: str | Path, rate: int | None = None, stretch: Region | None = None) -> Clip:
+    """Load a clip or a stretch of it through the cache, and resample it if a rate is given."""
     path = Path(path)
     stat = path.stat() if path.exists() else None
-    key = (path, stat and (stat.st_mtime_ns, stat.st_size))
-    clip = _decoded.get(key, lambda: load_audio(path))
+    key = (path, stretch, stat and (stat.st_mtime_ns, stat.st_size))
+    clip = _decoded.get(key, lambda: load_audio(path, stretch))
     if not rate or rate == clip.rate:
         return clip
     return _resampled.get((key, rate), lambda: clip.at_rate(rate))

@@ -86,7 +86,7 @@ class BenchmarkRequest:
 
 
 def _shortfalls(plan: Plan, chosen: Sequence["Chosen"], skipped: Sequence[Skipped]) -> list[str]:
-    notes = []
+    notes = list(dict.fromkeys(note for each in chosen for note in each.notes))
     if late := [each.case.name for each in chosen if each.late]:
         notes.append(
             f"Labels reach beyond the end of the audio explained in {listing(late)}. The parts within it "

@@ -63,13 +63,17 @@ class Material:
 
 @dataclass(frozen=True)
 class Chosen:
-    """A case that will be scored. `late` counts the regions that reach beyond the audio explained."""
+    """A case that will be scored. `late` counts the regions that reach beyond the audio explained.
+
+    `notes` are what was noticed in reading its audio.
+    """
 
     case: Case
     target: Target
     truth: Sequence[Region]
     score: float
     late: int
+    notes: Sequence[str] = ()
 
 
 def named_or(plan: Plan, bundled: str | None) -> Classifier | None:
@@ -156,7 +160,7 @@ def _judge(case: Case, material: Material, plan: Plan, corpora: Corpora) -> Chos
         return Skipped(case.name, "no whole segment inside the event")
     if OUTSIDE not in labels:
         return Skipped(case.name, "no segment outside the event")
-    return Chosen(case, target, truth, float(target.score(logits)), late)
+    return Chosen(case, target, truth, float(target.score(logits)), late, clip.notes)
 
 
 def _segments(heard: Clip, plan: Plan) -> Segments:

@@ -11,6 +11,7 @@ from ..audio.clip import Clip
 from ..audio.codec import AUDIO_SUFFIXES, load_audio
 from ..errors import EarmarkError
 from ..storage.files import visible_files
+from ..storage.text import printable, storable
 from ..storage.workspace import workspace
 from ..tables.sheet import first_few
 
@@ -28,17 +29,22 @@ class LabelledFile:
 
 
 def audio_files(folder: Path) -> list[Path]:
-    return [path for path in visible_files(folder) if path.suffix.lower() in AUDIO_SUFFIXES]
+    """A folder's audio files at any depth, but for those whose names could not be written into a result."""
+    files = visible_files(storable(folder))
+    return [path for path in files if path.suffix.lower() in AUDIO_SUFFIXES and printable(path) == str(path)]
 
 
 def passed_over(folder: Path, used: Iterable[Path]) -> list[str]:
     """Make a note that counts a folder's visible files that are neither among `used` nor within them."""
     taken, folder = {path.absolute() for path in used}, folder.absolute()
     paths = (path for path in visible_files(folder) if path not in taken and taken.isdisjoint(path.parents))
-    if not (others := sorted(path.relative_to(folder).as_posix() for path in paths)):
-        return []
+    names = sorted(path.relative_to(folder).as_posix() for path in paths)
+    misnamed = [printable(name) for name in names if printable(name) != name]
+    notes = [f"Passed over {first_few(misnamed)}: a name must be UTF-8 text. Rename it."] if misnamed else []
+    if not (others := [name for name in names if printable(name) == name]):
+        return notes
     count = f"{len(others):,} files that are" if len(others) > 1 else "1 file that is"
-    return [f"Passed over {count} not audio in a format that Earmark reads: {first_few(others)}."]
+    return [*notes, f"Passed over {count} not audio in a format that Earmark reads: {first_few(others)}."]
 
 
 def class_folder_files(folder: Path) -> list[LabelledFile]:

@@ -13,6 +13,7 @@ import pandas as pd
 from ..audio.clip import Clip
 from ..audio.codec import AUDIO_SUFFIXES
 from ..errors import EarmarkError
+from ..storage.text import storable
 from ..tables.sheet import Sheet, clean, first_few
 from .local import audio_files, passed_over
 from .sentences import Sentences, read_texts
@@ -46,7 +47,7 @@ def read_recordings(
 def match_recordings(recordings: Sequence[Recording], texts: Sentences | None) -> Sentences:
     """A row for each file whose name is a sentence's id. Without `texts`, each file gets an empty text."""
     files = pd.DataFrame(
-        [(clean(f.stem), str(f), who) for f, who in recordings], columns=["id", "audio", "speaker"]
+        [(clean(f.stem), str(storable(f)), who) for f, who in recordings], columns=["id", "audio", "speaker"]
     )
     rows, notes = files.assign(text=""), []
     if texts is not None:

@@ -167,7 +167,7 @@ class BatchRequest:
             except EarmarkError as error:
                 yield Unit(partial(_refuse, str(error)))
                 continue
-            key = digest_of(to_plain([clip.digest, model.spec, self.settings, self.target]))
+            key = digest_of(to_plain([clip.digest, clip.notes, model.spec, self.settings, self.target]))
             work = partial(_explain, clip, model, self.settings, self.target, tables if is_local else None)
             yield _SAVED_CLIPS.unit(work, tables / f"{key}.json" if model.spec.fingerprint else None)
 

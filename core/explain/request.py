@@ -15,6 +15,7 @@ from ..models.spec import ModelSpec
 from ..models.target import TargetChoice, values
 from ..requests import Context
 from ..storage.documents import ResultKind
+from ..storage.text import storable
 from .explanation import EXPLANATIONS, Detection, Explanation, tables_folder
 from .settings import MIN_SEGMENT_SECONDS, Settings
 from .versions import Masked
@@ -51,6 +52,13 @@ def excerpt(clip: Clip, stretch: Region | None) -> Clip:
     return Clip(clip.between(stretch.start, stretch.end).copy(), clip.rate, name, clip.notes)
 
 
+def clip_of(audio: Audio, stretch: Region | None) -> Clip:
+    """The clip to explain. Of a file, only the stretch is read, so the recording may be of any length."""
+    return (
+        excerpt(audio, stretch) if isinstance(audio, Clip) else recent_clip(storable(audio), stretch=stretch)
+    )
+
+
 @dataclass(frozen=True)
 class ExplainRequest:
     """Explain `target` in a clip, or in one `stretch` of it. The result is stored if both are files."""
@@ -65,7 +73,7 @@ class ExplainRequest:
     result_kind: ClassVar[ResultKind[Explanation]] = EXPLANATIONS
 
     def clip(self) -> Clip:
-        return excerpt(self.audio if isinstance(self.audio, Clip) else recent_clip(self.audio), self.stretch)
+        return clip_of(self.audio, self.stretch)
 
     def hearing(self) -> "Hearing":
         grid = Settings(

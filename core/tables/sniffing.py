@@ -11,6 +11,7 @@ import warnings
 import zipfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from datetime import datetime, time, timedelta
 from itertools import islice
 from typing import Any
 
@@ -197,11 +198,22 @@ def _best_page(data: bytes, name: str, known: Known) -> tuple[str, list[Row], li
 
 def _page_rows(page: Any, limit: int) -> list[Row]:
     page.reset_dimensions()  # some programs write a wrong size, which would hide rows
-    rows = islice(page.iter_rows(values_only=True), limit)
-    return [(number, [_text(value) for value in row]) for number, row in enumerate(rows, 1)]
+    rows = islice(page.iter_rows(), limit)
+    return [(number, [_text(cell) for cell in row]) for number, row in enumerate(rows, 1)]
 
 
-def _text(value: Any) -> str:
+def _text(cell: Any) -> str:
+    """A cell as text. A time has the parts that the spreadsheet shows, which stores a typed 0:02 as hours."""
+    value = cell.value
+    if isinstance(value, time):
+        value = datetime.combine(datetime.min, value) - datetime.min
+    if isinstance(value, timedelta):
+        shown = re.sub(r"\[\$.*?]", "", cell.number_format).lower()
+        minutes, seconds = divmod(round(value.total_seconds(), 3), 60)
+        hours, last = f"{minutes // 60:.0f}:{minutes % 60:02.0f}", f"{seconds:06.3f}".removesuffix(".000")
+        if "h" not in shown:
+            return f"{minutes:.0f}:{last}"
+        return f"{hours}:{last}" if "s" in shown or seconds else hours
     if isinstance(value, float) and value.is_integer():
         return str(int(value))
     return "" if value is None else str(value)

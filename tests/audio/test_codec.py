@@ -1,4 +1,7 @@
 import io
+import subprocess
+import sys
+from pathlib import Path
 
 import av
 import numpy as np
@@ -8,6 +11,7 @@ import soundfile
 from core.audio import codec
 from core.audio.clip import Clip
 from core.audio.codec import encode_audio, load_audio
+from core.audio.regions import Region
 from core.errors import EarmarkError
 
 RATE = 48_000
@@ -52,8 +56,45 @@ def test_sound_in_one_channel_is_mixed_down_without_a_warning(tmp_path, channels
     assert clip.notes == ()
 
 
-def test_channels_that_cancel_are_reported(tmp_path):
-    assert "cancel" in load_audio(saved(tmp_path / "a.wav", np.c_[tone(), -0.9 * tone()])).notes[0]
+def test_of_channels_that_cancel_the_loudest_is_read(tmp_path):
+    clip = load_audio(saved(tmp_path / "a.wav", np.c_[-0.9 * tone(), tone()]))
+    assert np.abs(clip.samples - tone()).max() < 1e-4 and "only channel 2" in clip.notes[0]
+
+
+@pytest.mark.parametrize(
+    ("gain", "divisor"), [(2**15, 2**15), (300, 2**15), (2**23, 2**23), (2**31, 2**31), (40, 1)]
+)
+def test_floats_on_the_scale_of_integers_are_told_from_loud_ones(tmp_path, gain, divisor):
+    clip = load_audio(saved(tmp_path / "a.wav", gain * tone(), subtype="FLOAT"))
+    assert clip.samples == pytest.approx(tone() * gain / divisor) and len(clip.notes) == (divisor > 1)
+
+
+@pytest.mark.parametrize("suffix", ["wav", "flac", "ogg", "mp3"])
+def test_a_stretch_and_a_stream_are_the_same_sound_as_the_whole(tmp_path, monkeypatch, suffix):
+    monkeypatch.setattr(codec, "_BLOCK_SAMPLES", 5000)
+    swell = np.tile(tone(), 5) * np.linspace(0.2, 1, 5 * RATE)
+    whole = load_audio(path := saved(tmp_path / f"a.{suffix}", np.c_[swell, -0.9 * swell]))
+    part = load_audio(path, Region(3.21, 4))
+    assert np.array_equal(part.samples, whole.between(3.21, 4)) and part.notes == whole.notes != ()
+    assert np.corrcoef(load_audio(path, Region(3.21, 4), channel=2).samples, part.samples)[0, 1] < -0.9
+    blocks = list(codec.AudioStream(path).blocks(16_000))
+    assert max(map(len, blocks)) < 8000
+    assert np.abs(np.concatenate(blocks) - whole.at_rate(16_000).samples).max() < 1e-4
+    monkeypatch.setattr(codec, "MAX_SECONDS", 2)
+    assert np.abs(load_audio(path, Region(3.21, 4)).samples - part.samples).max() < 1e-3
+    with pytest.raises(EarmarkError, match=r"ends at 5\.0\d s, before 9 s"):
+        load_audio(path, Region(9, 10))
+    with pytest.raises(EarmarkError, match="no channel 3"):
+        load_audio(path, channel=3)
+
+
+def test_reading_and_resampling_load_no_heavy_library(tmp_path):
+    paths = [str(saved(tmp_path / f"a.{suffix}", tone())) for suffix in ("wav", "flac", "ogg")]
+    code = (
+        f"import sys, core.audio.recent as r; [r.recent_clip(path, 16000) for path in {paths}]; "
+        "print({'torch', 'librosa', 'scipy', 'pandas', 'sklearn'} & set(sys.modules))"
+    )
+    assert subprocess.check_output([sys.executable, "-c", code], cwd=Path(__file__).parents[2]) == b"set()\n"
 
 
 def test_energy_lost_to_resampling_is_reported():

@@ -141,11 +141,11 @@ def test_the_real_protocol_labels_every_clip(corpora):
 
 
 def test_no_file_is_passed_over_uncounted(tmp_path):
-    folder = read(tmp_path, ["dog/1.wav", "cat/1.aif", "cat/2.wma", "cat/.DS_Store", "notes.md"])
+    folder = read(tmp_path, ["dog/1.wav", "cat/1.aif", "cat/2.mid", "cat/.DS_Store", "notes.md"])
     assert [each.name for each in folder.clips] == ["cat/1.aif", "dog/1.wav"]
     assert list(read_recordings(tmp_path).notes) == folder.notes
     assert folder.notes == [
-        "Passed over 2 files that are not audio in a format that Earmark reads: cat/2.wma, notes.md."
+        "Passed over 2 files that are not audio in a format that Earmark reads: cat/2.mid, notes.md."
     ]
 
 

@@ -42,9 +42,9 @@ def test_too_few_clips_are_refused(earmark, tmp_path):
 def test_files_that_are_not_trained_on_are_named(earmark, tmp_path):
     folder = write_tones(tmp_path / "train", 1, 0)
     (folder / "loose.wav").touch()
-    (folder / "low" / "take.wma").touch()
+    (folder / "low" / "take.mid").touch()
     warnings = earmark("train", folder, "--out", tmp_path / "model").err
-    assert "subfolder: loose.wav" in warnings and "low/take.wma" in warnings
+    assert "subfolder: loose.wav" in warnings and "low/take.mid" in warnings
 
 
 def test_a_folder_of_other_files_is_not_written_into(earmark, tmp_path):

@@ -12,7 +12,6 @@ from core.audio.regions import Region
 from core.errors import EarmarkError
 from core.explain.demos import DEMOS, Demo
 from core.explain.explanation import EXPLANATIONS, Explanation, recorded_copies_folder
-from core.explain.request import excerpt
 from core.explain.settings import AUTO, FILLS
 from core.jobs.job import list_jobs
 from core.jobs.launch import launch
@@ -132,7 +131,7 @@ def upload_of(clip: Clip) -> Path:
 def _find(paths: Iterable[Path], digest: str, stretch: Region | None = None) -> Path | None:
     for path in paths:
         with suppress(EarmarkError):
-            if excerpt(load_audio(path), stretch).digest == digest:
+            if load_audio(path, stretch).digest == digest:
                 return path
     return None
 
