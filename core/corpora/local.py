@@ -36,7 +36,8 @@ def audio_files(folder: Path) -> list[Path]:
 
 def passed_over(folder: Path, used: Iterable[Path]) -> list[str]:
     """Make a note that counts a folder's visible files that are neither among `used` nor within them."""
-    taken, folder = {path.absolute() for path in used}, folder.absolute()
+    folder = folder.absolute()
+    taken = {path.absolute() for path in used} - {folder, *folder.parents}
     paths = (path for path in visible_files(folder) if path not in taken and taken.isdisjoint(path.parents))
     names = sorted(path.relative_to(folder).as_posix() for path in paths)
     misnamed = [printable(name) for name in names if printable(name) != name]
