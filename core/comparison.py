@@ -1,16 +1,14 @@
 """What is new, gone and changed since a baseline, for an audit or a stress test, and whether that fails."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
-
-import numpy as np
-import scipy  # which loads scipy.stats only when that is used
 
 State = Literal["new", "gone", "changed"]
 
 STATES: tuple[State, ...] = ("new", "gone", "changed")
-BY_CHANCE = 0.05
+FEWEST_FOR_A_LOSS = 5  # with four clips, even the worst case comes by chance once in sixteen
 
 
 @dataclass(frozen=True)
@@ -38,17 +36,23 @@ class Change:
 
 @dataclass(frozen=True)
 class Comparison:
-    """The changes since a baseline. `notes` say what could not be compared."""
+    """The changes since a baseline, with `notes` on how they were found.
+
+    `obstacles` say why the two cannot be compared, and what to do. With any, the gate fails.
+    """
 
     changes: list[Change]
     notes: list[str] = field(default_factory=list)
+    obstacles: list[str] = field(default_factory=list)
 
     @property
     def fails(self) -> bool:
-        return any(each.fails for each in self.changes)
+        return bool(self.obstacles) or any(each.fails for each in self.changes)
 
     @property
     def verdict(self) -> str:
+        if self.obstacles:
+            return "It fails, because it cannot be compared with the baseline"
         if failing := sum(each.fails for each in self.changes):
             return f"It fails against the baseline, on {failing} {'count' if failing == 1 else 'counts'}"
         return "It passes against the baseline"
@@ -59,19 +63,38 @@ class Comparison:
         return sorted(self.changes, key=lambda each: (not each.fails, STATES.index(each.state)))
 
     def as_lines(self) -> list[str]:
-        return [f"{self.verdict}.", *(f"  {each.line}" for each in self.ordered), *self.notes]
+        lines = [*self.obstacles, *(each.line for each in self.ordered)]
+        return [f"{self.verdict}.", *(f"  {line}" for line in lines), *self.notes]
 
     def as_json(self) -> dict[str, Any]:
         rows = {state: [asdict(each) for each in self.ordered if each.state == state] for state in STATES}
-        return {**{str(state): each for state, each in rows.items()}, "failed": self.fails}
+        verdict = {"failed": self.fails, "not_comparable": self.obstacles}
+        return {**{str(state): each for state, each in rows.items()}, **verdict}
 
 
-def chance_of_loss(worse: int, better: int) -> float:
-    """The one-sided p-value of an exact sign test: that so many of the clips that changed got worse."""
-    return float(scipy.stats.binom.sf(worse - 1, worse + better, 0.5))
+def lost_classes(before: Iterable[str], paired: Iterable[str]) -> Iterator[str]:
+    """An obstacle if most of a class's clips have no pair. Each clip is given by its class, or by ""."""
+    had, has = Counter(before), Counter(paired)
+    if lost := sorted(label for label in had if 2 * has[label] <= had[label]):
+        label, more = lost[0], len(lost) - 1
+        yield (
+            f"Only {has[label]:,} of the baseline's {had[label]:,} clips{f' of “{label}”' * bool(label)} "
+            f"could be paired{f', and too few of {more:,} more classes' * bool(more)}. "
+            "Give the same clips and labels as before, or make a new baseline."
+        )
 
 
-def real_loss(was_right: Sequence[bool], is_right: Sequence[bool], *, among: int = 1) -> bool:
-    """McNemar's exact test on the same clips, with Bonferroni's correction for being one `among` several."""
-    was, now = np.array(was_right, dtype=bool), np.array(is_right, dtype=bool)
-    return chance_of_loss(int(np.sum(was & ~now)), int(np.sum(now & ~was))) <= BY_CHANCE / among
+def unanswered(lost: int, clips: int) -> list[Change]:
+    """A failing change if any of the baseline's `clips` are still there, but got no answer."""
+    return [Change("untouched clips that get no answer", "new", 0.0, lost / clips, True)] if lost else []
+
+
+def undecidable(before: Sequence[Hashable], after: Sequence[Hashable]) -> Iterator[str]:
+    """For answers of which some got worse, though not beyond chance: why that is no pass, if it is none."""
+    if len(set(after)) == 1 < len(set(before)):
+        yield "The model gives every clip the same answer, and the baseline's did not. Check the model."
+    elif len(after) < FEWEST_FOR_A_LOSS:
+        yield (
+            f"Some answers got worse, and under {FEWEST_FOR_A_LOSS} different clips cannot show whether "
+            "that is chance. Make a new baseline with more clips."
+        )

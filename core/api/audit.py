@@ -28,7 +28,6 @@ from ..progress import Progress, no_progress
 from ..report.audit import data as data_report
 from ..report.audit.model import EXPORTS, as_html, finding_row
 from ..requests import Context
-from ..storage.exports import write_export
 from ..storage.files import digest_of, write_atomic
 from ..storage.workspace import LOCAL_OWNER
 from ..tables.sheet import plain_name
@@ -64,8 +63,8 @@ class Audit(result.Audit):
         return pd.DataFrame(vars(each) | {"is_right": each.is_right} for each in self.answers)
 
     def save(self, path: str | Path, *, overwrite: bool = False) -> None:
-        """Write a report with its sounds to an `.html` file, or the whole audit to a `.json` file."""
-        _save(self, EXPORTS, path, overwrite)
+        """Write a report with its sounds to an `.html` file, or a baseline without them to a `.json` file."""
+        _save(self, export, path, overwrite)
 
     def compare(self, baseline: "str | Path | Audit") -> Comparison:
         """What is new, gone and changed since an earlier audit, and whether that `fails`."""
@@ -92,8 +91,8 @@ class DataAudit(data_result.DataAudit):
         return pd.DataFrame(map(data_report.giveaway_row, self.findings), columns=_GIVEAWAY_COLUMNS)
 
     def save(self, path: str | Path, *, overwrite: bool = False) -> None:
-        """Write a report with its sounds to an `.html` file, or the whole audit to a `.json` file."""
-        _save(self, data_report.EXPORTS, path, overwrite)
+        """Write a report with its sounds to an `.html` file, or a baseline without them to a `.json` file."""
+        _save(self, data_report.export, path, overwrite)
 
     def compare(self, baseline: "str | Path | DataAudit") -> Comparison:
         """The giveaways and leaks that are new or gone since an earlier audit, and whether that `fails`."""
@@ -103,12 +102,10 @@ class DataAudit(data_result.DataAudit):
         return _framed(data_report.as_html(self))
 
 
-def _save(
-    audit: Any, exports: Mapping[str, Callable[[Any], bytes]], path: str | Path, overwrite: bool
-) -> None:
-    if (export := exports.get(Path(path).suffix.lower())) is None:
-        raise EarmarkError(f"Cannot tell what to save as {path}. End its name in {' or '.join(exports)}.")
-    write_export(Path(path), export(audit), overwrite=overwrite)
+def _save(audit: Any, write: Callable[[Any, Path], bytes], path: str | Path, overwrite: bool) -> None:
+    if Path(path).suffix.lower() not in EXPORTS:
+        raise EarmarkError(f"Cannot tell what to save as {path}. End its name in {' or '.join(EXPORTS)}.")
+    write_export(Path(path), write(audit, Path(path)), overwrite=overwrite)
 
 
 def _framed(report: bytes) -> str:
@@ -163,7 +160,7 @@ def audit(  # type: ignore[misc]
     retest : str, Path or Audit, optional
         An earlier audit of these clips. Only its findings are tested, and nothing new is looked for.
     baseline : str, Path or Audit, optional
-        An earlier audit whose settings and marks this full one takes over. Give it to the result's `compare`.
+        An earlier audit whose seed, matches, negatives and marks are taken over. Give it to `compare` too.
     seed : int, optional
         Makes the run repeatable.
     progress : callable, optional

@@ -19,7 +19,6 @@ from ..models.classifier import Classifier
 from ..models.loading import load_model
 from ..progress import Progress, no_progress
 from ..recognition.sources import Source
-from ..report.speech_exports import export_for
 from ..report.stress import classifier, exports
 from ..report.stress import recognizer as speech_text
 from ..requests import Context
@@ -29,6 +28,7 @@ from ..storage.workspace import LOCAL_OWNER
 from ..stress import result, speech_result
 from ..stress.baseline import compare
 from ..stress.conditions import EditChoice
+from ..stress.files import AnyStress, load_stress
 from ..stress.request import StressRequest, files_as_entries
 from ..stress.speech import SpeechStressRequest, chosen_normalizer
 from ..tables.sheet import plain_name
@@ -46,13 +46,13 @@ class _Shared:
     @classmethod
     def load(cls, path: str | Path) -> Self:
         """Open a `.json` file that `save` or the `stress` command wrote."""
-        if not issubclass(cls, type(found := exports.load_stress(Path(path)))):
+        if not issubclass(cls, type(found := load_stress(Path(path)))):
             raise EarmarkError(f"{path} holds a {type(found).__name__}, not a {cls.__name__}.")
         return cls._of(found)
 
     def save(self: Any, path: str | Path, *, overwrite: bool = False) -> None:
-        """Write a report with sounds (`.html`), the whole test (`.json`) or its failures (`.csv`)."""
-        write_export(Path(path), export_for(Path(path), exports.EXPORTS)(self), overwrite=overwrite)
+        """Write a report with sounds (`.html`), a baseline (`.json`) or its failures (`.csv`)."""
+        write_export(Path(path), exports.export(self, Path(path)), overwrite=overwrite)
 
     def compare(self: Any, baseline: Any, *, expected: Iterable[str] = ()) -> Comparison:
         """What is new, gone and changed since a `baseline`, which is a test or its file.
@@ -69,7 +69,7 @@ class _Shared:
         )
 
     @classmethod
-    def _of(cls, stress: exports.AnyStress) -> Self:
+    def _of(cls, stress: AnyStress) -> Self:
         return cls(**{each.name: getattr(stress, each.name) for each in fields(stress)})
 
 
@@ -229,8 +229,8 @@ def stress(
     return SpeechStress._of(speech.run(context))
 
 
-def _opened(baseline: Any) -> exports.AnyStress:
-    return exports.load_stress(Path(baseline)) if isinstance(baseline, str | Path) else baseline
+def _opened(baseline: Any) -> AnyStress:
+    return load_stress(Path(baseline)) if isinstance(baseline, str | Path) else baseline
 
 
 def _listed(value: Any) -> list[Any]:

@@ -3,11 +3,15 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+import numpy as np
+
 from ..audio.regions import Region
-from ..comparison import Change, Comparison, State, real_loss
+from ..comparison import Change, Comparison, State, lost_classes, unanswered, undecidable
+from ..stats import BY_CHANCE, paired_p
 from ..tables.sheet import first_few
 from .data.result import DataAudit
-from .model.result import SNIPPET, SPECTRUM, Answer, Audit, Finding, Mark
+from .model.result import SNIPPET, SPECTRUM, Answer, Audit, Finding, Mark, Source
+from .reading import reading_differences
 
 _EXPECTED = "It is marked expected."
 _OVERLAP = "though the two intervals overlap."
@@ -23,28 +27,67 @@ class AuditChange(Change):
 
 def compare_audits(old: Audit, new: Audit) -> Comparison:
     """A finding's figure is its effect. Classes are compared on the clips that both audits scored."""
-    changes: list[Change] = [*_of_findings(old, new)]
-    was = {(each.name, each.label): each for each in old.answers}
-    shared = [(was[each.name, each.label], each) for each in new.answers if (each.name, each.label) in was]
+    by_sound = old.knows_sounds and new.knows_sounds
+    was, now = ({(a.digest if by_sound else a.name, a.label): a for a in each.answers} for each in (old, new))
+    shared = [(was[key], now[key]) for key in was if key in now]
+    lost = [
+        each
+        for key, each in was.items()
+        if key not in now and (each.digest in new.unanswered or each.name in new.skipped)
+    ]
+    changes = [*_of_findings(old, new), *unanswered(len(lost), len(was))]
     changes += _of_classes(shared, sorted({*old.labels} & {*new.labels}))
+    obstacles = [
+        *reading_differences(old.model, old.threshold, new.model, new.threshold),
+        *lost_classes((label for _, label in was), (a.label for a in [*lost, *(a for a, _ in shared)])),
+        *_not_searched(old, new),
+    ]
+    if not any(each.fails for each in changes) and any(a.is_right > b.is_right for a, b in shared):
+        obstacles += undecidable([a.heard for a, _ in shared], [b.heard for _, b in shared])
     notes = []
-    if len(shared) < max(len(old.answers), len(new.answers)):
+    if len(shared) < max(len(was), len(now)):
         notes.append(
-            f"The audits share {len(shared):,} labelled clips, of the baseline's {len(old.answers):,} "
-            f"and this one's {len(new.answers):,}. Misses and false accepts are compared on those alone."
+            f"The audits share {len(shared):,} labelled clips, of the baseline's {len(was):,} "
+            f"and this one's {len(now):,}. Misses and false accepts are compared on those alone."
+            + " The older audit knows its clips only by their names."
+            * (old.knows_sounds != new.knows_sounds)
         )
-    if lost := sorted({*old.labels} - {*new.labels}):
-        notes.append(f"This audit has no class {first_few(lost)}, which the baseline has.")
-    if None not in (old.threshold, new.threshold) and old.threshold != new.threshold:
-        notes.append(f"The threshold was {old.threshold:g}, and is now {new.threshold:g}.")
-    if old.is_retest or new.is_retest:
-        notes.append("One of them is a retest, which looks for nothing new.")
+    if old.is_retest:
+        notes.append("The baseline is a retest, which looked for nothing new.")
     if any(each.reasons is None for each in old.tested):
         notes.append(
             "An earlier version made the baseline, with fewer tests. A finding may be new only to those: "
             "audit the earlier model again."
         )
-    return Comparison(changes, notes)
+    return Comparison(changes, notes, obstacles)
+
+
+def _not_searched(old: Audit, new: Audit) -> Iterator[str]:
+    """Where a new shortcut would have gone unseen."""
+    if new.is_retest:
+        yield "This is a retest, which looks for nothing new. Run a full audit."
+        return
+    compared, comparing = ({each.suspect.label for each in audit.tested} for audit in (old, new))
+    dwindled = [
+        label
+        for label in new.too_few
+        if label in old.labels and (label not in old.too_few or label in compared - comparing)
+    ]
+    if dwindled:
+        yield (
+            f"There are now too few clips to look for the shortcuts of {first_few(dwindled)}. "
+            "Give the same clips as before, or make a new baseline."
+        )
+    tested = {(each.suspect.label, each.suspect.kind) for each in old.tested}
+    # A model that takes only one length fails some tests every time, and so did its baseline.
+    is_complete = old.knows_sounds and not old.untested
+    if failed := [
+        f"{kind} for “{label}”" for label, kind in new.untested if is_complete or (label, kind) in tested
+    ]:
+        yield (
+            f"The model failed on the edited clips that test {first_few(failed)}. "
+            "Mend the model, or make a new baseline."
+        )
 
 
 def marks_from(old: Audit, new: Audit) -> dict[str, Mark]:
@@ -133,14 +176,18 @@ def _is_same(finding: Finding, other: Finding) -> bool:
             agree or not (_is_above(finding, other) or _is_above(other, finding))
         )
     shared = [
-        any(_overlap(one.where, each.where) for each in theirs.sources if each.name == one.name)
+        any(_overlap(one.where, each.where) for each in theirs.sources if _is_one_clip(each, one))
         for one in ours.sources
-        if any(each.name == one.name for each in theirs.sources)
+        if any(_is_one_clip(each, one) for each in theirs.sources)
     ]
     is_there = 2 * sum(shared) > len(shared)
     return (agree and (is_there or ours.about == theirs.about or finding.about == other.about)) or (
         is_there and len(shared) > 2
     )
+
+
+def _is_one_clip(one: Source, other: Source) -> bool:
+    return one.digest == other.digest if one.digest and other.digest else one.name == other.name
 
 
 def _overlap(one: Region | None, other: Region | None) -> bool:
@@ -152,19 +199,27 @@ def _overlap(one: Region | None, other: Region | None) -> bool:
 
 def _of_classes(shared: Sequence[tuple[Answer, Answer]], labels: Sequence[str]) -> Iterator[AuditChange]:
     """Recall and false accepts, and the accuracy, which shows a loss spread over many classes."""
-    figures = {("", "accuracy"): [(was.is_right, now.is_right) for was, now in shared]}
-    for label in labels:
-        own = [pair for pair in shared if pair[1].label == label]
-        others = [pair for pair in shared if label not in (pair[1].label, *pair[1].also)]
-        figures[label, "recall"] = [(label in was.heard, label in now.heard) for was, now in own]
-        figures[label, "false accepts"] = [
-            (label not in was.heard, label not in now.heard) for was, now in others
-        ]
-    for (label, kind), pairs in figures.items():
-        were, are = [was for was, _ in pairs], [now for _, now in pairs]
+    if not shared:
+        return
+
+    def is_right(answer: Answer, label: str, kind: str) -> float:
+        if kind == "accuracy":
+            return answer.is_right
+        if kind == "recall":
+            return label in answer.heard if answer.label == label else np.nan
+        return np.nan if label in (answer.label, *answer.also) else label not in answer.heard
+
+    figures = [("", "accuracy"), *((label, kind) for label in labels for kind in ("recall", "false accepts"))]
+    rights = np.array(
+        [[[is_right(a, *figure) for figure in figures] for a in pair] for pair in shared], float
+    )
+    losses = rights[:, 0] - rights[:, 1]
+    chances = paired_p(np.nan_to_num(losses))[0]
+    for column, (label, kind) in enumerate(figures):
+        were, are = rights[~np.isnan(losses[:, column]), :, column].T.tolist()
         if sum(were) != sum(are):
-            before, after = (abs((kind == "false accepts") - sum(each) / len(pairs)) for each in (were, are))
-            fails = real_loss(were, are, among=len(figures))
+            before, after = (abs((kind == "false accepts") - sum(each) / len(each)) for each in (were, are))
+            fails = bool(chances[column] <= BY_CHANCE)
             is_doubtful = not fails and sum(are) < sum(were)
             note = "It could be chance." * is_doubtful
             subject = f"the {kind} of “{label}”" if label else "the accuracy"
@@ -173,24 +228,50 @@ def _of_classes(shared: Sequence[tuple[Answer, Answer]], labels: Sequence[str]) 
 
 def compare_data_audits(old: DataAudit, new: DataAudit) -> Comparison:
     """A giveaway's figure is its AUC. A copy or a speaker that leaks for the first time is new too."""
-    before, after = ({(each.label, each.about): each for each in audit.tested} for audit in (old, new))
+    before, after = ({(g.label, g.kind, g.column): g for g in audit.tested} for audit in (old, new))
     changes: list[Change] = []
-    for (label, about), each in (before | after).items():
-        was, now = before.get((label, about)), after.get((label, about))
+    for key, each in (before | after).items():
+        was, now, label, about = before.get(key), after.get(key), each.label, each.about
         if (is_there := bool(now and now.confirmed)) != bool(was and was.confirmed):
             figures = was.auc if was else None, now.auc if now else None
             subject = f"the AUC for “{label}” from {about}"
             state: State = "new" if is_there else "gone"
             changes.append(AuditChange(subject, state, *figures, is_there, "", label, each.kind))
-    for kind, leaks in (
-        ("clips", [{name for each in audit.leaking_copies for name in each.names} for audit in (old, new)]),
-        ("speakers", [set(audit.leaking_speakers) for audit in (old, new)]),
-    ):
+    by_sound = all(each.digests for each in (*old.copies, *new.copies))
+    copies = [
+        {
+            key: name
+            for each in audit.leaking_copies
+            for key, name in zip(each.digests if by_sound else each.names, each.names, strict=True)
+        }
+        for audit in (old, new)
+    ]
+    speakers = [{name: name for name in audit.leaking_speakers} for audit in (old, new)]
+    for kind, (leaked, leaking) in (("clips", copies), ("speakers", speakers)):
         subject = f"{kind} that are in several splits"
-        if added := sorted(leaks[1] - leaks[0]):
+        if added := sorted(leaking[key] for key in leaking.keys() - leaked):
             changes.append(AuditChange(subject, "new", None, None, True, f"{first_few(added)}.", "", "leak"))
-        if removed := sorted(leaks[0] - leaks[1]):
+        if removed := sorted(leaked[key] for key in leaked.keys() - leaking):
             changes.append(
                 AuditChange(subject, "gone", None, None, False, f"{first_few(removed)}.", "", "leak")
             )
-    return Comparison(changes)
+    return Comparison(changes, obstacles=list(_not_checked(old, new)))
+
+
+def _not_checked(old: DataAudit, new: DataAudit) -> Iterator[str]:
+    """The clips may change, since that is what this gate is for. But what was checked must still be."""
+    checked, checking = ({*audit.clips} - {*audit.too_few} for audit in (old, new))
+    if lost := sorted(checked - checking):
+        yield (
+            f"The baseline checked {first_few(lost)}, of which too few clips could be used now. "
+            "Bring them back, or make a new baseline."
+        )
+    elif not (checking or new.split_column):
+        yield "No class has enough clips to be checked, and there are no splits to leak. Add clips."
+    had_speakers = old.names_speakers or old.speakers_apart or old.leaking_speakers
+    unnamed = {
+        "splits": old.split_column and not new.split_column,
+        "speakers": had_speakers and new.names_speakers is False,
+    }
+    for what in filter(unnamed.get, unnamed):
+        yield f"The baseline's clips named their {what}, and these do not. Name them, or make a new baseline."

@@ -34,7 +34,7 @@ def audit(
     ],
     model: OptionalModelOption = None,
     out: Annotated[
-        list[Path] | None, typer.Option(help="Save a report (.html) or the audit (.json).")
+        list[Path] | None, typer.Option(help="Save a report (.html) or a baseline (.json).")
     ] = None,
     retest: Annotated[
         Path | None,
@@ -120,12 +120,15 @@ def audit(
     with pool_at(scheduler) as pool, progress_bar() as progress:
         result = asked.run(Context(progress=progress, pool=pool))
     for path in out or []:
-        write_export(path, report.EXPORTS[path.suffix.lower()](result), overwrite=overwrite)
+        write_export(path, report.export(result, path), overwrite=overwrite)
     comparison = old and compare(old, result)
     warnings = [*report.warnings(result), *_skips(result.skipped)]
     if report.is_too_small(result):
         warnings.append(f"{report.headline(result)}.")
-    for warning in [*warnings, *(comparison.notes if comparison and as_json else ())]:
+    for warning in [
+        *warnings,
+        *([*comparison.obstacles, *comparison.notes] if comparison and as_json else ()),
+    ]:
         warn(warning)
     if as_json:
         compared = comparison.as_json() if comparison else {}

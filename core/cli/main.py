@@ -1,7 +1,10 @@
 """The `earmark` command. Commands import their work when run, so that `--help` stays quick."""
 
 import sys
+import traceback
 from collections.abc import Callable
+from functools import wraps
+from typing import Any
 
 import typer
 
@@ -38,9 +41,23 @@ COMMANDS: dict[str, Callable[..., None]] = {
     "finetune": finetune,
 }
 
+
+def _without_own_exits(command: Callable[..., None]) -> Callable[..., None]:
+    """Typer would exit 1 for a closed stream, and a user's code could exit with a gate's verdict."""
+
+    @wraps(command)
+    def run(*arguments: Any, **options: Any) -> None:
+        try:
+            command(*arguments, **options)
+        except (EOFError, BrokenPipeError, SystemExit) as error:
+            raise RuntimeError(f"The command was cut short by {error!r}.") from error
+
+    return run
+
+
 cli = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 for name, command in COMMANDS.items():
-    cli.command(name)(command)
+    cli.command(name)(command if command is app else _without_own_exits(command))
 
 
 @cli.callback()
@@ -51,10 +68,14 @@ def _start(context: typer.Context) -> None:
 
 
 def main(arguments: list[str] | None = None) -> None:
+    """Exits 1 for a failed check, 2 for a user's mistake and 3 for a crash."""
     try:
         cli(arguments, prog_name="earmark")
-    except Exception as error:
+    except (SystemExit, KeyboardInterrupt):
+        raise
+    except BaseException as error:  # a panic in a library's Rust is no Exception
         if not (disk_full_in(error) or isinstance(error, EarmarkError)):
-            raise
+            traceback.print_exc()
+            sys.exit(3)
         print(f"Error: {disk_full_in(error) or error}", file=sys.stderr)
         sys.exit(2)

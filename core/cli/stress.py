@@ -1,7 +1,6 @@
 """`earmark stress`."""
 
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -24,7 +23,7 @@ from .tables import IdColumn, LanguageOption, TextColumn, picked
 
 if TYPE_CHECKING:
     from ..comparison import Comparison
-    from ..report.stress.exports import AnyStress
+    from ..stress.files import AnyStress
 
 _SKIPS_WARNED = 10
 _FOR_CLASSIFIERS = ("target", "threshold", "pairs", "metadata", "label_column")
@@ -67,7 +66,7 @@ def stress(
     clips: Annotated[int | None, typer.Option(min=1, help="Try only a random sample of so many.")] = None,
     out: Annotated[
         list[Path] | None,
-        typer.Option(help="Save a report (.html), the test (.json) or its failures (.csv)."),
+        typer.Option(help="Save a report (.html), a baseline (.json) or its failures (.csv)."),
     ] = None,
     baseline: Annotated[
         Path | None, typer.Option(help="An earlier test's .json: repeat it, and exit 1 for a real loss.")
@@ -106,6 +105,7 @@ def stress(
     from ..storage.exports import write_export
     from ..stress.baseline import compare
     from ..stress.conditions import EditChoice
+    from ..stress.files import kind_of, load_stress
     from ..stress.request import PlanStress, StressRequest, files_as_entries
     from ..stress.result import Stress
     from ..stress.speech import PlanSpeechStress, SpeechStressRequest, chosen_normalizer
@@ -134,7 +134,7 @@ def stress(
         check_output(path, exports.EXPORTS, inputs=[*source, baseline, metadata, texts], overwrite=overwrite)
     if regression_set:
         exports.check_set_folder(regression_set)
-    earlier = exports.load_stress(baseline) if baseline else None
+    earlier = load_stress(baseline) if baseline else None
     if earlier and isinstance(earlier, Stress) != bool(model):
         raise EarmarkError(f"{baseline} is the test of a {'recognizer' if model else 'classifier'}.")
     if earlier and seed and seed != earlier.seed:
@@ -174,13 +174,12 @@ def stress(
         return
     with pool_at(scheduler) as pool, progress_bar() as progress:
         result: AnyStress = request.run(Context(progress=progress, pool=pool))
-    stored = exports.kind_of(result).path_of(result)
+    stored = kind_of(result).path_of(result)
     marked = {*result.expected, *(earlier.expected if earlier else ()), *(expected or ())}
     result = replace(result, expected=tuple(sorted(marked)))
     comparison = compare(earlier, result) if earlier else None
-    writers = exports.EXPORTS | {".html": partial(exports.as_html, comparison=comparison)}
     for path in out or []:
-        write_export(path, writers[path.suffix.lower()](result), overwrite=overwrite)
+        write_export(path, exports.export(result, path, comparison), overwrite=overwrite)
     saved = list(out or [])
     if regression_set and isinstance(result, SpeechStress):
         if result.errors[0].failures:
@@ -209,7 +208,10 @@ def _report(
         warn(warning)
     wording: Any = classifier if isinstance(result, Stress) else recognizer
     if as_json:
-        notes = {"warnings": warnings + (comparison.notes if comparison else []), "file": str(stored)}
+        compared = [*comparison.obstacles, *comparison.notes] if comparison else []
+        for line in compared:
+            warn(line)
+        notes = {"warnings": warnings + compared, "file": str(stored)}
         print_json(wording.summary(result) | (comparison.as_json() if comparison else {}) | notes)
     else:
         where = [f"Saved {path}" for path in saved] or [

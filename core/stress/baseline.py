@@ -1,29 +1,28 @@
 """Compares a stress test with an earlier one, clip by clip, and decides whether a loss is real.
 
-Dozens of conditions are compared at once, so some will look worse by chance. The gate therefore uses a paired
-permutation test. If the two models were equally good, each clip's two results could be swapped. A loss is
-real when at most one in twenty such swaps gives so large a loss under *any* condition or class (the maximum
-statistic of Westfall and Young). `tests/speed/stress_gate.py` measures how often it fails by chance.
+Dozens of conditions are compared at once, so some will look worse by chance. A loss is real if the paired
+permutation test says so. `tests/speed/stress_gate.py` measures how often the gate fails by chance.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import product
 
 import numpy as np
 
-from ..comparison import BY_CHANCE, Change, Comparison, State
+from ..audit.reading import reading_differences
+from ..comparison import FEWEST_FOR_A_LOSS, Change, Comparison, State, lost_classes, unanswered, undecidable
 from ..errors import EarmarkError
-from ..stats import ratio_interval
+from ..stats import BY_CHANCE, paired_p, ratio_interval
 from ..tables.sheet import first_few
 from ..text.normalize import are_same_rules
 from .conditions import Condition
 from .result import Share, Stress, Tried
 from .speech_result import SpeechStress
 
+Key = tuple[str, str]  # a clip's digest, and for a recording its sentence
+
 _WER = "WER"
-_SWAPS, _ALL_SWAPS_UP_TO, _SWAPS_AT_ONCE = 2000, 11, 250
-_FEWEST_FOR_A_LOSS = 5  # with four clips, even the worst case comes by chance once in sixteen
+_MOST_DIFFERING = 0.2  # of the unlabelled clips, for their flips to stand for the same thing in both tests
 # So that a tiny test can fail too: no clip went wrong before, and now at least this many and this share do.
 _FEWEST_NEW, _SHARE_NEW = 3, 0.75
 _MOST_CLASSES_FOR_NEW = 4  # among more, one would look like that by chance
@@ -62,8 +61,10 @@ class Paired:
         return [Share(int(each.sum()), len(each)).interval for each in counts]
 
 
-def pair_up(baseline: Stress | SpeechStress, now: Stress | SpeechStress) -> tuple[Paired, list[str]]:
-    """The clips and conditions that both have, and notes on the rest."""
+def pair_up(
+    baseline: Stress | SpeechStress, now: Stress | SpeechStress
+) -> tuple[Paired, list[str], list[str]]:
+    """The clips and conditions that both have, notes on the rest, and any obstacles to comparing them."""
     if isinstance(baseline, Stress) != isinstance(now, Stress):
         raise EarmarkError("One of these tests is a classifier's and the other a recognizer's.")
     earlier = {each.identity: column for column, each in enumerate(baseline.conditions)}
@@ -79,39 +80,68 @@ def pair_up(baseline: Stress | SpeechStress, now: Stress | SpeechStress) -> tupl
         notes.append(f"Only one of the two tests tried {first_few(alone)}, so that is not compared.")
     if baseline.seed != now.seed:
         notes.append("The two tests have different seeds, so their noise and rooms differ.")
+    clips, clips_now = _clips(baseline), _clips(now)
+    rows = _matches(clips, clips_now)
     if isinstance(baseline, Stress) and isinstance(now, Stress):
-        paired = _paired_clips(baseline, now, old, new, notes)
+        pairs = [(baseline.clips[first], now.clips[second]) for first, second in zip(*rows, strict=True)]
+        paired, obstacles = _paired_clips(pairs, conditions, old, new), [*_obstacles(baseline, now, pairs)]
     else:
         assert isinstance(baseline, SpeechStress) and isinstance(now, SpeechStress)
-        paired = _paired_recordings(baseline, now, old, new)
-    before = _digests(baseline)
-    if missing := before - _digests(now) - set(now.unanswered):
+        paired, obstacles = _paired_recordings(baseline, now, rows, old, new), []
+    if (
+        2 * np.isfinite(paired.before + paired.after)[:, :-1].sum()
+        <= np.isfinite(paired.before)[:, :-1].sum()
+    ):
+        obstacles.append("This test tried too few of the baseline's pairs. Repeat that one (--baseline).")
+    if baseline.noise_digest and now.noise_digest and baseline.noise_digest != now.noise_digest:
+        obstacles.append("The baseline had other noise. Give the same (--noise), or make a new baseline.")
+    kept = {*clips_now, *_unanswered(baseline, now)}
+    labels = dict(zip(clips, _labels(baseline), strict=True))
+    obstacles += lost_classes(labels.values(), (labels[key] for key in labels if key in kept))
+    if missing := labels.keys() - kept:
         notes.append(
-            f"This test lacks {len(missing):,} of the baseline's {len(before):,} clips, which are left out."
+            f"This test lacks {len(missing):,} of the baseline's {len(labels):,} clips, which are left out."
         )
-    return paired, notes
+    return paired, notes, obstacles
 
 
 def compare(baseline: Stress | SpeechStress, now: Stress | SpeechStress) -> Comparison:
     """What is new, gone and changed. An edit marked expected in either test never fails the gate."""
-    paired, notes = pair_up(baseline, now)
+    paired, notes, obstacles = pair_up(baseline, now)
     expected = {*baseline.expected, *now.expected}
-    changes, before = _changes(paired, expected), _digests(baseline)
-    if lost := before & set(now.unanswered):
-        changes.append(
-            Change("untouched clips that get no answer", "new", 0.0, len(lost) / len(before), True)
-        )
+    changes = _changes(paired, expected)
+    changes += unanswered(len(_unanswered(baseline, now)), len(set(_clips(baseline))))
+    gated = [*(each.edit not in expected for each in paired.conditions), True]
     if isinstance(baseline, SpeechStress) and isinstance(now, SpeechStress) and baseline.cases:
         changes += _changed_cases(baseline, now, expected)
-    elif len(paired.sizes) < _FEWEST_FOR_A_LOSS:
-        notes.append(
-            f"With under {_FEWEST_FOR_A_LOSS} clips, only a glaring loss fails, and even that may be chance."
-        )
-    return Comparison(changes, notes)
+    elif not any(each.fails for each in changes) and (paired.after > paired.before)[:, gated].any():
+        before, after = (_answers(each) for each in (baseline, now))
+        shared = before.keys() & after.keys()
+        obstacles += undecidable([before[key] for key in shared], [after[key] for key in shared])
+    return Comparison(changes, notes, obstacles)
 
 
-def _digests(test: Stress | SpeechStress) -> set[str]:
-    return {each.digest for each in (test.clips if isinstance(test, Stress) else test.recordings)}
+def _clips(test: Stress | SpeechStress) -> list[Key]:
+    if isinstance(test, Stress):
+        return [(each.digest, "") for each in test.clips]
+    return [(each.digest, each.text) for each in test.recordings]
+
+
+def _labels(test: Stress | SpeechStress) -> list[str]:
+    return [each.label for each in test.clips] if isinstance(test, Stress) else [""] * len(test.recordings)
+
+
+def _answers(test: Stress | SpeechStress) -> dict[Key, str]:
+    said = [each.untouched.answer for each in test.clips] if isinstance(test, Stress) else test.heard[0].clean
+    return dict(zip(_clips(test), said, strict=True))
+
+
+def _unanswered(baseline: Stress | SpeechStress, now: Stress | SpeechStress) -> set[Key]:
+    """The baseline's clips that the model now fails on, or whose files can no longer be read."""
+    lost = set(now.unanswered)
+    if isinstance(baseline, Stress) and isinstance(now, Stress):
+        lost |= {each.digest for each in baseline.clips if each.name in now.skipped}
+    return {key for key in _clips(baseline) if key[0] in lost} - set(_clips(now))
 
 
 def _matches(before: Sequence[object], after: Sequence[object]) -> tuple[list[int], list[int]]:
@@ -126,10 +156,41 @@ def _matches(before: Sequence[object], after: Sequence[object]) -> tuple[list[in
     return [old for old, _ in pairs], [new for _, new in pairs]
 
 
-def _paired_clips(baseline: Stress, now: Stress, old: list[int], new: list[int], notes: list[str]) -> Paired:
+def _obstacles(baseline: Stress, now: Stress, pairs: Sequence[tuple[Tried, Tried]]) -> Iterator[str]:
+    yield from reading_differences(baseline.model, baseline.fires_at, now.model, now.fires_at)
+    if baseline.target != now.target:
+        yield "The two tests ask about different targets. Give the same (--target), or make a new baseline."
+    if forgotten := sum(bool(first.truth) and not second.truth for first, second in pairs):
+        yield (
+            f"The baseline knew the right answer for {forgotten:,} clips, and this test does not. "
+            "Give the same labels, and match them to the model's classes (--map, --labels)."
+        )
+    elif unknown := [(first, second) for first, second in pairs if not first.truth]:
+        yield from _unlabelled_obstacles(unknown)
+
+
+def _unlabelled_obstacles(pairs: Sequence[tuple[Tried, Tried]]) -> Iterator[str]:
+    """Without labels only flips count, and a model that has stopped listening has none."""
+    before, after = (np.array([pair[side].untouched.answer for pair in pairs])[:, None] for side in (0, 1))
+    given = np.unique(before)
+    has_shifted = paired_p((before == given).astype(float) - (after == given)).min() <= BY_CHANCE
+    said = [{s for pair in pairs for s in (pair[side].untouched, *pair[side].edited)} for side in (0, 1)]
+    if has_shifted or np.mean(before != after) > _MOST_DIFFERING:
+        yield (
+            f"The two models answer differently for {np.sum(before != after):,} of the {len(pairs):,} "
+            "untouched clips whose right answer is not known. Label the clips, or make a new baseline."
+        )
+    elif len(said[1]) == 1 < len(said[0]):
+        yield (
+            "The model gives one and the same score to every unlabelled clip under every condition, so "
+            "it may not be listening. Label the clips, or make a new baseline."
+        )
+
+
+def _paired_clips(
+    pairs: Sequence[tuple[Tried, Tried]], conditions: list[Condition], old: list[int], new: list[int]
+) -> Paired:
     """A clip goes wrong if its answer is not the true one or, where that is not known, if it flips."""
-    rows = _matches([each.digest for each in baseline.clips], [each.digest for each in now.clips])
-    pairs = [(baseline.clips[first], now.clips[second]) for first, second in zip(*rows, strict=True)]
     is_known = [bool(first.truth and second.truth) for first, second in pairs]
 
     def errors(clip: Tried, columns: list[int], has_truth: bool) -> list[bool]:
@@ -137,22 +198,9 @@ def _paired_clips(baseline: Stress, now: Stress, old: list[int], new: list[int],
         answers = [*(clip.edited[at] for at in columns), clip.untouched]
         return [said is None or said.answer != right for said in answers]
 
-    if baseline.target != now.target:
-        notes.append("The two tests ask about different targets, so their errors differ in kind.")
-    if forgotten := sum(bool(first.truth) and not second.truth for first, second in pairs):
-        notes.append(
-            f"The baseline knew the right answer for {forgotten:,} clips and this test does not, so only "
-            "flips are compared, and a loss of accuracy cannot fail. Give the same labels as before."
-        )
-    unknown = [pair for pair, known in zip(pairs, is_known, strict=True) if not known]
-    if differing := sum(first.untouched.answer != second.untouched.answer for first, second in unknown):
-        notes.append(
-            f"The two models answer differently for {differing:,} of the untouched clips. Without labels, "
-            "neither can be called wrong."
-        )
     return Paired(
         "wrong answers" if all(is_known) else "wrong or flipped answers" if any(is_known) else "flips",
-        [now.conditions[at] for at in new],
+        conditions,
         np.array([errors(pair[0], old, known) for pair, known in zip(pairs, is_known, strict=True)], float),
         np.array([errors(pair[1], new, known) for pair, known in zip(pairs, is_known, strict=True)], float),
         np.ones(len(pairs)),
@@ -160,14 +208,18 @@ def _paired_clips(baseline: Stress, now: Stress, old: list[int], new: list[int],
     )
 
 
-def _paired_recordings(baseline: SpeechStress, now: SpeechStress, old: list[int], new: list[int]) -> Paired:
+def _paired_recordings(
+    baseline: SpeechStress,
+    now: SpeechStress,
+    rows: tuple[list[int], list[int]],
+    old: list[int],
+    new: list[int],
+) -> Paired:
     if not are_same_rules(baseline.normalizer, now.normalizer):
         raise EarmarkError(
             "The two tests compare words under different rules, so their errors differ in kind."
         )
-    first, second = _matches(
-        *([(each.digest, each.text) for each in test.recordings] for test in (baseline, now))
-    )
+    first, second = rows
     return Paired(
         _WER,
         [now.conditions[at] for at in new],
@@ -182,11 +234,11 @@ def _changes(paired: Paired, expected: set[str]) -> list[Change]:
     """Judges each condition on all clips, and then on each class or speaker that has enough of them."""
     names, groups = np.array(paired.groups), {"": np.arange(len(paired.groups))}
     for name in sorted(set(paired.groups) - {""}):
-        if _FEWEST_FOR_A_LOSS <= len(rows := np.flatnonzero(names == name)) < len(names):
+        if FEWEST_FOR_A_LOSS <= len(rows := np.flatnonzero(names == name)) < len(names):
             groups[name] = rows
     differences = np.nan_to_num(paired.after - paired.before).astype(np.float32)
     edits = [*(each.edit for each in paired.conditions), None]
-    losses, gains = (_is_real(sign * differences, list(groups.values())) for sign in (1, -1))
+    losses, gains = (paired_p(sign * differences, list(groups.values())) <= BY_CHANCE for sign in (1, -1))
     glaring_groups = list(groups) if len(set(paired.groups)) <= _MOST_CLASSES_FOR_NEW else [""]
     # If most clips change under one condition, some for the better and some for the worse, then under another
     # they can all change for the worse by chance.
@@ -227,30 +279,6 @@ def _changes(paired: Paired, expected: set[str]) -> list[Change]:
 
 def _is_widespread(errors: np.ndarray) -> bool:
     return bool(np.count_nonzero(errors) >= max(_FEWEST_NEW, _SHARE_NEW * len(errors)))
-
-
-def _is_real(differences: np.ndarray, groups: Sequence[np.ndarray]) -> np.ndarray:
-    """(groups, columns): whether `differences` (clips, columns) add up to more than chance gives."""
-    changed = np.flatnonzero(differences.any(axis=1))
-    places = [np.flatnonzero(np.isin(changed, rows)) for rows in groups]
-    scaled = [
-        (part := differences[changed[each]]) / np.sqrt(np.maximum((part**2).sum(axis=0), 1))
-        for each in places
-    ]
-    observed = np.array([each.sum(axis=0) for each in scaled])
-    if len(changed) <= _ALL_SWAPS_UP_TO:
-        swaps = np.array(list(product((1, -1), repeat=len(changed))), dtype=np.int8)
-    else:
-        swaps = 2 * np.random.default_rng(0).integers(2, size=(_SWAPS, len(changed)), dtype=np.int8) - 1
-        swaps[0] = 1
-    highest = [
-        np.max(
-            [(signs[:, rows] @ part).max(axis=1) for rows, part in zip(places, scaled, strict=True)], axis=0
-        )
-        for signs in np.split(swaps, range(_SWAPS_AT_ONCE, len(swaps), _SWAPS_AT_ONCE))
-    ]
-    as_large = len(swaps) - np.searchsorted(np.sort(np.concatenate(highest)), observed - 1e-4)
-    return (as_large / len(swaps) <= BY_CHANCE) & (observed > 0)
 
 
 def _changed_cases(baseline: SpeechStress, now: SpeechStress, expected: set[str]) -> list[Change]:

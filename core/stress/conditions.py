@@ -13,6 +13,7 @@ from ..edits import EDITS, Edit, own_noise
 from ..errors import EarmarkError
 from ..models.python_file import load_python_model
 from ..models.sources import is_python_source, locate
+from ..storage.files import digest_of
 from ..storage.workspace import ASSETS
 
 # A stored request names its edits. One that runs in its caller's process may hold them.
@@ -52,10 +53,14 @@ class Condition:
 
 @dataclass(frozen=True)
 class Sweep:
-    """Edits that are ready to apply, by name. `own` are those that came from the user's Python."""
+    """Edits that are ready to apply, by name. `own` are those that came from the user's Python.
+
+    `noise_digest` names the sound of the user's noise, if there is any.
+    """
 
     edits: Mapping[str, Edit]
     own: frozenset[str] = frozenset()
+    noise_digest: str = ""
 
     @property
     def conditions(self) -> list[Condition]:
@@ -109,12 +114,12 @@ class EditChoice:
             # One level alone does not say which way an edit's levels run.
             ordered = edit if edit.name in own else EDITS[edit.name]
             edits[edit.name] = ordered.at([*earlier.levels, *edit.levels]) if earlier else edit
-        if self.noise:
+        if noises := _noises(self.noise) if self.noise else []:
             levels = edits.get("noise", usual["noise"]).levels
-            edits["noise"] = own_noise(_noises(self.noise)).at(levels)
+            edits["noise"] = own_noise(noises).at(levels)
         if sum(len(edit.levels) for edit in edits.values()) > MOST_CONDITIONS:
             raise EarmarkError(f"There are more than the limit of {MOST_CONDITIONS} conditions. Name fewer.")
-        return Sweep(edits, frozenset(own))
+        return Sweep(edits, frozenset(own), digest_of(sorted(n.digest for n in noises)) if noises else "")
 
     def or_those_of(self, conditions: Sequence[Condition], noise: Sequence[str]) -> "EditChoice":
         """This choice if it names edits, and otherwise a baseline's. A stored file never makes Python run."""

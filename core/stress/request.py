@@ -8,8 +8,10 @@ from typing import ClassVar
 
 import numpy as np
 
+from ..audio.codec import load_audio
 from ..corpora.clip_folder import FolderSource, read_clip_folder
 from ..corpora.local import audio_files, passed_over
+from ..corpora.sounds import content_of, rows_with_sounds
 from ..errors import EarmarkError
 from ..explain.request import Model, loaded
 from ..models.target import TargetChoice
@@ -42,7 +44,8 @@ class StressRequest:
     """Try a classifier on a `source` folder, or on single files, under changes that should not matter.
 
     With a `target`, the answer is whether the model gives that class. `mapping` gives some of the folder's
-    classes one of the model's. `most_clips` takes a sample, evenly from the classes.
+    classes one of the model's. `most_clips` takes a sample, evenly from the classes. To repeat a sample,
+    `sampled` has its clips' names by their digests.
     """
 
     source: FolderSource | tuple[Entry, ...]
@@ -53,6 +56,7 @@ class StressRequest:
     mapping: dict[str, str] = field(default_factory=dict)
     most_clips: int | None = None
     seed: int = 0
+    sampled: dict[str, str] = field(default_factory=dict)
 
     job: ClassVar[str] = "stress"
     result_kind: ClassVar[ResultKind[Stress]] = STRESSES
@@ -63,15 +67,15 @@ class StressRequest:
             raise EarmarkError(f"A sample needs at least one clip, not {self.most_clips}.")
 
     def like(self, baseline: Stress) -> "StressRequest":
-        """Takes from the baseline what this request leaves open, and its seed, so the noise is the same."""
+        """Takes from the baseline its seed and what this request leaves open, but not how a model is read."""
         return replace(
             self,
             edits=self.edits.or_those_of(baseline.conditions, baseline.noise),
             target=self.target or baseline.target,
-            threshold=self.threshold or baseline.threshold,
             mapping=self.mapping or baseline.mapping,
             most_clips=self.most_clips or baseline.most_clips,
             seed=baseline.seed,
+            sampled={each.digest: each.name for each in baseline.clips} if baseline.most_clips else {},
         )
 
     def listing(self) -> Listing:
@@ -81,7 +85,10 @@ class StressRequest:
             listing = Listing("your files", list(self.source))
         if not listing.entries:
             raise EarmarkError("There are no clips to try.")
-        entries = _sample(listing.entries, self.most_clips, self.seed)
+        every = listing.entries
+        names = [each.name for each in every]
+        rows = rows_with_sounds(names, lambda row: load_audio(every[row].path).digest, self.sampled)
+        entries = [every[row] for row in rows] or _sample(every, self.most_clips, self.seed)
         if len(entries) > MOST_CLIPS:
             raise EarmarkError(
                 f"There are more than the limit of {MOST_CLIPS:,} clips. Take a sample (--clips)."
@@ -165,7 +172,10 @@ def _sample(entries: list[Entry], most: int | None, seed: int) -> list[Entry]:
     if most is None or len(entries) <= most:
         return entries
     by_label: dict[str, list[int]] = {}
-    for row in np.random.default_rng(seed).permutation(len(entries)).tolist():
+    by_sound = sorted(
+        range(len(entries)), key=lambda row: (content_of(entries[row].path), entries[row].label)
+    )
+    for row in np.random.default_rng(seed).permutation(by_sound).tolist():
         by_label.setdefault(entries[row].label, []).append(row)
     in_turn = [row for row in chain(*zip_longest(*by_label.values())) if row is not None]
     return [entries[row] for row in sorted(in_turn[:most])]

@@ -10,9 +10,11 @@ from typing import Any, TypeVar
 
 from ..audio.clip import Clip
 from ..audio.codec import decode_audio, encode_audio, load_audio
+from ..audit.reading import reading_line
 from ..errors import EarmarkError
 from ..models.sources import short_name
 from ..models.spec import ModelSpec
+from ..models.target import USUAL_THRESHOLD, kind_of
 from ..storage.documents import ResultKind
 from ..storage.files import digest_of, locked
 from ..storage.workspace import ASSETS
@@ -110,6 +112,23 @@ class Stress:
     notes: list[str] = field(default_factory=list, repr=False)
     expected: tuple[str, ...] = ()
     unanswered: tuple[str, ...] = field(default=(), repr=False)
+    noise_digest: str = field(default="", repr=False)
+
+    def __post_init__(self) -> None:
+        if not self.conditions or {len(each.edited) for each in self.clips} != {len(self.conditions)}:
+            raise EarmarkError("A stress test needs an entry for each clip under each condition.")
+        if self.seed < 0:
+            raise EarmarkError(f"The seed must be 0 or more, not {self.seed}.")
+
+    @property
+    def fires_at(self) -> float | None:
+        """The threshold that was used, or None for a model whose top class is its answer."""
+        is_detector = kind_of(self.model, len(self.model.labels or ())) == "detector"
+        return (self.threshold or USUAL_THRESHOLD) if is_detector else None
+
+    @property
+    def reading(self) -> str:
+        return reading_line(self.model, self.fires_at)
 
     @property
     def key(self) -> str:
@@ -186,7 +205,7 @@ class Stress:
         return before, after
 
 
-STRESSES = ResultKind("stress", 1, Stress, heading=HEADING, folder="stress")
+STRESSES = ResultKind("stress", 2, Stress, heading=HEADING, folder="stress")
 
 
 def wrong_untouched(clips: Iterable[Tried]) -> Share:

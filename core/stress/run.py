@@ -12,6 +12,7 @@ from ..audio.clip import Clip
 from ..audio.codec import load_audio
 from ..audit.model.classes import LEFT_OUT, match_classes
 from ..audit.model.result import NONE
+from ..corpora.sounds import clip_notes
 from ..errors import EarmarkError
 from ..models.classifier import Classifier
 from ..models.target import Target, TargetChoice, kind_of
@@ -76,6 +77,7 @@ def run_stress(
     model, skipped, counts = reading.model, dict(listing.skipped), Counter[str]()
     steps = STRESSES.folder_of(context.owner) / "steps"
     started: deque[tuple[Entry, str, Sequence[Callable[[], Clip]], list[str]]] = deque()
+    noticed: dict[str, tuple[str, ...]] = {}
 
     def units() -> Iterator[Unit[_Answers]]:
         for entry in counter.through(listing.entries):
@@ -85,6 +87,7 @@ def run_stress(
             except EarmarkError as error:
                 skipped[entry.name] = str(error)
                 continue
+            noticed[entry.name] = clip.notes
             identities, makers = zip(*(sweep.prepare(clip, each, seed) for each in conditions), strict=True)
             choice = reading.question(entry)[0]
             name = digest_of([clip.digest, identities, choice.label, choice.threshold, model.labels])
@@ -121,7 +124,7 @@ def run_stress(
             f"{next(iter(failures.values()))}"
         )
     counts[_COPIES] = len(clips) - len({each.digest for each in clips})
-    notes = [*model.spec.warnings, *listing.notes, *reading.notes]
+    notes = [*model.spec.warnings, *listing.notes, *reading.notes, *clip_notes(noticed)]
     notes += [note.format(f"{count:,} of the {len(clips):,}") for note, count in counts.items() if count]
     if failures:
         notes.append(
@@ -139,6 +142,7 @@ def run_stress(
         mapping=request.mapping,
         most_clips=request.most_clips,
         noise=request.edits.noise,
+        noise_digest=sweep.noise_digest,
         sounds=sounds,
         skipped=skipped,
         unanswered=tuple(unanswered),
@@ -210,8 +214,6 @@ def _cautions(whole: Clip, clip: Clip, model: Classifier, conditions: Sequence[C
         yield f"Only the first {heard:.3g} s of a clip are heard, and {{}} clips are longer."
     if not clip.samples.any():
         yield "Most edits leave silence as it is, and {} clips are silent."
-    if whole.notes:
-        yield "Reading gave a warning for {} clips, such as that a file is cut off."
     loudest = max((each.level for each in conditions if each.edit == "gain" and not each.is_own), default=0)
     if loudest > 0 and np.abs(clip.samples).max() * 10 ** (loudest / 20) > 1:
         yield f"At {loudest:g} dB louder, {{}} clips reach full scale and are clipped, as in a recorder."

@@ -6,14 +6,17 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from functools import lru_cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
 from ..audio.clip import Clip
+from ..audio.codec import load_audio
+from ..corpora.recordings import cut_row, find_audio
 from ..corpora.sentences import Sentences
+from ..corpora.sounds import content_of, rows_with_sounds
 from ..edits import EDITS
 from ..errors import EarmarkError
 from ..models.recognizer import NamedRecognizer, recognizer_of
@@ -105,18 +108,15 @@ class SpeechStressRequest:
         ):
             source = replace(source, path=str(table))
         listed = TranscribeRequest(source, self.texts).recordings()
-        if (
-            baseline
-            and (is_known := listed.rows["id"].isin([each.name for each in baseline.recordings])).any()
-        ):
-            listed = listed.where(is_known)
-        if self.most_recordings and self.most_recordings < len(listed):
+        if baseline:
+            listed = _those_of(baseline, listed)
+        elif self.most_recordings and self.most_recordings < len(listed):
             listed = listed.noting(
                 f"This is a random sample of {self.most_recordings:,} of the {len(listed):,} recordings."
             )
-            listed = listed.where(
-                np.random.default_rng(self.seed).permutation(len(listed)) < self.most_recordings
-            )
+            sounds = list(map(cache(lambda name: content_of(Path(name))), listed.rows["audio"]))
+            drawn = np.random.default_rng(self.seed).permutation(np.argsort(sounds, kind="stable"))
+            listed = listed.where(np.isin(np.arange(len(listed)), drawn[: self.most_recordings]))
         if len(listed) > MOST_CLIPS:
             raise EarmarkError(
                 f"There are more than the limit of {MOST_CLIPS:,} recordings. Take a sample (--clips)."
@@ -170,6 +170,17 @@ class PlanSpeechStress:
 def chosen_normalizer(language: str | None, normalizer: str | None) -> str | None:
     """The normalizer that the options name. It is None if neither is given, so a baseline's can apply."""
     return normalizer_for(language, normalizer or DEFAULT_NORMALIZER) if language or normalizer else None
+
+
+def _those_of(baseline: SpeechStress, listed: Sentences) -> Sentences:
+    """The recordings whose sound the baseline has, or all if it has none of them."""
+    load, rows = lru_cache(1)(load_audio), listed.rows.to_dict("records")
+    found = rows_with_sounds(
+        list(listed.rows["id"]),
+        lambda at: cut_row(load(find_audio(rows[at]["audio"])), rows[at]).digest,
+        {each.digest: each.name for each in baseline.recordings},
+    )
+    return listed.where(np.isin(np.arange(len(listed)), found)) if found else listed
 
 
 def _parse_budget(text: str) -> tuple[float, str]:
@@ -274,6 +285,7 @@ class _Run:
             share=round(spent, 4) if share < 1 or (baseline and baseline.share) else None,
             has_references=has_references and (not baseline or baseline.has_references),
             noise=self.request.edits.noise,
+            noise_digest=self.sweep.noise_digest,
             cases=tuple(cases),
             sounds=self.sounds,
             unanswered=tuple(self.unanswered),

@@ -9,6 +9,7 @@ import numpy as np
 
 from ..audio.clip import Clip
 from ..audio.recent import recent_clip
+from ..errors import EarmarkError
 from ..stats import ratio_interval
 from ..storage.documents import ResultKind
 from ..storage.files import digest_of
@@ -220,6 +221,25 @@ class SpeechStress:
     notes: list[str] = field(default_factory=list, repr=False)
     expected: tuple[str, ...] = ()
     unanswered: tuple[str, ...] = field(default=(), repr=False)
+    noise_digest: str = field(default="", repr=False)
+
+    def __post_init__(self) -> None:
+        rows = {len(part) for each in self.heard for part in (each.clean, each.edited)}
+        columns = {len(cells) for each in self.heard for cells in each.edited}
+        if not self.conditions or (rows, columns) != ({len(self.recordings)}, {len(self.conditions)}):
+            raise EarmarkError("A stress test needs an entry for each recording under each condition.")
+        if self.seed < 0:
+            raise EarmarkError(f"The seed must be 0 or more, not {self.seed}.")
+        for case in self.cases:
+            if case.row not in range(len(self.recordings)) or case.column not in range(len(self.conditions)):
+                raise EarmarkError("A case names a recording or a condition that the test does not have.")
+            words = align(self.recordings[case.row].text, "", self.normalizer).words
+            if not set(case.words) <= set(range(words)):
+                raise EarmarkError("A case names a word that its sentence does not have.")
+
+    @property
+    def reading(self) -> str:
+        return f"Edited at {self.rate / 1000:g} kHz, with words compared under the “{self.normalizer}” rules."
 
     @property
     def key(self) -> str:
@@ -271,7 +291,7 @@ class SpeechStress:
         return Errors(self.conditions, clean, edited)
 
 
-SPEECH_STRESSES = ResultKind("speech-stress", 1, SpeechStress, heading=HEADING, folder="speech-stress")
+SPEECH_STRESSES = ResultKind("speech-stress", 2, SpeechStress, heading=HEADING, folder="speech-stress")
 
 
 def broken_words(clean: Alignment, edited: Alignment) -> tuple[int, ...]:

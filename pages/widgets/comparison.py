@@ -15,7 +15,8 @@ def show_comparison(comparison: Comparison, baseline_title: str, title: str) -> 
     The titles head the columns of the baseline and of the model on show.
     """
     if comparison.fails:
-        st.error(f"**{comparison.verdict}.**", icon=":material/cancel:")
+        why = for_markdown(naming_controls(" ".join(comparison.obstacles)))
+        st.error(f"**{comparison.verdict}.** {why}", icon=":material/cancel:")
     else:
         nothing = " Nothing differs by more than chance would allow." * (not comparison.changes)
         st.success(f"**{comparison.verdict}.**{nothing}", icon=":material/check_circle:")

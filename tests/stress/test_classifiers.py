@@ -15,10 +15,11 @@ from core.jobs.inventory import inventory
 from core.models.spec import ModelSpec
 from core.models.target import TargetChoice
 from core.report.stress import classifier
-from core.report.stress.exports import load_stress
 from core.requests import Context
-from core.stress.baseline import Paired, _changes, _is_real
+from core.stats import paired_p
+from core.stress.baseline import Paired, _changes
 from core.stress.conditions import EditChoice
+from core.stress.files import load_stress
 from core.stress.request import StressRequest
 from core.stress.result import RECORDED, STRESSES, Share, mark_expected
 from core.stress.smallest import SmallestChange
@@ -277,7 +278,7 @@ def test_equal_models_seldom_show_a_loss_among_many_conditions_and_a_worse_one_d
         chances = np.full((2, 60, 36), 0.2)
         chances[1, :, 0] += extra
         before, after = (rng.random(chances.shape) < chances).astype(np.float32)
-        return _is_real(after - before, groups).any()
+        return paired_p(after - before, groups).min() <= 0.05
 
     assert sum(has_loss(0) for _ in range(100)) <= 10
     assert sum(has_loss(0.5) for _ in range(20)) >= 18

@@ -13,7 +13,7 @@ from scipy.stats import rankdata
 from sklearn.model_selection import GroupKFold
 
 from ...progress import Progress
-from .result import BY_CHANCE
+from ...stats import BY_CHANCE, permutation_p
 
 SHUFFLES = 499
 _FOLDS, _RIDGE = 10, 0.03
@@ -44,7 +44,7 @@ def tellings(
     versions = np.column_stack([codes, *(_shuffled(codes, groups, rng) for _ in range(SHUFFLES))])
     splitter = GroupKFold(min(_FOLDS, len(set(groups))), shuffle=True, random_state=int(rng.integers(2**31)))
     folds, found = list(splitter.split(codes, groups=groups)), {}
-    best = np.full(SHUFFLES, -np.inf)
+    best = np.full(1 + SHUFFLES, -np.inf)
     for done, (key, values) in enumerate(checks.items()):
         progress("Testing against shuffled labels", done, len(checks))
         if (features := _features(values)) is None:
@@ -55,7 +55,7 @@ def tellings(
             scores = predict(is_own.astype(float))
             aucs = auc_of(scores, is_own)
             standard = (aucs - aucs.mean()) / (aucs.std() + 1e-9)
-            best = np.maximum(best, standard[1:])
+            best = np.maximum(best, standard)
             found[key, label] = (
                 aucs[0],
                 np.quantile(aucs[1:], 1 - BY_CHANCE),
@@ -64,7 +64,7 @@ def tellings(
             )
     result: dict[str, list[Telling]] = {}
     for (key, label), (auc, bar, standing, scores) in found.items():
-        p = (1 + np.sum(best >= standing - 1e-9)) / (1 + SHUFFLES)
+        p = permutation_p(standing, best)
         result.setdefault(key, []).append(Telling(label, float(auc), float(bar), float(p), scores))
     return result
 

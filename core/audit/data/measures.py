@@ -62,6 +62,7 @@ class Measured:
     fingerprint: str
     values: dict[str, float | str | list[float] | None]
     stray_at: tuple[float, ...] = ()
+    notes: tuple[str, ...] = ()
 
 
 def measure_files(
@@ -85,7 +86,7 @@ def as_measured(clip: Clip, rate: int) -> Clip:
 def _measured(whole: Clip, data: bytes, rate: int, in_full: bool) -> Measured:
     parts = Parts(as_measured(whole, rate))
     if not in_full:
-        return Measured(whole.digest, _fingerprint(parts), {})
+        return Measured(whole.digest, _fingerprint(parts), {}, notes=whole.notes)
     strays, times = _strays(parts)
     values: dict[str, float | str | list[float] | None] = {
         BACKGROUND: _background(parts) if parts.has_background else None,
@@ -100,7 +101,7 @@ def _measured(whole: Clip, data: bytes, rate: int, in_full: bool) -> Measured:
         "rate": f"{whole.rate:,} Hz",
         "codec": _format_of(data),
     }
-    return Measured(whole.digest, _fingerprint(parts), values, times)
+    return Measured(whole.digest, _fingerprint(parts), values, times, whole.notes)
 
 
 def _background(parts: Parts) -> list[float]:

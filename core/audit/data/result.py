@@ -1,14 +1,16 @@
 """A DataAudit: what gives a folder's labels away, and what leaks across its splits."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from pathlib import Path
 
+from ...errors import EarmarkError
 from ...models.sources import short_name
-from ...storage.documents import ResultKind, to_plain
+from ...storage.documents import Body, ResultKind, to_plain
 from ...storage.files import digest_of
+from ...storage.portable import without_absolute_paths
 from ..model.result import ClipSource, Sound
 
 COLUMN = "column"
-BY_CHANCE = 0.05
 
 
 @dataclass(frozen=True)
@@ -28,6 +30,7 @@ class Giveaway:
     confirmed: bool
     detail: str = ""
     gallery: tuple[Sound, ...] = ()
+    column: str = ""  # of the metadata, for that kind
 
 
 @dataclass(frozen=True)
@@ -38,6 +41,7 @@ class Copies:
     is_exact: bool
     labels: tuple[str, ...]
     splits: tuple[str, ...]
+    digests: tuple[str, ...] = ()  # of each file's sound, which version 1 did not keep
 
 
 @dataclass(frozen=True, repr=False)
@@ -75,6 +79,11 @@ class DataAudit:
     split_column: str | None
     skipped: dict[str, str] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
+    names_speakers: bool | None = None  # which version 1 did not keep
+
+    def __post_init__(self) -> None:
+        if not self.clips or any(len(each.digests) not in (0, len(each.names)) for each in self.copies):
+            raise EarmarkError("An audit needs clips that could be read.")
 
     @property
     def findings(self) -> list[Giveaway]:
@@ -105,4 +114,19 @@ class DataAudit:
         return f"<DataAudit: {self.title}>"
 
 
-DATA_AUDITS = ResultKind("data-audit", 1, DataAudit, "Data audit", "data-audits")
+def _from_version_1(body: Body, version: int) -> Body:
+    """It had a column's name only within its wording."""
+    tested = [
+        each | {"column": each["about"][len("the column “") : -1]} if each["kind"] == COLUMN else each
+        for each in body["tested"]
+    ]
+    return body | {"tested": tested}
+
+
+DATA_AUDITS = ResultKind("data-audit", 2, DataAudit, "Data audit", "data-audits", upgrade=_from_version_1)
+
+
+def as_baseline(audit: DataAudit, folder: Path | None = None) -> bytes:
+    """The audit as a file in `folder` that can be shared: it holds no sounds and no absolute paths."""
+    document = DATA_AUDITS.encode(replace(audit, tested=[replace(each, gallery=()) for each in audit.tested]))
+    return without_absolute_paths(document, audit.source.places, folder)

@@ -17,6 +17,7 @@ import pandas as pd
 from ...audio.clip import MIN_SAMPLES, Clip
 from ...audio.codec import load_audio
 from ...corpora.clip_folder import ClipFolder, Listed
+from ...corpora.sounds import clip_notes, content_of
 from ...errors import EarmarkError
 from ...progress import no_progress
 from ...requests import Context
@@ -40,7 +41,7 @@ Row = tuple[Listed, Measured]
 _SAMPLE, _FEWEST_SAMPLED, _MOST_SAMPLED = 1600, 20, 200  # clips in all, and of a class
 _FILES_A_SAVE, _IN_GALLERY, _MOST_GALLERIES = 10, 4, 12
 _SECONDS_A_CLASS = 0.5
-_METHOD = 2  # raised when a measure changes, so that a repeat does not pick up older ones
+_METHOD = 3  # raised when a measure changes, so that a repeat does not pick up older ones
 _SPLIT_COLUMNS = ("split", "subset", "set", "partition", "fold")
 _ANOTHER_LABEL = re.compile(r".*(label|class|target|categor|emotion|species).*|y")
 _MEASURES = Cache[list[Measured | str]]("data-measures", list[Measured | str])
@@ -48,13 +49,16 @@ _MEASURES = Cache[list[Measured | str]]("data-measures", list[Measured | str])
 
 def run_data_audit(source: ClipSource, listed: ClipFolder, seed: int, context: Context) -> DataAudit:
     rng, skipped, notes = np.random.default_rng(seed), dict(listed.skipped), list(listed.notes)
-    clips = [listed.clips[row] for row in rng.permutation(len(listed.clips))]
-    rate = _common_rate(folder := Path(source.folder), clips)
+    folder = Path(source.folder)
+    clips = sorted(listed.clips, key=lambda each: (content_of(folder / each.name), each.label, each.speaker))
+    clips = [clips[row] for row in rng.permutation(len(clips))]
+    rate = _common_rate(folder, clips)
 
     def load(name: str) -> Clip:
         return as_measured(replace(load_audio(folder / name), name=name), rate)
 
-    rows = sorted(_measure(folder, clips, rate, skipped, context), key=lambda row: row[0].name)
+    rows = sorted(_measure(folder, clips, rate, skipped, context), key=lambda row: row[1].digest)
+    notes += clip_notes({each.name: measured.notes for each, measured in rows})
     context.progress("Looking for copies", 0, 1)
     groups = groups_of_copies(*zip(*((each.digest, each.fingerprint) for _, each in rows), strict=True))
     # Copies would tell each other's labels, so only one of each group is checked.
@@ -77,11 +81,12 @@ def run_data_audit(source: ClipSource, listed: ClipFolder, seed: int, context: C
         tested=_giveaways(checks, sample, classes, speakers_apart, load, rng, context) if checks else [],
         too_few=sorted(set(counts) - set(classes)),
         speakers_apart=speakers_apart,
-        copies=[_copies([rows[row] for row in group], split) for group in groups],
+        copies=sorted((_copies([rows[r] for r in group], split) for group in groups), key=lambda c: c.names),
         leaking_speakers=_leaking_speakers(rows, split),
         split_column=split,
         skipped=dict(sorted(skipped.items())),
         notes=notes,
+        names_speakers=any(each.speaker for each, _ in rows),
     )
 
 
@@ -217,7 +222,8 @@ def _giveaways(
 ) -> list[Giveaway]:
     labels = np.array([each.label for each, _ in sample])
     groups = np.unique(
-        [(speakers_apart and each.speaker) or each.name for each, _ in sample], return_inverse=True
+        [(speakers_apart and each.speaker) or measured.digest for each, measured in sample],
+        return_inverse=True,
     )[1]
     values = {key: cells for key, (_, cells) in checks.items()}
     found = []
@@ -229,15 +235,9 @@ def _giveaways(
         held = list(those_that_hold(told, labels, check.least_auc))
         for each in held or told[:1]:
             detail = _detail(key, check, cells, labels == each.label)
-            kind = key if key in CHECKS else COLUMN
-            found.append(
-                (
-                    Giveaway(
-                        each.label, kind, check.about, each.auc, each.shuffled, each.p, bool(held), detail
-                    ),
-                    each,
-                )
-            )
+            kind, column = (key, "") if key in CHECKS else key.split(" ", 1)
+            figures = each.auc, each.shuffled, each.p, bool(held)
+            found.append((Giveaway(each.label, kind, check.about, *figures, detail, column=column), each))
     found.sort(key=lambda both: (not both[0].confirmed, -both[0].auc))
     return [
         replace(each, gallery=_gallery(each.kind, told, sample, load))
@@ -312,11 +312,13 @@ def _most_telling(sample: Sequence[Row], label: str) -> int:
 
 
 def _copies(rows: Sequence[Row], split: str | None) -> Copies:
+    rows = sorted(rows, key=lambda row: row[0].name)
     return Copies(
         tuple(each.name for each, _ in rows),
         len({each.digest for _, each in rows}) == 1,
         tuple(sorted({each.label for each, _ in rows})),
         tuple(sorted({each.metadata.get(split or "", "") for each, _ in rows} - {""})),
+        tuple(each.digest for _, each in rows),
     )
 
 

@@ -188,5 +188,8 @@ class AuditedModel:
 
 
 def heard_clip(model: "Classifier", folder: Path, name: str) -> Clip:
-    clip = load_audio(folder / name)
-    return model.heard(replace(clip, samples=clip.between(0, LONGEST_SECONDS), name=name))
+    return model.heard(start_of(load_audio(folder / name), name))
+
+
+def start_of(whole: Clip, name: str) -> Clip:
+    return replace(whole, samples=whole.between(0, LONGEST_SECONDS), name=name)

@@ -83,10 +83,10 @@ def split_in_halves(members: Sequence[Member], rng: np.random.Generator) -> Halv
     by_clip = _halves(shuffled, {each.name for each in by_class[::2]}, speakers_apart=False)
     if len({each.speaker for each in shuffled} - {""}) < 2:
         return by_clip
-    speakers, tried = sorted({each.speaker or each.name for each in shuffled}), []
+    speakers, tried = sorted({each.speaker or each.digest for each in shuffled}), []
     for _ in range(_SPLITS_TRIED):
         chosen = set(rng.permutation(speakers)[: len(speakers) // 2].tolist())
-        names = {each.name for each in shuffled if (each.speaker or each.name) in chosen}
+        names = {each.name for each in shuffled if (each.speaker or each.digest) in chosen}
         tried.append(_halves(shuffled, names, speakers_apart=True))
     best = max(tried, key=lambda each: (len(each.testable), min(len(each.suggesting), len(each.confirming))))
     return best if len(best.testable) >= len(by_clip.testable) else by_clip

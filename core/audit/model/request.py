@@ -29,7 +29,7 @@ class AuditRequest:
 
     `mapping` gives some of the clips' classes one of the model's, or NONE for negatives, or LEFT_OUT.
     Given an `earlier` audit, it retests that one's findings and looks for no new ones. What the request
-    leaves open is then as it was: the mapping, the folders of negatives and the threshold.
+    leaves open is then as it was: the mapping and the folders of negatives, but never how the model is read.
     A `baseline` settles those too, but the audit is a full one. It takes over the baseline's marks.
     """
 

@@ -2,7 +2,7 @@
 
 import base64
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
@@ -17,9 +17,11 @@ from ...corpora.clip_folder import FolderSource, Listed
 from ...errors import EarmarkError
 from ...models.sources import BUNDLED, short_name
 from ...models.spec import ModelSpec
-from ...storage.documents import Body, Format, ResultKind, to_plain
+from ...storage.documents import Body, Format, ResultKind, from_plain, to_plain
 from ...storage.files import digest_of, locked
+from ...storage.portable import found_from, without_absolute_paths
 from ...storage.workspace import ASSETS, LOCAL_OWNER
+from ..reading import reading_line
 
 RECORDED = ASSETS / "clever-hans" / "audit.json"
 NONE = "(none)"  # the label of a negative, and the answer when the model says none of the audited classes
@@ -42,6 +44,19 @@ class ClipSource(FolderSource):
 
     clips: tuple[Listed, ...] = ()
     negatives: tuple[str, ...] = ()
+
+    @property
+    def places(self) -> list[str]:
+        return [self.folder, *self.negatives, *filter(None, [self.table])]
+
+    def found_from(self, folder: Path) -> "ClipSource":
+        """With the paths of a file that lies in `folder` made whole."""
+        return replace(
+            self,
+            folder=os.path.normpath(folder.absolute() / self.folder),
+            table=self.table and found_from(folder, self.table),
+            negatives=tuple(found_from(folder, each) for each in self.negatives),
+        )
 
 
 @dataclass(frozen=True)
@@ -68,10 +83,11 @@ def as_sounds(clips: Sequence[Clip]) -> list[Sound]:
 
 @dataclass(frozen=True)
 class Source:
-    """A clip that suggested a suspect, and for a snippet where it is."""
+    """A clip that suggested a suspect, and for a snippet where it is. `digest` is as in an Answer."""
 
     name: str
     where: Region | None = None
+    digest: str = ""
 
 
 @dataclass(frozen=True)
@@ -91,8 +107,9 @@ class Suspect:
 
     @property
     def key(self) -> str:
-        """Marks are stored by it, so it leaves out the bands that regions did not always have."""
-        return digest_of(asdict(self, dict_factory=lambda items: {k: v for k, v in items if "_hz" not in k}))
+        """Names it by what was tested, whatever its wording and its files' names."""
+        sources = [[each.digest or each.name, each.where and each.where.start] for each in self.sources]
+        return digest_of([self.label, self.kind, self.trait, self.sign, sources])
 
 
 @dataclass(frozen=True)
@@ -177,7 +194,7 @@ class Answer:
     `heard` has the audited classes that it says: for a detector, all that fire. A detector's `predicted` is
     the clip's own class if that fires, else the strongest that does, else NONE. `confidence` is the
     probability of `predicted`, or for NONE that of the likeliest audited class being absent.
-    `probability` is that of `label`.
+    `probability` is that of `label`. `digest` names the file's sound, and is empty before version 3.
     """
 
     name: str
@@ -188,6 +205,7 @@ class Answer:
     heard: tuple[str, ...] = ()
     also: tuple[str, ...] = ()
     probability: float | None = None
+    digest: str = ""
 
     @property
     def is_right(self) -> bool:
@@ -250,6 +268,22 @@ class Audit:
     threshold: float | None = None
     mapping: dict[str, str] = field(default_factory=dict)  # as the user gave it, for a retest
     holds_marks: bool = True  # version 1 left them among the pages' choices
+    order: tuple[str, ...] = ()  # of the clips' digests, from which the halves were drawn
+    unanswered: tuple[str, ...] = ()  # the digests of the clips that the model failed on
+    untested: tuple[tuple[str, str], ...] = ()  # the class and kind of each suspect that it failed on
+
+    def __post_init__(self) -> None:
+        if not self.answers or self.seed < 0:
+            raise EarmarkError("An audit needs answers, and a seed of 0 or more.")
+
+    @property
+    def knows_sounds(self) -> bool:
+        """Before version 3, an audit knew its clips only by name."""
+        return bool(self.answers[0].digest)
+
+    @property
+    def reading(self) -> str:
+        return reading_line(self.model, self.threshold)
 
     @property
     def findings(self) -> list[Finding]:
@@ -329,8 +363,8 @@ class _Audits(ResultKind[Audit]):
         audit = super().load(path)
         if not audit.holds_marks:
             audit = audit.with_marks(_marks_among_choices(audit, path.absolute().parent))
-        # The bundled audit names its clips from where it lies.
-        return replace(audit, source=replace(audit.source, folder=str(path.parent / audit.source.folder)))
+        # A baseline and the bundled audit name their clips from where they lie.
+        return replace(audit, source=audit.source.found_from(path.parent))
 
     def store(self, result: Audit, owner: str = LOCAL_OWNER) -> Path:
         """A repeat keeps the marks that the stored audit has."""
@@ -340,9 +374,21 @@ class _Audits(ResultKind[Audit]):
             return super().store(result, owner)
 
 
-def _from_version_1(body: Body, version: int) -> Body:
-    answers = [each | {"heard": [each["predicted"]]} for each in body["answers"]]
-    return body | {"answers": answers, "holds_marks": False}
+def _upgraded(body: Body, version: int) -> Body:
+    if version == 1:
+        answers = [each | {"heard": [each["predicted"]]} for each in body["answers"]]
+        body = body | {"answers": answers, "holds_marks": False}
+    tested = from_plain(body["tested"], list[Finding])
+    keys = {_key_before_version_3(each.suspect): each.suspect.key for each in tested}
+    tested = [replace(each, twin_of=each.twin_of and keys[each.twin_of]) for each in tested]
+    return body | {"tested": to_plain(tested)}
+
+
+def _key_before_version_3(suspect: Suspect) -> str:
+    """A hash of the fields that a suspect had then, its wording among them."""
+    fields = ("label", "kind", "about", "sources", "trait", "sign", "carry_a_trait")
+    kept = {*fields, "name", "where", "start", "end"}
+    return digest_of(asdict(suspect, dict_factory=lambda items: {k: v for k, v in items if k in kept}))
 
 
 @dataclass(frozen=True)
@@ -350,15 +396,25 @@ class _Choices:
     choices: dict[str, Any]
 
 
-AUDITS = _Audits("audit", 2, Audit, "Audit", "audits", upgrade=_from_version_1)
-_EXAMPLE_MARKS = Format("audit-marks", 1, _Choices)
+AUDITS = _Audits("audit", 3, Audit, "Audit", "audits", upgrade=_upgraded)
+_EXAMPLE_MARKS = Format("audit-marks", 2, _Choices)
+
+
+def as_baseline(audit: Audit, folder: Path | None = None) -> bytes:
+    """The audit as a file in `folder` that can be shared: it holds no sounds and no absolute paths."""
+    tested = [replace(each, gallery=(), example=()) for each in audit.tested]
+    document = AUDITS.encode(replace(audit, mistakes=[], tested=tested))
+    return without_absolute_paths(document, [*audit.source.places, Path(audit.model.source).parent], folder)
 
 
 def open_audit(path: Path, owner: str) -> Audit:
     """With its marks. The bundled audit is read-only, so each owner's marks for it have their own file."""
     audit = AUDITS.load(path)
-    if path == RECORDED and (marks := _example_marks(audit, owner)).exists():
-        return audit.with_marks(_EXAMPLE_MARKS.load(marks).choices)
+    if path == RECORDED:
+        for key_of in (_key, _key_before_version_3):
+            if (file := _example_marks(audit, owner, key_of)).exists():
+                marks = _EXAMPLE_MARKS.load(file).choices
+                return audit.with_marks({f.suspect.key: marks.get(key_of(f.suspect)) for f in audit.tested})
     return audit
 
 
@@ -374,8 +430,14 @@ def mark_finding(path: Path, owner: str, key: str, mark: Mark | None) -> None:
         os.utime(path, ns=(made.st_atime_ns, made.st_mtime_ns))  # results are listed by when they were made
 
 
-def _example_marks(audit: Audit, owner: str) -> Path:
-    return AUDITS.folder_of(owner) / "example" / f"{digest_of([f.suspect.key for f in audit.tested])}.json"
+def _key(suspect: Suspect) -> str:
+    return suspect.key
+
+
+def _example_marks(audit: Audit, owner: str, key_of: Callable[[Suspect], str] = _key) -> Path:
+    return (
+        AUDITS.folder_of(owner) / "example" / f"{digest_of([key_of(f.suspect) for f in audit.tested])}.json"
+    )
 
 
 def _marks_among_choices(audit: Audit, folder: Path) -> dict[str, Mark]:
@@ -387,5 +449,5 @@ def _marks_among_choices(audit: Audit, folder: Path) -> dict[str, Mark]:
         each.suspect.key: mark
         for each in audit.tested
         for mark in MARKS
-        if choices.get(f"audit.mark.{each.suspect.key}") == mark.capitalize()
+        if choices.get(f"audit.mark.{_key_before_version_3(each.suspect)}") == mark.capitalize()
     }

@@ -10,8 +10,10 @@ from typing import Any, TypeVar
 import numpy as np
 
 from ...audio.clip import Clip
+from ...audio.codec import load_audio
 from ...audio.regions import Region
 from ...corpora.clip_folder import ClipFolder, Listed
+from ...corpora.sounds import clip_notes
 from ...errors import EarmarkError
 from ...explain.explainer import seconds_per_query
 from ...explain.explanation import tables_folder
@@ -19,13 +21,14 @@ from ...models.classifier import Classifier
 from ...models.target import kind_of
 from ...progress import Counting, Progress
 from ...requests import Context
-from ...storage.documents import Cache
+from ...storage.documents import Cache, to_plain
 from ...storage.files import digest_of
 from ...tables.sheet import first_few
 from ...units import Failed, Unit, Work, run_units, unless_hopeless
 from ..baseline import marks_from
+from ..reading import reading_differences
 from .accuracy import misreading_warnings
-from .classes import LEFT_OUT, LONGEST_SECONDS, AuditedModel, Matching, heard_clip, match_classes
+from .classes import LEFT_OUT, LONGEST_SECONDS, AuditedModel, Matching, heard_clip, match_classes, start_of
 from .contrast import Contrast
 from .general import GENERAL, general_suspects
 from .halves import FEWEST, Halves, Member, keeping_apart, own_and_others, split_in_halves
@@ -33,7 +36,7 @@ from .interventions import SECONDS_KEPT, clips_needed, confirm
 from .pairs import MOST_PAIRS
 from .parts import Parts
 from .request import AuditPlan, AuditRequest
-from .result import AUDITS, NONE, Answer, Audit, Finding, Source, Suspect, as_sounds
+from .result import AUDITS, NONE, SNIPPET, Answer, Audit, Finding, Source, Suspect, as_sounds
 from .snippets import EXPLAINED, USUAL_CLIPS, queries_for, snippet_suspects, snippets_in, to_explain
 from .suspicion import places_in
 from .traits import MEASURED, TRAITS, trait_suspects
@@ -65,15 +68,12 @@ def run_audit(
     earlier: Audit | None,
     baseline: Audit | None,
 ) -> Audit:
-    folder, threshold = Path(request.source.folder), request.threshold
-    outputs = _outputs_of(model, folder, listed.clips)
-    if threshold is None and (before := earlier or baseline) and kind_of(model.spec, outputs) == "detector":
-        threshold = before.threshold
-    matching = _matched(replace(request, threshold=threshold), model, outputs, listed)
+    folder = Path(request.source.folder)
+    matching = _matched(request, model, _outputs_of(model, folder, listed.clips), listed)
     model = replace(model, spec=matching.model)
     clip = lru_cache(_CLIPS_IN_MEMORY)(partial(heard_clip, model, folder))
-    audited = AuditedModel(model, matching.targets(threshold), clip)
-    run = _Run(audited, request.seed, context, dict(listed.skipped))
+    audited = AuditedModel(model, matching.targets(request.threshold), clip)
+    run = _Run(audited, folder, request.seed, context, dict(listed.skipped))
     answers, members = run.check(run.relabelled(listed.clips, matching))
     run.notes[:0] = [
         *misreading_warnings(audited, folder, answers),
@@ -81,16 +81,14 @@ def run_audit(
         *listed.notes,
         *matching.notes,
     ]
+    members = _in_order_of_sound(members, run.digests, earlier or baseline)
     halves = split_in_halves(members, np.random.default_rng(run.seed))
     if earlier:
-        used = [
-            source.name
-            for each in earlier.findings
-            if each.suspect.trait not in GENERAL
-            for source in each.suspect.sources
-        ]
-        halves = keeping_apart(members, used, halves)
-    tested = run.retest(earlier.findings, halves, members) if earlier else run.search(halves)
+        tested = run.retest(earlier.findings, halves, members)
+        if reading_differences(earlier.model, earlier.threshold, model.spec, audited.threshold):
+            run.notes.append(f"The earlier effects are of a model that was read otherwise. {earlier.reading}")
+    else:
+        tested = run.search(halves)
     if halves.testable and not halves.speakers_apart and len({each.speaker for each in members} - {""}) > 1:
         run.notes.append(
             "Some classes have too few speakers to keep apart, so the tests share speakers with the search."
@@ -109,6 +107,9 @@ def run_audit(
         notes=list(dict.fromkeys(run.notes)),
         threshold=audited.threshold,
         mapping=request.mapping,
+        order=tuple(run.digests[each.name] for each in members),
+        unanswered=tuple(digest for name, digest in run.digests.items() if name in run.skipped),
+        untested=tuple(sorted(run.untested)),
     )
     surest = (clip(each.name) for each in audit.wrong[:_MISTAKES_KEPT])
     sounds = [as_sounds([replace(each, samples=each.between(0, SECONDS_KEPT))])[0] for each in surest]
@@ -144,6 +145,16 @@ def plan_audit(request: AuditRequest, model: Classifier, listed: ClipFolder) -> 
     return replace(plan, seconds=_on_first_usable(seconds, model, folder, used))
 
 
+def _in_order_of_sound(members: list[Member], digests: dict[str, str], before: Audit | None) -> list[Member]:
+    """The order of an audit from `before` comes first, so that the same clips fall in the same halves."""
+    order = (before.order or [digests.get(each.name, "") for each in before.answers]) if before else []
+    places = {digest: place for place, digest in reversed(list(enumerate(order)))}
+    return sorted(
+        members,
+        key=lambda each: (places.get(d := digests[each.name], len(order)), d, each.label, each.speaker),
+    )
+
+
 def _matched(request: AuditRequest, model: Classifier, outputs: int, listed: ClipFolder) -> Matching:
     labels = sorted({each.label for each in listed.clips})
     return match_classes(
@@ -171,10 +182,14 @@ def _on_first_usable(
 @dataclass
 class _Run:
     audited: AuditedModel
+    folder: Path
     seed: int
     context: Context
     skipped: dict[str, str]
     notes: list[str] = field(default_factory=list)
+    digests: dict[str, str] = field(default_factory=dict)  # of each file's whole sound, by its name
+    noticed: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    untested: set[tuple[str, str]] = field(default_factory=set)
 
     def relabelled(self, listed: Sequence[Listed], matching: Matching) -> list[Listed]:
         """The clips that are audited, with the model's names for their classes."""
@@ -218,7 +233,8 @@ class _Run:
                 if isinstance(row, str):
                     self.skipped[each.name] = row
                     continue
-                answers.append(audited.answer(each, outputs := np.array(row)))
+                answer = audited.answer(each, outputs := np.array(row))
+                answers.append(replace(answer, digest=self.digests[each.name]))
                 scores = {label: float(target.score(outputs)) for label, target in audited.targets.items()}
                 members.append(
                     Member(each.name, digest, each.label, each.speaker, scores, places_in(each.metadata))
@@ -227,6 +243,7 @@ class _Run:
         if {each.label for each in answers} <= {NONE}:
             reason = next(self.skipped[each.name] for each in listed if each.label != NONE)
             raise EarmarkError(f"No clip{' of a class' * bool(answers)} could be scored. {reason}")
+        self.notes += clip_notes(self.noticed)
         if long:
             self.notes.append(
                 f"Only the first {LONGEST_SECONDS} s of a clip are heard, which {long:,} reach."
@@ -249,12 +266,21 @@ class _Run:
     def retest(self, earlier: Sequence[Finding], halves: Halves, members: Sequence[Member]) -> list[Finding]:
         """A finding for each earlier one. One that cannot be tested now has no tests."""
         labels = {each.name: each.label for each in members if each.label != NONE}
-        if gone := [s.name for each in earlier for s in each.suspect.sources if s.name not in labels]:
-            raise EarmarkError(
-                f"A retest needs the clips and classes of the first audit, and {gone[0]} is missing."
-            )
+        names = {self.digests[name]: name for name in labels}
+        names |= {self.digests[each.name]: each.name for each in halves.everyone if each.name in labels}
+
+        def found_again(source: Source) -> Source:
+            if (name := names.get(source.digest or self.digests.get(source.name, ""))) is None:
+                raise EarmarkError(
+                    f"A retest needs the clips and classes of the first audit, and {source.name} is missing."
+                )
+            return Source(name, source.where, self.digests[name])
+
+        suspects = [replace(f.suspect, sources=tuple(map(found_again, f.suspect.sources))) for f in earlier]
         # This model may have another name for the class.
-        suspects = [replace(each.suspect, label=labels[each.suspect.sources[0].name]) for each in earlier]
+        suspects = [replace(each, label=labels[each.sources[0].name]) for each in suspects]
+        used = [source.name for each in suspects if each.trait not in GENERAL for source in each.sources]
+        halves = keeping_apart(members, used, halves)
         testable, comparable = halves.testable, halves.comparable
         possible = [
             each for each in suspects if each.label in (comparable if each.trait in GENERAL else testable)
@@ -309,15 +335,23 @@ class _Run:
             for label, name in sample
         )
         sources: dict[str, list[Source]] = {label: [] for label in halves.testable}
+        failed = set()
         for (label, name), regions in self._each(sample, units, "Explaining a sample of each class"):
             if isinstance(regions, Failed):
                 self._note("Some clips could not be explained.", regions)
+                failed.add(label)
             else:
                 sources[label] += [Source(name, each) for each in regions]
         for label, found in sources.items():
+            if len(found) < 2 and label in failed:
+                self.untested.add((label, SNIPPET))
             yield from snippet_suspects(audited, found, half, label)
 
     def _test(self, suspects: Sequence[Suspect], halves: Halves, stage: str) -> list[Finding]:
+        suspects = [
+            replace(each, sources=tuple(replace(s, digest=self.digests[s.name]) for s in each.sources))
+            for each in suspects
+        ]
         around = cache(lambda label: halves.around(label, USUAL_CLIPS))
 
         def unit(suspect: Suspect) -> Unit[Finding]:
@@ -327,7 +361,7 @@ class _Run:
             ]
             return self._unit(
                 _TESTS,
-                [suspect.key, self.audited.targets[suspect.label].index, clips, self.seed, _METHOD],
+                [to_plain(suspect), self.audited.targets[suspect.label].index, clips, self.seed, _METHOD],
                 partial(confirm, suspect, self.audited.holding(clips_needed(suspect, few)), few, self.seed),
             )
 
@@ -336,6 +370,7 @@ class _Run:
         for suspect, found in self._each(suspects, units, stage):
             if isinstance(found, Failed):
                 self._note(f"A suspect ({suspect.kind}) could not be tested.", found)
+                self.untested.add((suspect.label, suspect.kind))
             else:
                 findings.append(found)
         return findings
@@ -343,7 +378,11 @@ class _Run:
     def _readable(self, listed: Sequence[Listed]) -> Iterable[tuple[Listed, Clip]]:
         for each in listed:
             try:
-                yield each, self.audited.clip(each.name)
+                whole = load_audio(self.folder / each.name)
+                self.digests[each.name] = whole.digest
+                clip = start_of(whole, each.name).at_rate(self.audited.model.sample_rate)
+                self.noticed[each.name] = clip.notes
+                yield each, self.audited.model.heard(clip)
             except EarmarkError as error:
                 self.skipped[each.name] = str(error)
 

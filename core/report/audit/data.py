@@ -3,11 +3,12 @@
 from collections.abc import Callable
 from dataclasses import asdict
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from ...audit.data.result import DATA_AUDITS, DataAudit, Giveaway
+from ...audit.data.result import DataAudit, Giveaway, as_baseline
 from ...audit.model.halves import FEWEST
 from ...tables.sheet import first_few
 from ..explanation.player import data_url
@@ -152,7 +153,12 @@ def as_html(audit: DataAudit) -> bytes:
     return render("audit/data.html", audit=audit, tiles=tiles, skipped=audit.skipped, **helpers).encode()
 
 
-EXPORTS: dict[str, Callable[[DataAudit], bytes]] = {".html": as_html, ".json": DATA_AUDITS.encode}
+def export(audit: DataAudit, path: Path) -> bytes:
+    """The report, or for a `.json` file the baseline."""
+    return as_html(audit) if path.suffix.lower() == ".html" else as_baseline(audit, path.parent)
+
+
+EXPORTS: dict[str, Callable[[DataAudit], bytes]] = {".html": as_html, ".json": as_baseline}
 
 
 def _counted(count: int, one: str, many: str) -> str:

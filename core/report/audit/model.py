@@ -6,6 +6,7 @@ A finding says what the model relies on, and why that is suspicious if it is. On
 from collections.abc import Callable, Mapping
 from dataclasses import asdict
 from functools import partial
+from pathlib import Path
 from typing import Any, TypeVar
 
 import pandas as pd
@@ -14,7 +15,6 @@ from ...audit.model.accuracy import accuracy_of, breakdown, columns_of, confusio
 from ...audit.model.halves import FEWEST
 from ...audit.model.result import (
     ALONE,
-    AUDITS,
     BACKGROUND,
     EDGES,
     NONE,
@@ -27,6 +27,7 @@ from ...audit.model.result import (
     Band,
     Finding,
     Test,
+    as_baseline,
 )
 from ...audit.model.spectra import in_hertz
 from ...models.target import percent
@@ -305,7 +306,7 @@ def summary(audit: Audit) -> dict[str, Any]:
         "unconfirmed": [finding_row(each) for each in audit.tested if not each.confirmed],
         "verdict": headline(audit) + f". {_NOTHING_NEW}" * audit.is_retest,
         "retest": audit.is_retest,
-        "reading": audit.model.reading,
+        "reading": audit.reading,
         "clips": len(answers),
         "accuracy": audit.accuracy,
         "threshold": audit.threshold,
@@ -323,7 +324,7 @@ def summary(audit: Audit) -> dict[str, Any]:
 
 def as_lines(audit: Audit) -> list[str]:
     """What the command prints for people."""
-    lines = [audit.model.reading, accuracy_line(audit), "", class_table(audit).to_string(index=False), ""]
+    lines = [audit.reading, accuracy_line(audit), "", class_table(audit).to_string(index=False), ""]
     lines += [confusion_caption(audit), confusion(audit.answers).to_string()]
     for column in columns_of(audit.answers):
         worst = breakdown(audit.answers, column)[0]
@@ -349,7 +350,12 @@ def as_html(audit: Audit) -> bytes:
     ).encode()
 
 
-EXPORTS: dict[str, Callable[[Audit], bytes]] = {".html": as_html, ".json": AUDITS.encode}
+def export(audit: Audit, path: Path) -> bytes:
+    """The report, or for a `.json` file the baseline."""
+    return as_html(audit) if path.suffix.lower() == ".html" else as_baseline(audit, path.parent)
+
+
+EXPORTS: dict[str, Callable[[Audit], bytes]] = {".html": as_html, ".json": as_baseline}
 
 
 def _worded(wordings: Mapping[tuple[str, str], T], test: Test, finding: Finding) -> T:

@@ -168,6 +168,8 @@ def summary(stress: Stress) -> dict[str, Any]:
     wrong = wrong_untouched(stress.clips)
     return {
         "model": stress.model.source,
+        "reading": stress.reading,
+        "threshold": stress.fires_at,
         "clips": len(stress.clips),
         "seed": stress.seed,
         "verdict": f"{headline(stress)}. {support(stress)}".strip(),
@@ -185,7 +187,7 @@ def as_lines(stress: Stress) -> list[str]:
         for each in worst_of_each_edit(stress)
         if each.flipped.clips and not each.flipped.count
     ]
-    lines = [f"{headline(stress)}.", support(stress)]
+    lines = [stress.reading, f"{headline(stress)}.", support(stress)]
     if len(table):
         lines += ["", table.drop(columns="Edit").to_string(index=False)]
         lines += [f"No clip flips under {', '.join(steady)}."] * bool(steady)

@@ -1,49 +1,31 @@
-"""The files that a stress test of either kind is saved as, and the way back from JSON."""
+"""The files that a stress test of either kind is saved as."""
 
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from functools import partial
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from tempfile import TemporaryDirectory
 
 from ...comparison import Comparison
 from ...errors import EarmarkError
-from ...storage.documents import ResultKind
-from ...storage.files import read_bytes, write_atomic
+from ...storage.files import write_atomic
+from ...stress.files import AnyStress, as_baseline
 from ...stress.request import StressPlan
-from ...stress.result import STRESSES, Stress
-from ...stress.speech import SET_BASELINE
-from ...stress.speech_result import SPEECH_STRESSES, SpeechStress
+from ...stress.result import Stress
+from ...stress.speech_result import SpeechStress
 from ..explanation.player import data_url
 from ..page import render
 from ..palette import GREY, translucent
 from ..script import table_csv
+from ..speech_exports import export_for
 from ..tiles import Tile, tiles_html
 from ..wording import rough_duration
 from . import classifier, recognizer
 from .figures import curves_figure
 
-AnyStress = Stress | SpeechStress
-
 _PLAYED_AN_EDIT = 2
 _CLEAR = "rgba(0,0,0,0)"
-
-
-def kind_of(stress: AnyStress) -> ResultKind[Any]:
-    return STRESSES if isinstance(stress, Stress) else SPEECH_STRESSES
-
-
-def load_stress(path: Path) -> AnyStress:
-    """Opens a classifier's or a recognizer's test. For a regression set's folder, it opens its baseline."""
-    path = path / SET_BASELINE if path.is_dir() else path
-    data = read_bytes(path)
-    if b'"format"' not in data[:100] and b'"conditions"' in data:
-        raise EarmarkError(
-            f"{path} is what --json prints. A baseline is saved with --out, as in --out old.json."
-        )
-    kind = SPEECH_STRESSES if f"earmark.{SPEECH_STRESSES.name}".encode() in data else STRESSES
-    return kind.decode(data, name=str(path))
 
 
 def cost_line(plan: StressPlan) -> str:
@@ -53,9 +35,19 @@ def cost_line(plan: StressPlan) -> str:
 
 
 def save_regression_set(stress: SpeechStress, folder: Path) -> None:
+    """The set is written beside `folder`, and takes its place only when it is whole."""
     check_set_folder(folder)
-    for name, data in recognizer.regression_set(stress):
-        write_atomic(folder / name, data)
+    folder = folder.resolve()
+    try:
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        with TemporaryDirectory(prefix=".draft-", dir=folder.parent) as drafts:
+            for name, data in recognizer.regression_set(stress, folder):
+                write_atomic(Path(drafts, "set", name), data)
+            with suppress(FileNotFoundError):
+                folder.rmdir()
+            Path(drafts, "set").rename(folder)
+    except OSError as error:
+        raise EarmarkError(f"Cannot write {folder}: {error.strerror}.") from error
 
 
 def check_set_folder(folder: Path) -> None:
@@ -116,6 +108,15 @@ def as_html(stress: AnyStress, comparison: Comparison | None = None) -> bytes:
 
 EXPORTS: dict[str, Callable[[AnyStress], bytes]] = {
     ".html": as_html,
-    ".json": lambda stress: kind_of(stress).encode(stress),
+    ".json": as_baseline,
     ".csv": as_csv,
 }
+
+
+def export(stress: AnyStress, path: Path, comparison: Comparison | None = None) -> bytes:
+    """What a file of this name holds."""
+    placed = {
+        ".html": partial(as_html, comparison=comparison),
+        ".json": partial(as_baseline, folder=path.parent),
+    }
+    return export_for(path, EXPORTS | placed)(stress)

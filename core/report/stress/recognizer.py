@@ -5,6 +5,7 @@ import re
 import zipfile
 from collections.abc import Iterator
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -13,9 +14,10 @@ import pandas as pd
 from ...audio.codec import encode_audio
 from ...errors import EarmarkError
 from ...stats import ratio_interval
+from ...stress.files import as_baseline
 from ...stress.result import sound_key
 from ...stress.speech import SET_BASELINE, SET_TABLE
-from ...stress.speech_result import SPEECH_STRESSES, Case, Errors, Rate, SpeechStress
+from ...stress.speech_result import Case, Errors, Rate, SpeechStress
 from ..script import table_csv
 from ..tiles import Said, Tile
 from .figures import Point, Series
@@ -220,6 +222,7 @@ def summary(stress: SpeechStress) -> dict[str, Any]:
         "seed": stress.seed,
         "normalizer": stress.normalizer,
         "share_tried": stress.share or 1.0,
+        "reading": stress.reading,
         "verdict": f"{headline(stress)}. {support(stress)}".strip(),
         "conditions": condition_rows(stress),
         "second": of(1) if len(stress.heard) > 1 else None,
@@ -229,6 +232,7 @@ def summary(stress: SpeechStress) -> dict[str, Any]:
 def as_lines(stress: SpeechStress) -> list[str]:
     table = condition_table(stress).drop(columns="Edit")
     lines = [
+        stress.reading,
         f"{headline(stress)}.",
         support(stress),
         "",
@@ -266,7 +270,7 @@ def failure_tiles(stress: SpeechStress, case: Case) -> list[Tile]:
     ]
 
 
-def regression_set(stress: SpeechStress) -> Iterator[tuple[str, bytes]]:
+def regression_set(stress: SpeechStress, folder: Path | None = None) -> Iterator[tuple[str, bytes]]:
     """The first recognizer's failures as files by name: enough to replay, hear and train on."""
     if not (failures := stress.errors[0].failures):
         raise EarmarkError("No word broke, so there is no regression set to save.")
@@ -305,12 +309,15 @@ def regression_set(stress: SpeechStress) -> Iterator[tuple[str, bytes]]:
     ]
     baseline = replace(
         stress,
-        recordings=[replace(stress.recordings[row], name=listed[at][0]) for row, at in rows.items()],
+        recordings=[
+            replace(stress.recordings[row], name=listed[at][0], file=f"./{listed[at][2]}", offset=None)
+            for row, at in rows.items()
+        ],
         heard=[replace(heard, clean=[heard.clean[row] for row in rows], edited=edited)],
         cases=tuple(replace(each, row=rows[each.row]) for each in failures),
         notes=[],
     )
-    yield SET_BASELINE, SPEECH_STRESSES.encode(baseline)
+    yield SET_BASELINE, as_baseline(baseline, folder)
 
 
 def regression_zip(stress: SpeechStress) -> bytes:

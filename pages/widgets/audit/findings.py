@@ -138,7 +138,7 @@ def _check(audit: Audit) -> None:
         _mistakes(audit, wrong[:_MISTAKES_LISTED])
         if len(wrong) > _MISTAKES_LISTED:
             st.caption(f"These are {_MISTAKES_LISTED} of {len(wrong):,}. The JSON has every clip's answer.")
-    st.caption(for_markdown(audit.model.reading))
+    st.caption(for_markdown(audit.reading))
 
 
 def _breakdown(audit: Audit) -> None:

@@ -16,10 +16,11 @@ from core.models.recognizer import SUGGESTED_RECOGNIZERS
 from core.models.target import USUAL_THRESHOLD
 from core.recognition.sources import Source
 from core.report.escape import for_markdown
-from core.report.stress.exports import AnyStress, cost_line
+from core.report.stress.exports import cost_line
 from core.storage.files import digest_of
 from core.storage.workspace import ASSETS
 from core.stress.conditions import EditChoice
+from core.stress.files import AnyStress
 from core.stress.request import PlanStress, StressPlan, StressRequest, files_as_entries
 from core.stress.result import Stress
 from core.stress.speech import SPEECH_EDITS, PlanSpeechStress, SpeechStressRequest, chosen_normalizer

@@ -10,10 +10,11 @@ import streamlit as st
 from core.jobs.inventory import numbered, saved_at, title_of
 from core.report.escape import for_markdown
 from core.report.stress import classifier, recognizer
-from core.report.stress.exports import EXPORTS, AnyStress, kind_of, load_stress
+from core.report.stress.exports import EXPORTS
 from core.report.stress.figures import Series, bars_figure, curves_figure, paired_series
 from core.report.tiles import Tile
 from core.stress.baseline import compare, pair_up
+from core.stress.files import AnyStress, kind_of, load_stress
 from core.stress.request import StressRequest
 from core.stress.result import HEADING, RECORDED, STRESSES, Stress, mark_expected
 from core.stress.speech import SpeechStressRequest
@@ -93,6 +94,7 @@ def _show(stress: AnyStress, path: Path, stored: Sequence[Path]) -> None:
             with tab, showing_errors():
                 show()
     show_warnings(stress.notes)
+    st.caption(for_markdown(stress.reading))
     if isinstance(stress, Stress) and stress.skipped:
         with st.expander(f"Skipped: {len(stress.skipped):,}"):
             st.dataframe(pd.DataFrame(stress.skipped.items(), columns=["File", "Why"]), hide_index=True)

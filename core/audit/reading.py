@@ -1,0 +1,49 @@
+"""How a model was read for an audit or a stress test, and whether two readings can be compared."""
+
+from typing import Any
+
+from ..models.spec import ModelSpec
+
+
+def reading_line(model: ModelSpec, threshold: float | None) -> str:
+    """`threshold` is None for a model whose top class is its answer."""
+    answer = "Its top class is its answer." if threshold is None else f"Its threshold is {threshold:g}."
+    return f"{model.reading} {answer}"
+
+
+def reading_differences(
+    old: ModelSpec, old_threshold: float | None, new: ModelSpec, new_threshold: float | None
+) -> list[str]:
+    """A sentence for each option that differs, with the step that mends it."""
+    before, after = _options(old, old_threshold), _options(new, new_threshold)
+    if old.fingerprint and old.fingerprint == new.fingerprint:
+        # Another model may name its output differently, or give logits, and still mean the same.
+        for options, model in ((before, old), (after, new)):
+            options["output"] = model.output
+            options["scores"] = "probabilities" if model.probabilities else "logits"
+    sentences = []
+    for name, was in before.items():
+        if was != (now := after[name]):
+            flag = f"--{was}" if name == "scores" else f"--{name.replace(' ', '-')} {_shown(was)}"
+            sentences.append(
+                f"The baseline was read with {name} {_shown(was)}, and this run with {_shown(now)}. "
+                f"Make a new baseline{f', or pass {flag}' * (was is not None)}."
+            )
+    return sentences
+
+
+def _options(model: ModelSpec, threshold: float | None) -> dict[str, Any]:
+    return {
+        "threshold": threshold,
+        "pooling": model.pooling or "mean",  # which a result that names none was made with
+        "sample rate": model.sample_rate,
+        "activation": model.activation,
+        "max seconds": model.max_seconds,
+        "window seconds": model.window_seconds,
+        "hop seconds": model.hop_seconds,
+        "padding": model.padding,
+    }
+
+
+def _shown(value: Any) -> str:
+    return "none" if value is None else str(value)
