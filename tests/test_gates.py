@@ -162,7 +162,7 @@ def test_stress_fails_under_other_noise(clips, tmp_path):
     assert "other noise" in said(stress(clips, sturdy, baseline=old).compare(old))
 
 
-@pytest.mark.parametrize("command", [("stress", "--edit", "gain=6"), ("audit",)])
+@pytest.mark.parametrize("command", [("stress", "--edit", "gain=6"), ("audit", "--negatives", "low")])
 @pytest.mark.parametrize(
     ("before", "after", "step"),
     [

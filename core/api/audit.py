@@ -26,8 +26,9 @@ from ..models.classifier import Classifier
 from ..models.loading import load_model
 from ..progress import Progress, no_progress
 from ..report.audit import data as data_report
-from ..report.audit.model import EXPORTS, as_html, finding_row
+from ..report.audit.model import EXPORTS, as_html, export, finding_row
 from ..requests import Context
+from ..storage.exports import write_export
 from ..storage.files import digest_of, write_atomic
 from ..storage.workspace import LOCAL_OWNER
 from ..tables.sheet import plain_name

@@ -137,8 +137,8 @@ def edited_again(clip: Clip, condition: Condition, noise: Sequence[str], seed: i
     """Applies a stored test's built-in edit again, which gives the very audio that its model heard."""
     if condition.is_own:
         raise EarmarkError(
-            f"“{condition.edit}” is a Python edit, which only the command can run. The test kept the "
-            "sound of its first few failures, and this is not one of them."
+            f"“{condition.edit}” is a Python edit, which only the command can run. The test in the "
+            "workspace keeps the sound of its first few failures, and a baseline keeps none."
         )
     edit = own_noise(_noises(noise)) if noise and condition.edit == "noise" else EDITS[condition.edit]
     return edit(clip, condition.level, seed)

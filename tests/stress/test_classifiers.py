@@ -236,7 +236,8 @@ def test_a_model_that_crashes_on_some_clips_fails_the_gate(clips):
         "New, fails: untouched clips that get no answer, 0% → 50%."
     ]
     shutil.rmtree(clips / "high")
-    assert not stress(clips, sturdy, baseline=old).compare(old).fails
+    without = stress(clips, sturdy, baseline=old).compare(old)
+    assert not without.changes and "0 of the baseline's 6 clips of “high”" in without.obstacles[0]
 
 
 def test_a_change_that_got_no_answer_is_not_called_harmless(clips):
@@ -255,7 +256,7 @@ def test_copies_and_silent_clips_are_named_and_copies_count_once_in_the_gate():
     assert all(
         part in " ".join(new.notes) for part in ("5 of the 7 clips are exact", "1 of the 7 clips are silent")
     )
-    assert not new.compare(old).fails
+    assert not new.compare(old).changes and "under 5 different clips" in new.compare(old).obstacles[0]
 
 
 def test_a_glaring_loss_in_a_tiny_test_fails_unless_the_models_differ_both_ways():
