@@ -85,7 +85,8 @@ class DataAudit(data_result.DataAudit):
     @classmethod
     def load(cls, path: str | Path) -> Self:
         """Open a `.json` file that `save` or the `audit` command wrote."""
-        return cls(**vars(data_result.DATA_AUDITS.load(Path(path))))
+        audit = data_result.DATA_AUDITS.load(Path(path))
+        return cls(**vars(audit) | {"source": audit.source.found_from(Path(path).parent)})
 
     def to_frame(self) -> pd.DataFrame:
         """The findings, best first: `label`, `kind`, `about`, `auc`, and what `shuffled` labels reach."""

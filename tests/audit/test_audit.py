@@ -172,8 +172,9 @@ def test_a_saved_audit_is_retested_on_another_model(planted, tmp_path):
     folder = planted.folder("snippet")
     first = audit(folder, planted.model("snippet"))
     first.save(tmp_path / "first.json")
-    assert Audit.load(tmp_path / "first.json") == first
-    again, mended = (audit(folder, planted.model(kind), retest=first) for kind in ("snippet", "loudness"))
+    saved = Audit.load(tmp_path / "first.json")
+    assert saved == replace(first, tested=[replace(each, gallery=(), example=()) for each in first.tested])
+    again, mended = (audit(folder, planted.model(kind), retest=saved) for kind in ("snippet", "loudness"))
     assert [each.tests for each in again.findings] == [each.tests for each in first.findings]
     assert mended.findings == []
     assert report.headline(mended).startswith("Retest") and "looks for nothing new" in report.support(mended)

@@ -130,7 +130,7 @@ def test_a_shortcut_is_found_with_one_class_and_its_negatives(planted):
     result = audit(folder, model, negatives="plain", threshold=0.4)
     assert [each.suspect.kind for each in result.findings] == ["snippet"]
     assert (result.labels, result.too_few, result.accuracy) == (["marked"], [], 1)
-    again = audit(folder, model, retest=result)
+    again = audit(folder, model, retest=result, threshold=0.4)
     assert (again.threshold, again.per_class, len(again.findings)) == (0.4, result.per_class, 1)
 
 

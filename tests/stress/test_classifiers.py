@@ -110,7 +110,7 @@ def test_a_python_edit_runs_from_the_command_and_its_flips_can_be_heard_without_
     assert "only a command can name" in earmark(*command, "--baseline", tmp_path / "old.json").err
     file.write_text(OWN_EDIT.replace("/ level", "* level"))
     assert not earmark(*command, "--edit", f"{file}:hush").json()["conditions"][0]["flips"]
-    result = Stress.load(tmp_path / "old.json")
+    result = Stress.load(run.json()["file"])
     assert result.before_and_after(*result.flips([1])[0])[1].samples.max() == pytest.approx(0.025, abs=1e-3)
 
 
