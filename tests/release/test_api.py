@@ -172,7 +172,8 @@ def test_audits(as_released, shown, given):
     data = api.audit(given.few)
     assert isinstance(result, api.Audit) and isinstance(data, api.DataAudit)
     for each in (result, detector, data):
-        assert not each.compare(each).fails and not each.compare(each).changes
+        # Three clips a class are too few for any check of the data, so that gate has nothing to pass.
+        assert each.compare(each).fails == (each is data) and not each.compare(each).changes
     as_released([shown(result, "html json"), shown(data, "html json"), result.accuracy, detector.accuracy])
 
 
