@@ -16,6 +16,7 @@ from typing import Annotated
 import numpy as np
 import typer
 
+from core.ask.asker import Asker
 from core.benchmark.mixing import render
 from core.benchmark.plan import Plan
 from core.benchmark.request import BenchmarkRequest
@@ -26,8 +27,8 @@ from core.benchmark.tasks import RECORDED_RUNS, build
 from core.cli.output import progress_bar
 from core.corpora.local import Corpora
 from core.explain.explanation import Explanation
-from core.explain.querying import Querier
 from core.explain.settings import AUTO
+from core.explain.task import Task
 from core.models.sources import short_name
 from core.models.spec import ModelSpec
 from core.models.target import TargetChoice
@@ -82,7 +83,7 @@ def with_curves_kept(run: Run, plan: Plan) -> Run:
         scores = []
         for fill in plan.fills:
             settings = plan.settings("rf", fill, noise_std)
-            scorer = Scorer(labelled, Querier(labelled.clip, material.model, settings), settings)
+            scorer = Scorer(labelled, Task(labelled.clip, Asker(material.model), settings))
             curves = {each.settings.method: each.importance for each in kept if each.settings.fill == fill}
             curves |= {"loudness": np.array(stored.loudness), "random": chance}
             scores += [

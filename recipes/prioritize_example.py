@@ -15,9 +15,9 @@ import pandas as pd
 import soundfile
 from scipy import signal
 
+from core.ask.asker import Asker, transcripts_folder
 from core.audio.codec import load_audio
-from core.models.hub_recognizers import load_hub_recognizer
-from core.models.transcripts import cached_transcript
+from core.models.recognizer import load_recognizer
 from core.storage.files import write_atomic
 from core.storage.workspace import ASSETS
 from core.synthesis.speech import VOICES, speak
@@ -77,8 +77,11 @@ def main() -> None:
     takes = pd.DataFrame(map(record, sentences["id"], sentences["text"]))
     table = sentences[["id", "topic"]].join(takes).assign(reference=sentences["text"])
     for name in RECOGNIZERS:
-        recognizer = load_hub_recognizer(name)
-        heard = [cached_transcript(recognizer, load_audio(audio_path(each))) for each in table["id"]]
+        recognizer = load_recognizer(name)
+        heard = [
+            Asker(recognizer, transcripts_folder()).answer(load_audio(audio_path(each))).text
+            for each in table["id"]
+        ]
         table.assign(hypothesis=heard).to_csv(FOLDER / f"{Path(name).name}.csv", index=False)
     first = pd.read_csv(FOLDER / f"{Path(RECOGNIZERS[0]).name}.csv", dtype=str, keep_default_na=False)
     seed = first.sample(SEED_SENTENCES, random_state=0).sort_index()

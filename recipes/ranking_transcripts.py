@@ -10,10 +10,10 @@ from pathlib import Path
 import pandas as pd
 import typer
 
+from core.ask.asker import Asker, transcripts_folder
 from core.audio.codec import load_audio
 from core.corpora.layouts import utterances
 from core.models.recognizer import load_recognizer
-from core.models.transcripts import cached_transcript
 
 SPLITS = ("dev-other", "test-other")  # neither recognizer was tuned on them
 RECOGNIZERS = ("facebook/wav2vec2-base-960h", "openai/whisper-tiny")
@@ -28,7 +28,12 @@ def main(librispeech: Path, tables: Path) -> None:
         for each in (each for split in SPLITS for each in utterances(librispeech / split)):
             clip = load_audio(each.path)
             rows.append(
-                (each.path.stem, round(clip.seconds, 2), each.text, cached_transcript(recognizer, clip))
+                (
+                    each.path.stem,
+                    round(clip.seconds, 2),
+                    each.text,
+                    Asker(recognizer, transcripts_folder()).answer(clip).text,
+                )
             )
         pd.DataFrame(rows, columns=["id", "duration", "reference", "hypothesis"]).to_csv(table, index=False)
 

@@ -13,6 +13,7 @@ from core.explain.settings import FILLS, PAPER_METHODS
 from core.models.identity import fingerprint
 from core.storage.workspace import ASSETS
 from core.synthesis.drums import drum_sequence, synthesize_kit
+from tests.asking import logits_of
 
 
 def kicks_or_words(demo):
@@ -31,7 +32,7 @@ def test_drums_counts_kicks_that_it_never_heard():
     rng, model = np.random.default_rng(1234), load_model("drums")
     kit, counts = synthesize_kit(60, rng), np.arange(240) % 6
     assert (
-        np.mean([model.logits(drum_sequence(kit, count, rng)[0]).argmax() == count for count in counts])
+        np.mean([logits_of(model, drum_sequence(kit, count, rng)[0]).argmax() == count for count in counts])
         >= 0.95
     )
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from core.audio.clip import Clip
-from core.edits import EDITS, Edit, own_noise
+from core.edits.effects import EDITS, Edit, own_noise
 from core.errors import EarmarkError
 
 RATE = 16_000

@@ -8,6 +8,7 @@ import soundfile
 from core.api import load_audio, load_model
 from core.models.identity import recorded_files
 from core.models.target import values
+from tests.asking import logits_of, timeline_of
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
 WORDS = ("alexa", "jarvis", "computer")
@@ -36,7 +37,7 @@ def test_the_openwakeword_example_gives_what_a_fresh_detector_does(earmark, corp
         fresh = openwakeword.Model([openwakeword.models[word]["model_path"] for word in model.labels])
         steps = fresh.predict_clip(soundfile.read(path, dtype="int16")[0])
         expected = [max(step[f"{word}_v0.1"] for step in steps) for word in model.labels]
-        assert values(model.spec, model.logits(load_audio(path))) == pytest.approx(expected, abs=1e-4)
+        assert values(model.spec, logits_of(model, load_audio(path))) == pytest.approx(expected, abs=1e-4)
     result = earmark("explain", paths[0], "--model", source, "--segment-seconds", 1, "--json").json()
     assert (result["target"], result["probability"] > 0.5) == ("alexa", True)
 
@@ -48,8 +49,10 @@ def test_the_batdetect2_example_gives_its_makers_best_call(corpora):
     for path in sorted((corpora / "bats").glob("*.wav")):
         clip = load_audio(path).at_rate(256_000)
         best = max(api.process_audio(clip.samples)[0], key=lambda call: call["class_prob"])
-        timeline, species = model.timeline(clip), model.labels.index(best["class"])
-        assert values(model.spec, model.logits(clip))[species] == pytest.approx(best["class_prob"], abs=1e-3)
+        timeline, species = timeline_of(model, clip), model.labels.index(best["class"])
+        assert values(model.spec, logits_of(model, clip))[species] == pytest.approx(
+            best["class_prob"], abs=1e-3
+        )
         assert timeline.starts[timeline.logits[:, species].argmax()] == pytest.approx(
             best["start_time"], abs=0.003
         )

@@ -13,6 +13,7 @@ LAYERS = [
     {"requests", "tables"},
     {"audio", "text"},
     {"models", "corpora", "synthesis", "edits"},
+    {"ask"},
     {"explain", "training", "recognition"},
     {"prioritize", "benchmark", "audit", "stress"},
     {"repair"},

@@ -13,7 +13,7 @@ from ..audio.clip import Clip
 from ..audio.codec import encode_audio
 from ..comparison import Comparison
 from ..corpora.clip_folder import FolderSource
-from ..edits import Edit
+from ..edits.effects import Edit
 from ..errors import EarmarkError
 from ..models.classifier import Classifier
 from ..models.loading import load_model

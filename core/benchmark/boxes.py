@@ -12,8 +12,8 @@ from sklearn.metrics import average_precision_score
 
 from ..audio.clip import Clip
 from ..audio.regions import Region
+from ..audio.spectrogram import Grid, height_of
 from ..explain.explanation import Explanation
-from ..explain.frequency.cells import Grid, height_of
 
 BANDS = 16
 _TINY = 1e-12

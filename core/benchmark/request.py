@@ -9,11 +9,11 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar
 
+from ..ask.asker import answers_folder
 from ..audio.labels import listing
 from ..corpora.local import Corpora
 from ..errors import EarmarkError
 from ..explain.demos import DEMOS
-from ..explain.explanation import tables_folder
 from ..explain.request import Estimate, ExplainRequest
 from ..explain.settings import AUTO
 from ..models.spec import ModelSpec
@@ -64,13 +64,12 @@ class BenchmarkRequest:
             else:
                 progress("Explaining clips", len(clips), planned)
 
-        cache = BENCHMARKS.folder_of(context.owner) / "clips"
-        tables = tables_folder(context.owner) if context.pool.is_local else None
+        cache = answers_folder(context.owner)
         labelled = (
             LabelledClip(render(each.case.parts, corpora, each.case.name), model, each.target, each.truth)
             for each in chosen
         )
-        units = (clip_unit(each, plan, noise_std, cache, tables) for each in labelled)
+        units = (clip_unit(each, plan, noise_std, cache, context.pool.is_local) for each in labelled)
         for each, scored in zip(chosen, unless_hopeless(run_units(units, context.pool, report)), strict=True):
             if isinstance(scored, Failed):
                 planned -= 1
@@ -147,5 +146,5 @@ def _one_clip(plan: Plan, sample: ExplainRequest, context: Context) -> tuple[int
     for method, count in (times | ({fitted: len(plan.fills)} if fitted else {})).items():
         settings = replace(plan.settings(method, AUTO), seed=_UNUSED_SEED)
         cost = Estimate(replace(sample, settings=settings)).run(context)
-        queries, seconds = queries + count * cost.new_queries, seconds + count * cost.seconds
+        queries, seconds = queries + count * cost.passes, seconds + count * cost.seconds
     return queries, seconds

@@ -15,7 +15,7 @@ from ..errors import EarmarkError
 from ..explain.explanation import Explanation
 from ..models.sources import short_name
 from ..models.spec import ModelSpec
-from ..storage.documents import Cache, ResultKind
+from ..storage.documents import ResultKind
 from ..storage.files import digest_of
 from ..storage.workspace import ASSETS
 from ..tables.sheet import first_few
@@ -149,7 +149,6 @@ class Run:
 
 
 BENCHMARKS = ResultKind("benchmark", 1, Run, "Benchmark", "benchmarks")
-CLIPS = Cache[ScoredClip]("benchmark-clip", ScoredClip)
 
 
 def query_counts(queries: int) -> list[int]:

@@ -5,35 +5,31 @@ The paper's methods share their queries. Only faithfulness and the tests of even
 
 import math
 from collections.abc import Sequence
-from contextlib import closing
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import numpy as np
 
+from ..ask.asker import Asker
 from ..audio.clip import Clip
 from ..audio.loudness import levels
 from ..audio.regions import Region
+from ..edits.segments import Segments
 from ..explain.events import Event, Findings, candidates, find_events
 from ..explain.explainer import explain_clip
 from ..explain.explanation import Explanation
-from ..explain.fitting import fit
-from ..explain.masks import UNTOUCHED_REPEATS, Fill, Query, planned_queries
-from ..explain.querying import Querier
-from ..explain.segments import Segments
+from ..explain.fitting import Scored, fit, score_masks
+from ..explain.masks import fill_numbered
 from ..explain.settings import AUTO, MIN_QUERIES, Settings
 from ..explain.task import Task, with_findings
 from ..explain.truth import IGNORED, INSIDE, event_f1, roc_auc, segment_labels, time_iou
 from ..models.classifier import Classifier
 from ..models.target import Target, TargetChoice
 from ..progress import Progress, no_progress
-from ..storage.documents import to_plain
-from ..storage.files import digest_of
 from ..units import Unit
 from .plan import Plan
-from .result import CLIPS, MASKED_SHARES, TRIMS, ScoredClip, Scores, query_counts
+from .result import MASKED_SHARES, TRIMS, ScoredClip, Scores, query_counts
 
 
 @dataclass(frozen=True)
@@ -47,15 +43,15 @@ class LabelledClip:
 
 
 def clip_unit(
-    labelled: LabelledClip, plan: Plan, noise_std: float | None, cache: Path, tables: Path | None
+    labelled: LabelledClip, plan: Plan, noise_std: float | None, cache: Path, is_local: bool
 ) -> Unit[ScoredClip]:
     """The work of scoring one clip. It is saved in `cache`, since the forests take seconds to refit."""
     spec, clip = labelled.model.spec, labelled.clip
     settings = [plan.settings(method, fill, noise_std) for method in plan.methods for fill in plan.fills]
     names = [clip.name, spec.source, spec.labels]  # they are part of each explanation
-    identity = [clip.digest, spec.key, names, labelled.target, labelled.truth, settings, plan.refits]
-    path = cache / f"{digest_of(to_plain(identity))}.json" if spec.key else None
-    return CLIPS.unit(partial(_score_clip, labelled, plan, noise_std, tables), path)
+    identity = [clip.digest, names, labelled.target, labelled.truth, settings, plan.refits]
+    work = partial(_score_clip, labelled, plan, noise_std, cache if is_local else None)
+    return Asker(labelled.model, cache).unit(ScoredClip, work, identity, clip)
 
 
 def trimmed_labels(truth: Sequence[Region], segments: Segments, seconds: float) -> np.ndarray:
@@ -96,86 +92,78 @@ def _score_clip(
     clip, model, total = labelled.clip, labelled.model, plan.random_masks
     choice = TargetChoice(labelled.target.index, threshold=plan.threshold)
     scores, explanations, scorers = list[Scores](), list[Explanation](), list[Scorer]()
-    # On a cluster, the tables last only as long as the unit.
-    with TemporaryDirectory(prefix="earmark-") as scratch:
-        folder = tables or Path(scratch)
-        for at, fill in enumerate(plan.fills):
-            settings = plan.settings("rf", fill, noise_std)
-            querier = Querier(clip, model, settings, folder)
-            scorers.append(scorer := Scorer(labelled, querier, settings))
-            queries = planned_queries(len(querier.segments), settings) if plan.paper_methods else []
-            if queries:
-                with closing(querier.fill_table(queries)) as scoring:
-                    for done in scoring:
-                        progress(
-                            "Querying the model", at * plan.queries + max(0, done - UNTOUCHED_REPEATS), total
-                        )
-            for method in plan.paper_methods:
-                progress("Querying the model", (at + 1) * plan.queries, total)
-                task = Task(clip, model, replace(settings, method=method), choice)
-                fitted = fit(task, querier, queries, final=True)
-                explanations.append(with_findings(fitted, scorer.findings(fitted.importance)))
-                found = scorer.scores(method, fitted.importance, explanations[-1].events)
-                scores.append(scorer.with_refits(found, task, queries) if plan.refits else found)
-            loudness = levels(querier.clip.samples, querier.segments.length)
-            chance = np.random.default_rng([plan.seed, int(clip.digest, 16)]).random(len(loudness))
-            scores += [scorer.scores("loudness", loudness), scorer.scores("random", chance)]
-        for method in (each for each in plan.methods if each not in plan.paper_methods):
-            settings = plan.settings(method, AUTO)
-            result = adaptive_result(
-                labelled, settings, choice, folder, lambda stage, *_: progress(stage, total, total)
-            )
-            explanations.append(result)
-            scores += [scorer.scores(method, result.importance, result.events) for scorer in scorers]
+    asker = Asker(model, tables)
+
+    def report(fills_done: int, stage: str, done: int, _: int) -> None:
+        progress(stage, min(fills_done * plan.queries + done, total), total)
+
+    for at, fill in enumerate(plan.fills):
+        task = Task(clip, asker, plan.settings("rf", fill, noise_std), choice, partial(report, at))
+        scorers.append(scorer := Scorer(labelled, task))
+        scored = score_masks(task) if plan.paper_methods else None
+        for method in plan.paper_methods:
+            assert scored
+            report(at + 1, "Querying the model", 0, 0)
+            own = replace(task, settings=replace(task.settings, method=method))
+            fitted = fit(own, scored, final=True)
+            explanations.append(with_findings(fitted, scorer.findings(fitted.importance)))
+            found = scorer.scores(method, fitted.importance, explanations[-1].events)
+            scores.append(scorer.with_refits(found, own, scored) if plan.refits else found)
+        loudness = levels(task.heard.samples, task.segments.length)
+        chance = np.random.default_rng([plan.seed, int(clip.digest, 16)]).random(len(loudness))
+        scores += [scorer.scores("loudness", loudness), scorer.scores("random", chance)]
+    for method in (each for each in plan.methods if each not in plan.paper_methods):
+        settings = plan.settings(method, AUTO)
+        result = adaptive_result(labelled, settings, choice, tables, partial(report, len(plan.fills)))
+        explanations.append(result)
+        scores += [scorer.scores(method, result.importance, result.events) for scorer in scorers]
     return ScoredClip(clip.name, (), labelled.truth, loudness.tolist(), scores, explanations)
 
 
 @dataclass(frozen=True)
 class Scorer:
-    """Scores any curve. Its faithfulness and events are taken under the fill of `settings`."""
+    """Scores any curve. Its faithfulness and events are taken under the fill of the task's settings."""
 
     labelled: LabelledClip
-    querier: Querier
-    settings: Settings
+    task: Task
 
     def findings(self, importance: np.ndarray) -> Findings:
         """Test a curve's peaks on the model. The baselines get the same help as any explainer."""
-        querier, fill = self.querier, Fill.of(self.settings)
-        return find_events(
-            candidates(importance), querier.segments, self.labelled.target, querier.exact, fill
-        )
+        task, fill = self.task, fill_numbered(self.task.settings)
+        return find_events(candidates(importance), task.segments, self.labelled.target, task.ask(fill), fill)
 
     def with_events(self, scores: Scores, events: Sequence[Event]) -> Scores:
-        end, found = self.querier.segments.edges[-1], [each for each in events if each.role != "against"]
+        end, found = self.task.segments.edges[-1], [each for each in events if each.role != "against"]
         truth = [replace(each, end=min(each.end, end)) for each in self.labelled.truth if each.start < end]
         return replace(scores, iou=time_iou(found, truth), f1=event_f1(found, truth))
 
     def scores(self, method: str, importance: np.ndarray, events: Sequence[Event] | None = None) -> Scores:
-        truth, segments = self.labelled.truth, self.querier.segments
+        truth, segments = self.labelled.truth, self.task.segments
         trimmed = [roc_auc(trimmed_labels(truth, segments, seconds), importance) for seconds in TRIMS]
-        scores = Scores(method, self.settings.fill, self._auc(importance), self._drops(importance), trimmed)
+        scores = Scores(
+            method, self.task.settings.fill, self._auc(importance), self._drops(importance), trimmed
+        )
         return self.with_events(scores, self.findings(importance).events if events is None else events)
 
-    def with_refits(self, scores: Scores, task: Task, queries: list[Query]) -> Scores:
+    def with_refits(self, scores: Scores, task: Task, scored: Scored) -> Scores:
         """Refits to the masks of each p and d alone, and to the first few queries."""
-        untouched, masked = queries[:UNTOUCHED_REPEATS], queries[UNTOUCHED_REPEATS:]
 
-        def auc_from(subset: list[Query]) -> float:
-            return self._auc(fit(task, self.querier, untouched + subset, final=False).importance)
+        def auc_from(which: slice) -> float:
+            return self._auc(fit(task, scored.only(which), final=False).importance)
 
-        cells = len(self.settings.p) * len(self.settings.d)
-        grid = [auc_from(masked[cell::cells]) for cell in range(cells) if len(masked) >= cells * MIN_QUERIES]
-        fewer = [auc_from(masked[:count]) for count in query_counts(len(masked))[:-1]]
+        cells, count = len(task.settings.p) * len(task.settings.d), len(scored.scores)
+        grid = [auc_from(slice(cell, None, cells)) for cell in range(cells) if count >= cells * MIN_QUERIES]
+        fewer = [auc_from(slice(some)) for some in query_counts(count)[:-1]]
         return replace(scores, grid=grid, by_queries=[*fewer, scores.auc])
 
     def _auc(self, importance: np.ndarray) -> float:
-        auc = roc_auc(segment_labels(self.labelled.truth, self.querier.segments), importance)
+        auc = roc_auc(segment_labels(self.labelled.truth, self.task.segments), importance)
         assert auc is not None, "selection lets no such clip through"
         return auc
 
     def _drops(self, importance: np.ndarray) -> list[float]:
-        masked = (Query(without_top(importance, share), Fill.of(self.settings)) for share in MASKED_SHARES)
-        queries = [Query.untouched(len(importance)), *masked]
-        list(self.querier.fill_table(queries))
-        untouched, *scores = self.labelled.target.score(self.querier.table.logits(queries))
+        masks = [np.ones(len(importance), bool), *(without_top(importance, share) for share in MASKED_SHARES)]
+        untouched, *scores = self.labelled.target.score(
+            self.task.ask(fill_numbered(self.task.settings))(masks)
+        )
         return [float(untouched - score) for score in scores]

@@ -11,20 +11,21 @@ from typing import Any
 
 import numpy as np
 
+from ..ask.asker import Asker
 from ..audio.clip import Clip
 from ..audio.regions import Region
 from ..corpora.local import Corpora
+from ..edits.segments import Segments
 from ..errors import EarmarkError
 from ..explain.explainer import check_size
 from ..explain.request import loaded
-from ..explain.segments import Segments
 from ..explain.truth import INSIDE, OUTSIDE, segment_labels
 from ..models.classifier import Classifier
 from ..models.loading import load_model
-from ..models.sources import local_path
+from ..models.sources import is_trained_folder, local_path
 from ..models.spec import ModelSpec
 from ..models.target import Target, TargetChoice
-from ..models.trained import is_trained_folder, read_card
+from ..models.trained import read_card
 from ..progress import Progress
 from ..storage.files import digest_of
 from ..storage.workspace import workspace
@@ -146,7 +147,7 @@ def _judge(case: Case, material: Material, plan: Plan, corpora: Corpora) -> Chos
             return Skipped(case.name, f"longer than {plan.longest:g} s")
         segments = _segments(model.heard(clip), plan)
         truths = case.truths(clip) if callable(case.truths) else case.truths
-        logits = model.logits(clip)
+        logits = Asker(model).logits(model.heard(clip))
     except EarmarkError as error:
         return Skipped(case.name, "cannot be used", str(error))
     target, truth, is_right = _best_answer(truths, logits, model.spec, plan.threshold)

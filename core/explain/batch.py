@@ -6,6 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
+from ..ask.asker import Asker, answers_folder
 from ..audio.clip import Clip
 from ..audio.codec import load_audio
 from ..corpora.local import audio_files
@@ -14,10 +15,10 @@ from ..models.sources import short_name
 from ..models.target import TargetChoice
 from ..progress import Counting, Progress
 from ..requests import Context
-from ..storage.documents import Cache, ResultKind, to_plain
+from ..storage.documents import ResultKind, to_plain
 from ..storage.files import digest_of
 from ..units import Failed, Unit, run_units
-from .explanation import EXPLANATIONS, Explanation, tables_folder
+from .explanation import EXPLANATIONS, Explanation
 from .request import Audio, Model, loaded
 from .settings import Settings
 
@@ -26,7 +27,6 @@ if TYPE_CHECKING:
 
     from ..models.classifier import Classifier
 
-_SAVED_CLIPS: Cache[Explanation] = Cache("batch-clip", Explanation)
 _COLUMNS = (
     "file",
     "target",
@@ -136,7 +136,7 @@ class BatchRequest:
         counting = Counting(
             context.progress, f"Explaining clips with {short_name(model.spec.source)}", len(named)
         )
-        units = self._units(named, model, tables_folder(context.owner), context.pool.is_local)
+        units = self._units(named, model, answers_folder(context.owner), context.pool.is_local)
         results, failed = [], []
         for audio, outcome in zip(
             named, counting.through(run_units(units, context.pool, counting.hold)), strict=True
@@ -161,15 +161,17 @@ class BatchRequest:
         self, named: Sequence[Audio], model: "Classifier", tables: Path, is_local: bool
     ) -> Iterator[Unit[Explanation]]:
         """A clip is decoded here, since a cluster's workers may not see these files."""
+        asker = Asker(model, tables)
         for audio in named:
             try:
                 clip = audio if isinstance(audio, Clip) else load_audio(audio)
             except EarmarkError as error:
                 yield Unit(partial(_refuse, str(error)))
                 continue
-            key = digest_of(to_plain([clip.digest, clip.notes, model.spec, self.settings, self.target]))
             work = partial(_explain, clip, model, self.settings, self.target, tables if is_local else None)
-            yield _SAVED_CLIPS.unit(work, tables / f"{key}.json" if model.spec.fingerprint else None)
+            yield asker.unit(
+                Explanation, work, [clip.digest, clip.notes, model.spec, self.settings, self.target], clip
+            )
 
 
 def _explain(

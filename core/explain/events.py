@@ -4,21 +4,19 @@ They are the one source of the verdict, the cards, the shading and the exports. 
 where to look. Every figure and role here is the model's own answer for the whole clip under that mask.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
-from scipy.ndimage import find_objects, label
 
+from ..edits.masks import Fill
+from ..edits.segments import Segments
 from ..models.target import Target
-from ..storage.documents import from_plain
-from .masks import Fill, Query
-from .segments import Segments
 
 Role = Literal["necessary and enough", "necessary", "enough", "helps", "against"]
-# The model's outputs (queries, classes) for masked copies of the whole clip, in its own precision.
-Ask = Callable[[Sequence[Query]], np.ndarray]
+# The model's outputs (masks, classes) for the clip with only the True segments kept.
+Ask = Callable[[Sequence[np.ndarray]], np.ndarray]
 
 MOST_EVENTS = 10
 _MOST_DIPS = 2
@@ -62,17 +60,6 @@ class Masking:
 
 
 @dataclass(frozen=True)
-class Moment:
-    """An event, with log-odds in place of probabilities."""
-
-    start: float
-    end: float
-    role: Role
-    without: float
-    alone: float
-
-
-@dataclass(frozen=True)
 class Check:
     """The target's mean score for the curve's top parts, and for as much chosen at random."""
 
@@ -84,13 +71,12 @@ class Check:
 class Trust:
     """How `auto`'s curve stood up to tests. `stability` says how well two halves of its probes agree.
 
-    `deletion` masks the top parts, and `insertion` keeps only them. `noise_seed` names the moments' fill.
+    `deletion` masks the top parts, and `insertion` keeps only them. `noise_seed` names the events' fill.
     """
 
     stability: float | None
     deletion: Check | None
     insertion: Check | None
-    moments: tuple[Moment, ...]
     noise_seed: int
 
     @property
@@ -99,17 +85,12 @@ class Trust:
             return None
         return self.deletion.top < self.deletion.random or self.insertion.top > self.insertion.random
 
-    @classmethod
-    def from_dict(cls, data: Mapping[str, Any]) -> "Trust":
-        return from_plain(data, cls)
-
 
 @dataclass(frozen=True, eq=False)
 class Findings:
-    """`moments` are the `events` in order of time, those against last. `logits` are the whole clip's."""
+    """The `events` that the model bore out, with its `logits` for the whole clip."""
 
     events: tuple[Event, ...]
-    moments: tuple[Moment, ...]
     masking: Masking
     logits: np.ndarray
 
@@ -121,7 +102,8 @@ def rounding_error(score: float, *, is_number: bool) -> float:
 
 def runs_of(chosen: np.ndarray) -> list[slice]:
     """Each unbroken run of True."""
-    return [run for (run,) in find_objects(label(chosen)[0])]
+    changes = np.flatnonzero(np.diff(chosen, prepend=False, append=False))
+    return [slice(*ends) for ends in changes.reshape(-1, 2).tolist()]
 
 
 def peak_runs(curve: np.ndarray, most: int = 5) -> list[slice]:
@@ -163,17 +145,14 @@ def find_events(
 
     Runs that are among the curve's `dips` are borne out only if they count against the target.
     """
-    untouched = Query.untouched(len(segments))
+    everything = np.ones(len(segments), bool)
     if not runs:
-        return Findings((), (), Masking(fill), ask([untouched])[0])
+        return Findings((), Masking(fill), ask([everything])[0])
     inside = np.zeros((len(runs), len(segments)), bool)
     for row, run in zip(inside, runs, strict=True):
         row[run] = True
 
-    def ask_about(*masks: np.ndarray) -> np.ndarray:
-        return ask([untouched if kept.all() else Query(kept, fill) for kept in masks])
-
-    outputs = ask_about(untouched.kept, ~untouched.kept, *~inside, *inside)
+    outputs = ask([everything, ~everything, *~inside, *inside])
     (whole, blank), without, alone = np.split(outputs, [2, 2 + len(runs)])
     scale = Scale(target, float(np.ptp(target.score(outputs))))
     roles = [role_of(scale, whole, blank, *pair) for pair in zip(without, alone, strict=True)]
@@ -185,29 +164,24 @@ def find_events(
         roles = [
             None if role == "helps" and _is_bystander(scale, whole, *pair) else role for role, *pair in pairs
         ]
-    if len(runs) > 1 and not any(roles) and scale.exceeds(whole, ask_about(~inside.max(axis=0))[0]):
+    if len(runs) > 1 and not any(roles) and scale.exceeds(whole, ask([~inside.max(axis=0)])[0]):
         roles = [None if run in dips else "helps" for run in runs]  # as when any two of three will do
-    edges = segments.edges.tolist()
-    moments = [
-        Moment(edges[run.start], edges[run.stop], role, *target.score(pair).tolist())
-        for run, role, *pair in zip(runs, roles, without, alone, strict=True)
-        if role
-    ]
-    masking = Masking(fill)
-    supporting = segments.covered_by(each for each in moments if each.role != "against")
+    edges, ranked = segments.edges.tolist(), []
+    for run, role, *pair in zip(runs, roles, without, alone, strict=True):
+        if role:
+            fall, rise = (
+                target.score(whole) - target.score(pair[0]),
+                np.diff(target.score([blank, pair[1]]))[0],
+            )
+            weakness = (True, fall) if role == "against" else (False, -fall - max(rise, 0))
+            ranked.append(
+                (weakness, Event(edges[run.start], edges[run.stop], role, *map(target.value, pair)))
+            )
+    events, masking = tuple(event for _, event in sorted(ranked, key=lambda each: each[0])), Masking(fill)
+    supporting = segments.covered_by(each for each in events if each.role != "against")
     if supporting.any():
-        masking = Masking(fill, *map(target.value, ask_about(~supporting, supporting)))
-
-    def weakness(each: Moment) -> tuple[bool, float]:
-        fall, rise = target.score(whole) - each.without, each.alone - target.score(blank)
-        return (True, fall) if each.role == "against" else (False, -fall - max(rise, 0))
-
-    events = (
-        Event(each.start, each.end, each.role, target.value_at(each.without), target.value_at(each.alone))
-        for each in sorted(moments, key=weakness)
-    )
-    in_time = sorted(moments, key=lambda each: (each.role == "against", each.start))
-    return Findings(tuple(events), tuple(in_time), masking, whole)
+        masking = Masking(fill, *map(target.value, ask([~supporting, supporting])))
+    return Findings(events, masking, whole)
 
 
 @dataclass(frozen=True)

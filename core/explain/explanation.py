@@ -10,16 +10,16 @@ from typing import Any, Self
 import numpy as np
 
 from ..audio.regions import Region
+from ..edits.segments import Segments
 from ..errors import EarmarkError
 from ..models.sources import short_name
 from ..models.spec import ModelSpec
 from ..models.target import Target, TargetChoice
 from ..storage.documents import ResultKind, from_plain, to_plain
 from ..storage.files import digest_of
-from ..storage.workspace import ASSETS, LOCAL_OWNER, owner_folder
+from ..storage.workspace import ASSETS
 from .events import NOTABLE_PROBABILITY, Event, Masking, Trust
-from .frequency.cells import FrequencyMap
-from .segments import Segments
+from .frequency.map import FrequencyMap
 from .settings import FILLS, Settings
 from .truth import roc_auc, segment_labels
 
@@ -219,10 +219,6 @@ def holds_without(result: Explanation) -> bool:
     if without is None or any("necessary" in each.role for each in result.events):
         return False
     return result.probability - without <= (0 if result.explained.kind == "number" else NOTABLE_PROBABILITY)
-
-
-def tables_folder(owner: str = LOCAL_OWNER) -> Path:
-    return owner_folder(owner) / "tables"
 
 
 def recorded_copies_folder(owner: str) -> Path:

@@ -1,21 +1,20 @@
 """The explainers of Bolaños et al. (2025): random masks, and a surrogate fitted to their scores."""
 
 import time
-from collections.abc import Sequence
-from contextlib import closing
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..audio.clip import Clip
+from ..edits.masks import Masked
+from ..units import Failed
 from .events import candidates, find_events
 from .explanation import Explanation
-from .masks import UNTOUCHED_REPEATS, Fill, Query, planned_queries, random_query
-from .querying import Querier
+from .masks import fill_numbered, random_mask
 from .settings import MIN_QUERIES
 from .surrogates import SURROGATES
 from .task import Task, not_repeatable, why_constant, with_findings
 
+_UNTOUCHED_REPEATS, _PRECISION_TRIALS = 3, 8
 _PREVIEW_SECONDS = 0.8
 _QUERYING_PER_PREVIEW = 8  # so that previews take a ninth of the run at most
 _SAMPLED_FOR_COST = 50
@@ -23,58 +22,71 @@ _NOTABLE_JITTER = 0.1  # of the scores' spread
 _NO_FIT, _POOR_FIT = 0.1, 0.3
 
 
-def clip_queried(task: Task) -> Clip:
-    return task.model.heard(task.clip)
+@dataclass(frozen=True, eq=False)
+class Scored:
+    """Random `masks` (queries, segments) with their `scores`, and the untouched clip's score a few times."""
+
+    masks: np.ndarray
+    scores: np.ndarray
+    repeats: np.ndarray
+    is_half: bool
+
+    def only(self, which: slice) -> "Scored":
+        return replace(self, masks=self.masks[which], scores=self.scores[which])
 
 
-def new_queries(task: Task) -> int:
-    """A table holds the start of a run, so a sample of its queries tells how far it got."""
-    querier, settings = task.querier(), task.settings
-    sample = np.linspace(0, settings.queries - 1, _SAMPLED_FOR_COST).astype(int).tolist()
-    is_new = [random_query(len(querier.segments), settings, index) not in querier.table for index in sample]
-    return round(settings.queries * float(np.mean(is_new)))
+def passes(task: Task) -> float:
+    """Saved answers are the start of a run, so a sample of its masks tells how far it got."""
+    sample = np.linspace(0, task.settings.queries - 1, _SAMPLED_FOR_COST).astype(int).tolist()
+    masks = [random_mask(task.segments, task.settings, index) for index in sample]
+    return task.settings.queries * task.asker.unsaved(task.heard, masks) / len(masks)
 
 
 def explain(task: Task) -> Explanation:
-    querier = task.querier()
-    queries = planned_queries(len(querier.segments), task.settings)
-    next_preview = time.monotonic() + _PREVIEW_SECONDS
-    with closing(querier.fill_table(queries)) as scoring:
-        for done in scoring:
-            task.progress("Querying the model", max(0, done - UNTOUCHED_REPEATS), task.settings.queries)
-            if done:
-                task.target(querier.table.logits(queries[:1])[0])  # an unlabelled model's classes show now
-            if task.preview and done > 2 * MIN_QUERIES and (started := time.monotonic()) > next_preview:
-                task.preview(fit(task, querier, queries[:done], final=False))
-                now = time.monotonic()
-                next_preview = now + max(_PREVIEW_SECONDS, _QUERYING_PER_PREVIEW * (now - started))
+    scored = score_masks(task)
     task.progress("Fitting the curve", 0, 1)
-    result = fit(task, querier, queries, final=True)
-    return _tested(result, querier) if task.events else result
+    result = fit(task, scored, final=True)
+    return with_events(task, result) if task.events else result
+
+
+def score_masks(task: Task) -> Scored:
+    asker, count, target = task.asker, task.settings.queries, task.target
+    task.progress("Querying the model", 0, count)
+    masks = [random_mask(task.segments, task.settings, index) for index in range(count)]
+    is_half = asker.half_agrees(task.heard, masks[-_PRECISION_TRIALS:], target)
+    repeats = task.repeated(_UNTOUCHED_REPEATS)
+    if is_half:  # so that the fit's anchor has the same offset as its masks
+        repeats += (
+            target.score(asker.outputs(task.heard, [Masked(task.segments)], target, half=True)) - repeats[0]
+        )
+    scored = Scored(np.stack([each.kept for each in masks]), np.zeros(count), repeats, is_half)
+    next_preview = time.monotonic() + _PREVIEW_SECONDS
+    for done, answer in enumerate(asker.answers(task.heard, masks, half=is_half), 1):
+        if isinstance(answer, Failed):
+            raise answer.error
+        scored.scores[done - 1] = target.score(asker.row(answer, target))
+        task.progress("Querying the model", done, count)
+        if task.preview and done > 2 * MIN_QUERIES and (started := time.monotonic()) > next_preview:
+            task.preview(fit(task, scored.only(slice(done)), final=False))
+            now = time.monotonic()
+            next_preview = now + max(_PREVIEW_SECONDS, _QUERYING_PER_PREVIEW * (now - started))
+    return scored
 
 
 def with_events(task: Task, result: Explanation) -> Explanation:
-    return _tested(result, task.querier())
+    runs, fill = candidates(result.importance), fill_numbered(result.settings)
+    return with_findings(result, find_events(runs, result.segments, task.target, task.ask(fill), fill))
 
 
-def _tested(result: Explanation, querier: Querier) -> Explanation:
-    runs, fill = candidates(result.importance), Fill.of(result.settings)
-    found = find_events(runs, result.segments, result.explained, querier.exact, fill)
-    return with_findings(result, found)
-
-
-def fit(task: Task, querier: Querier, queries: Sequence[Query], *, final: bool) -> Explanation:
-    """Fits a curve to queries that the table holds. They start with the untouched clip's repeats.
-
-    Only a `final` fit is judged on held-out queries, and has signed values.
-    """
-    flat = task.flat_result(querier, queries)
-    all_scores = flat.explained.score(querier.table.logits(queries))
-    repeats, scores = np.split(all_scores, [UNTOUCHED_REPEATS])
+def fit(task: Task, scored: Scored, *, final: bool) -> Explanation:
+    """Fit a curve. Only a `final` fit is judged on held-out queries, and has signed values."""
+    masks, scores, repeats = scored.masks, scored.scores, scored.repeats
+    flat = task.flat_result(len(repeats) + len(scores), half=scored.is_half)
     if task.is_constant(scores):
-        why = why_constant(querier.clip, task.model.spec, even_untouched=task.is_constant(all_scores))
+        why = why_constant(
+            task.heard, task.model.spec, even_untouched=task.is_constant(np.r_[repeats, scores])
+        )
         return replace(flat, warnings=(*flat.warnings, why))
-    masks = np.stack([query.kept for query in queries[UNTOUCHED_REPEATS:]])
     surrogate = SURROGATES[task.settings.method](masks, scores, float(repeats.mean()), task.settings.seed)
     if not final:
         return replace(flat, importance=surrogate.importance)

@@ -1,5 +1,6 @@
 """What can be asked about a clip: to explain it, and the short questions that the Explain page has."""
 
+import math
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from pathlib import Path
@@ -7,23 +8,25 @@ from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 
+from ..ask.asker import Asker, Cost, answers_folder
 from ..audio.clip import Clip
 from ..audio.recent import recent_clip
 from ..audio.regions import Region
+from ..edits.masks import Masked
 from ..errors import EarmarkError
 from ..models.spec import ModelSpec
 from ..models.target import TargetChoice, values
 from ..requests import Context
 from ..storage.documents import ResultKind
 from ..storage.text import storable
-from .explanation import EXPLANATIONS, Detection, Explanation, tables_folder
-from .settings import MIN_SEGMENT_SECONDS, Settings
-from .versions import Masked
+from .detections import detections, stretch_at
+from .explanation import EXPLANATIONS, Detection, Explanation
+from .settings import Settings
+from .task import Task
 
 # A stored request names its clip and its model. One that runs in its caller's process may hold them.
 if TYPE_CHECKING:
     from ..models.classifier import Classifier
-    from .windows import Hearing
 
     Audio = Path | Clip
     Model = ModelSpec | Classifier
@@ -32,7 +35,6 @@ else:
     Model = ModelSpec
 
 _TIMELINE_CLASSES, _TIMELINE_COLUMNS = 5, 1200
-_QUERY_SECONDS: dict[tuple[int, ModelSpec], float] = {}  # by the length of a query
 
 
 def loaded(model: Model) -> "Classifier":
@@ -75,20 +77,16 @@ class ExplainRequest:
     def clip(self) -> Clip:
         return clip_of(self.audio, self.stretch)
 
-    def hearing(self) -> "Hearing":
-        grid = Settings(
-            self.settings.method,
-            segment_seconds=self.settings.segment_seconds,
-            noise_std=self.settings.noise_std,
-        )
-        return _hearing(self.clip(), loaded(self.model), grid)
+    def task(self) -> Task:
+        """For a short question. Its answers are remembered while the clip and the model stay the same."""
+        return Task(self.clip(), _asker(self.clip().digest, loaded(self.model)), self.settings, self.target)
 
     def run(self, context: Context) -> Explanation:
         from .explainer import explain_clip
 
         clip = self.clip()
         context.progress("Loading the model", 0, 1)
-        model, tables = loaded(self.model), tables_folder(context.owner)
+        model, tables = loaded(self.model), answers_folder(context.owner)
         result = explain_clip(
             clip,
             model,
@@ -106,11 +104,9 @@ class ExplainRequest:
 
 
 @lru_cache(maxsize=1)
-def _hearing(clip: Clip, model: "Classifier", settings: Settings) -> "Hearing":
+def _asker(clip_digest: str, model: "Classifier") -> Asker:
     """Kept, since a long recording's scan serves every question about it."""
-    from .windows import Hearing
-
-    return Hearing(clip, model, settings)
+    return Asker(model)
 
 
 @dataclass(frozen=True)
@@ -145,6 +141,15 @@ class Prediction:
         top = TargetChoice().resolve(result.model, result.logits).index
         return cls(result.model, values(result.model, result.logits), top, result.segments.samples)
 
+    def still_holds(self, result: Explanation) -> bool:
+        """Whether a result is this model's as it answers now. Its weights may change without its files."""
+        if result.model != self.model:
+            return False
+        if result.segments.samples != self.samples_heard:
+            return True  # it heard another part of the clip, so the answers cannot be compared
+        then = values(result.model, result.logits)[result.target_index]
+        return math.isclose(then, self.values[result.target_index], rel_tol=0.02, abs_tol=1e-6)
+
     @property
     def classes(self) -> tuple[str, ...]:
         return self.model.class_names(len(self.values))
@@ -153,13 +158,11 @@ class Prediction:
 @dataclass(frozen=True)
 class Predict(_Question):
     def run(self, context: Context) -> Prediction:
-        hearing = self.about.hearing()
-        spec, clip = hearing.model.spec, hearing.clip
-        highest, top = values(spec, hearing.untouched).max(axis=0), hearing.target(TargetChoice()).index
-        has_timeline = hearing.timeline is not None and len(hearing.timeline) > 1
-        return Prediction(
-            spec, highest, top, len(clip.samples), clip.notes, hearing.windows is not None, has_timeline
-        )
+        task = self.about.task()
+        spec, clip, timeline = task.model.spec, task.heard, task.timeline
+        highest, top = values(spec, task.untouched).max(axis=0), TargetChoice().resolve(spec, task.untouched)
+        has_timeline = timeline is not None and len(timeline) > 1
+        return Prediction(spec, highest, top.index, len(clip.samples), clip.notes, task.is_long, has_timeline)
 
 
 @dataclass(frozen=True)
@@ -169,43 +172,17 @@ class Score(_Question):
     masked: Masked
 
     def run(self, context: Context) -> float:
-        masked, about = self.masked, self.about
-        is_on_ticks = masked.segments.seconds < MIN_SEGMENT_SECONDS
-        seconds = about.settings.segment_seconds if is_on_ticks else masked.segments.seconds
-        grid = replace(about.settings, segment_seconds=seconds, noise_std=masked.noise_std)
-        hearing = replace(about, settings=grid).hearing()
-        target = hearing.target(about.target)
-        if masked.lift:
-            from .frequency.refining import answer_for
-
-            edited = masked.render(about.clip())
-            return target.value(answer_for(edited, hearing.model, about.settings, target))
-        if masked.segments not in (hearing.segments, hearing.segments.ticks):
-            return target.value(hearing.model.logits(masked.render(about.clip())))
-        return target.value(hearing.ask(target, [masked.query])[0])
-
-
-@dataclass(frozen=True)
-class Cost:
-    new_queries: int
-    seconds: float
+        task = self.about.task()
+        return task.target.value(task.asker.outputs(task.heard, [self.masked], task.target)[0])
 
 
 @dataclass(frozen=True)
 class Estimate(_Question):
     def run(self, context: Context) -> Cost:
-        from .explainer import engine_of, estimate_cost, seconds_per_query
-        from .frequency.refining import MOST_QUERIES
-        from .task import Task
+        from .explainer import estimate_cost
 
-        model, settings = loaded(self.model), self.about.settings
-        task = Task(self.about.clip(), model, settings, tables=tables_folder(context.owner))
-        queried = engine_of(settings).clip_queried(task)
-        if (timed := (len(queried.samples), model.spec)) not in _QUERY_SECONDS:
-            _QUERY_SECONDS[timed] = seconds_per_query(queried, model)
-        queries, seconds = estimate_cost(task, _QUERY_SECONDS[timed])
-        more = MOST_QUERIES * settings.frequency
-        return Cost(queries + more, seconds + more * _QUERY_SECONDS[timed])
+        asker = Asker(loaded(self.model), answers_folder(context.owner))
+        return estimate_cost(Task(self.about.clip(), asker, self.about.settings))
 
 
 @dataclass(frozen=True)
@@ -216,9 +193,8 @@ class FindEvents(_Question):
 
     def run(self, context: Context) -> Explanation:
         from .explainer import engine_of
-        from .task import Task
 
-        task = Task(self.about.clip(), loaded(self.model), self.result.settings)
+        task = Task(self.about.clip(), Asker(loaded(self.model)), self.result.settings, self.result.choice)
         return engine_of(task.settings).with_events(task, self.result)
 
 
@@ -242,11 +218,11 @@ class Survey(_Question):
     """What the model says of each window. The overview has no classes if it hears the clip whole."""
 
     def run(self, context: Context) -> Overview:
-        hearing = self.about.hearing()
-        timeline, target = hearing.timeline, hearing.target(self.about.target)
+        task = self.about.task()
+        timeline, target = task.timeline, task.target
         if timeline is None:
             return Overview((), np.zeros(0), np.zeros(0), np.zeros(0), ())
-        heard = values(hearing.model.spec, timeline.logits)
+        heard = values(task.model.spec, timeline.logits)
         top = np.argsort(-heard.max(axis=0), kind="stable")[:_TIMELINE_CLASSES].tolist()
         rival = [] if target.rival is None else [target.rival]
         classes = tuple(dict.fromkeys([*top, target.index, *rival]))
@@ -254,11 +230,13 @@ class Survey(_Question):
         best = np.array([[rows[heard[rows, each].argmax()] for rows in columns] for each in classes])
         middles = (timeline.starts + timeline.ends) / 2
         inner = [(middles[rows[0] - 1] + middles[rows[0]]) / 2 for rows in columns[1:]]
-        stretches = [[(each.start, each.end) for each in map(hearing.stretch_at, row)] for row in best]
+        stretches = [
+            [(each.start, each.end) for each in (stretch_at(timeline, at) for at in row)] for row in best
+        ]
         return Overview(
             classes,
-            np.array([0, *inner, hearing.clip.seconds]),
+            np.array([0, *inner, task.heard.seconds]),
             heard[best, np.array(classes)[:, None]],
             np.array(stretches),
-            hearing.detections(target),
+            detections(timeline, target),
         )

@@ -8,8 +8,6 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import gammaln
-from sklearn.ensemble import RandomForestRegressor
 
 _TREES, _FOLDS = 100, 5
 
@@ -40,6 +38,8 @@ def fit_linear(masks: np.ndarray, scores: np.ndarray, untouched: float, seed: in
 
 def fit_kernel(masks: np.ndarray, scores: np.ndarray, untouched: float, seed: int) -> Fit:
     """Least squares under the Shapley kernel, exact on the untouched clip, with a free intercept."""
+    from scipy.special import gammaln
+
     kept = masks.sum(axis=1)
     # The kernel is infinite at both ends. One end is the constraint, and the paper drops the other.
     is_usable = (kept > 0) & (kept < masks.shape[1])
@@ -57,6 +57,8 @@ def fit_kernel(masks: np.ndarray, scores: np.ndarray, untouched: float, seed: in
 
 def fit_forest(masks: np.ndarray, scores: np.ndarray, untouched: float, seed: int) -> Fit:
     """Importance is the decrease in impurity, which has no sign. TreeSHAP gives the signed values."""
+    from sklearn.ensemble import RandomForestRegressor
+
     forest = RandomForestRegressor(_TREES, oob_score=True, n_jobs=-1, random_state=seed % 2**32)
     with warnings.catch_warnings(
         action="ignore", category=UserWarning

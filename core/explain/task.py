@@ -1,80 +1,116 @@
 """What every explainer is given, and the parts of a result that they all fill in alike."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from pathlib import Path
 
 import numpy as np
 
+from ..ask.asker import Asker
+from ..ask.windows import Timeline, is_long
 from ..audio.clip import Clip
+from ..edits.masks import Fill, Masked
+from ..edits.segments import Segments
 from ..models.classifier import Classifier
 from ..models.spec import ModelSpec
 from ..models.target import Target, TargetChoice
 from ..progress import Progress, no_progress
-from .events import Findings, rounding_error
+from .events import Ask, Findings, rounding_error
 from .explanation import Explanation
-from .masks import Query
-from .querying import Querier
+from .masks import number_of
 from .settings import Settings
-from .windows import Hearing
 
 NOT_STABLE, NOTHING_STANDS_OUT = "This curve is not stable", "Nothing stands out"
 
 
 @dataclass(frozen=True)
 class Task:
-    """Queries saved under `tables` are not asked again. Without `events`, only the curve is made."""
+    """A clip to explain, and the asker of its model. Without `events`, only the curve is made."""
 
     clip: Clip
-    model: Classifier
+    asker: Asker
     settings: Settings
     choice: TargetChoice = field(default_factory=TargetChoice)
-    tables: Path | None = None
     progress: Progress = no_progress
     preview: Callable[[Explanation], None] | None = None
     events: bool = True
 
+    @property
+    def model(self) -> Classifier:
+        assert isinstance(self.asker.model, Classifier)
+        return self.asker.model
+
     @cached_property
-    def hearing(self) -> Hearing:
-        return Hearing(self.clip, self.model, self.settings, self.progress)
+    def heard(self) -> Clip:
+        """The clip at the model's rate. The paper's methods use only as much as the model takes at once."""
+        is_whole = self.settings.explainer.adaptive and not self.model.spec.drops_the_rest
+        return self.asker.heard(self.clip) if is_whole else self.model.heard(self.clip)
 
-    def querier(self, *, on_ticks: bool = False) -> Querier:
-        return Querier(self.clip, self.model, self.settings, self.tables, on_ticks=on_ticks)
+    @property
+    def is_long(self) -> bool:
+        """Whether the clip is explained a few stretches at a time."""
+        return self.settings.explainer.adaptive and is_long(self.model, len(self.heard.samples))
 
-    def target(self, untouched: np.ndarray) -> Target:
-        return self.choice.resolve(self.model.spec, untouched)
+    @cached_property
+    def segments(self) -> Segments:
+        return Segments.of(len(self.heard.samples), self.heard.rate, self.settings.segment_seconds)
+
+    @cached_property
+    def untouched(self) -> np.ndarray:
+        """The logits (rows, classes) of the clip, as an `Answer` has them."""
+        return self.asker.answer(self.heard).rows
+
+    @cached_property
+    def timeline(self) -> Timeline | None:
+        return self.asker.timeline(self.heard)
+
+    @cached_property
+    def target(self) -> Target:
+        return self.choice.resolve(self.model.spec, self.untouched)
+
+    def mask(self, kept: np.ndarray, fill: Fill) -> Masked:
+        """The edit that keeps these of the clip's segments, or of their ticks."""
+        grid = self.segments if len(kept) == len(self.segments) else self.segments.ticks
+        return Masked.keeping(kept, grid, fill, self.settings.noise_std)
+
+    def ask(self, fill: Fill) -> Ask:
+        """The model's own answers for masks under one fill."""
+        return lambda masks: self.asker.outputs(self.heard, [self.mask(e, fill) for e in masks], self.target)
+
+    def repeated(self, times: int) -> np.ndarray:
+        """The untouched clip's score so many times over, which shows whether the model repeats itself."""
+        rows = [self.untouched, *(self.asker.again(self.heard).rows for _ in range(times - 1))]
+        return self.target.score([self.target.best(each) for each in rows])
 
     def is_constant(self, scores: np.ndarray) -> bool:
         is_number = self.model.spec.activation == "none"
         return bool(np.ptp(scores) <= rounding_error(np.abs(scores).max(), is_number=is_number))
 
-    def flat_result(self, querier: Querier, queries: Sequence[Query]) -> Explanation:
-        """A result with no curve yet. The table holds `queries`, and the first is the untouched clip."""
-        logits, zeros = querier.table.logits(queries), np.zeros(len(querier.segments))
-        target = self.target(logits[0])
+    def flat_result(self, queries: int, *, half: bool) -> Explanation:
+        """A result with no curve yet."""
+        target, zeros = self.target, np.zeros(len(self.segments))
         return Explanation(
             clip_name=self.clip.name,
             clip_digest=self.clip.digest,
             model=self.model.spec,
             settings=self.settings,
-            segments=querier.segments,
+            segments=self.segments,
             target_index=target.index,
-            logits=logits[0].astype(float),
+            logits=target.best(self.untouched).astype(float),
             importance=zeros,
             signed=zeros,
             fidelity=None,
-            queries=len(queries),
-            half_precision=bool(querier.table.half),
-            warnings=(*querier.clip.notes, *_misread_outputs(logits, self.model.spec)),
+            queries=queries,
+            half_precision=half,
+            warnings=self.heard.notes,
             rival_index=target.rival,
             threshold=self.choice.threshold,
         )
 
 
 def with_findings(result: Explanation, found: Findings) -> Explanation:
-    number = found.masking.fill.number
-    trust = result.trust and replace(result.trust, moments=found.moments, noise_seed=number)
+    number = number_of(found.masking.fill)
+    trust = result.trust and replace(result.trust, noise_seed=number)
     return replace(
         result, events=found.events, masking=found.masking, logits=found.logits.astype(float), trust=trust
     )
@@ -103,19 +139,3 @@ def why_constant(heard: Clip, model: ModelSpec, *, even_untouched: bool) -> str:
         " Its probabilities may be stuck at 0 or 1: return logits instead." if model.probabilities else ""
     )
     return f"No segment matters: the model gave the same score under every mask.{advice}"
-
-
-def _misread_outputs(logits: np.ndarray, model: ModelSpec) -> list[str]:
-    is_within_unit = logits.min() >= 0 and logits.max() <= 1
-    sums_to_one = logits.shape[1] > 1 and np.allclose(logits.sum(axis=1), 1, atol=1e-3)
-    if (
-        model.activation != "none"
-        and not model.probabilities
-        and is_within_unit
-        and (sums_to_one or model.activation == "sigmoid")
-    ):
-        return [
-            "The model's outputs look like probabilities but are read as logits. "
-            "If they are probabilities, say so in the model's settings (--probabilities)."
-        ]
-    return []

@@ -7,7 +7,7 @@ import numpy as np
 
 from ..audio.labels import Truth, choose_labels, label_names, labels_for_class, plain_label
 from ..audio.regions import Region, merged
-from .segments import Segments, Span
+from ..edits.segments import Segments, Span
 
 INSIDE, OUTSIDE, IGNORED = 1, 0, -1
 _COVERED_SHARE = 0.9  # 90 ms of a 100 ms segment

@@ -5,41 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..audio.clip import Clip
 from ..audio.regions import Region
+from ..edits.lifting import Lift, lift_of
+from ..edits.masks import SILENCE, Fill, Masked
+from ..edits.segments import Segments
 from .events import Event
 from .explanation import Explanation
-from .frequency.lifting import Lift, lift_of
-from .masks import SILENCE, Fill, Query, random_query
-from .segments import Segments
-
-
-@dataclass(frozen=True)
-class Masked:
-    """All that decides how a masked clip sounds, as plain data. A `lift` takes the place of `spans`."""
-
-    segments: Segments
-    spans: tuple[Region, ...] = ()
-    fill: Fill = SILENCE
-    noise_std: float | None = None
-    lift: Lift | None = None
-
-    @property
-    def query(self) -> Query:
-        return Query(~self.segments.covered_by(self.spans), self.fill if self.spans else SILENCE)
-
-    def render(self, clip: Clip) -> Clip:
-        """At the model's rate and the clip's own level. A tail that the model never hears stays as it is."""
-        whole = clip.at_rate(self.segments.rate)
-        if not (self.spans or self.lift):
-            return whole
-        heard, tail = np.split(whole.samples, [self.segments.samples])
-        if self.lift:
-            return Clip(np.r_[self.lift.applied_to(Clip(heard, whole.rate)), tail], whole.rate, clip.name)
-        from .fills import Masker  # imports torch, which the dashboard's first draw should not wait for
-
-        masker = Masker(Clip(heard, whole.rate), self.segments, self.noise_std)
-        return Clip(np.concatenate([masker([self.query])[0].numpy(), tail]), whole.rate, clip.name)
+from .masks import fill_numbered, mask_from_text, random_mask
 
 
 @dataclass(frozen=True)
@@ -116,18 +88,17 @@ def masks_heard(result: Explanation) -> int:
 def query_version(result: Explanation, index: int) -> Version:
     """One of the masks that the model heard for this result, counted from 0."""
     if result.masks:
-        query = Query.from_text(result.masks[index], len(result.masking_segments), result.settings)
+        mask = mask_from_text(result.masks[index], result.masking_segments, result.settings)
     else:
-        query = random_query(len(result.segments), result.settings, index)
-    title = f"Query {index + 1:,} of {masks_heard(result):,}"
-    return Version("query", title, _masked(result, ~query.kept, query.fill))
+        mask = random_mask(result.segments, result.settings, index)
+    return Version("query", f"Query {index + 1:,} of {masks_heard(result):,}", mask)
 
 
 def fill_of(result: Explanation) -> Fill:
     """The fill under which its events were tested, or would be."""
     if result.masking:
         return result.masking.fill
-    return Fill.of(result.settings, result.trust.noise_seed if result.trust else 0)
+    return fill_numbered(result.settings, result.trust.noise_seed if result.trust else 0)
 
 
 def _lifted(result: Explanation, events: Sequence[Event]) -> list[Masked]:
@@ -138,6 +109,6 @@ def _lifted(result: Explanation, events: Sequence[Event]) -> list[Masked]:
     return [Masked(result.segments, lift=lift_of(chosen, solo)) for solo in (True, False)]
 
 
-def _masked(result: Explanation, hidden: np.ndarray, fill: Fill | None = None) -> Masked:
+def _masked(result: Explanation, hidden: np.ndarray) -> Masked:
     grid = result.segments if len(hidden) == len(result.segments) else result.masking_segments
-    return Masked(grid, tuple(grid.regions(hidden)), fill or fill_of(result), result.settings.noise_std)
+    return Masked(grid, tuple(grid.regions(hidden)), fill_of(result), result.settings.noise_std)

@@ -10,6 +10,7 @@ from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any
 
+from ..ask.asker import answers_folder
 from ..audit.data.result import DATA_AUDITS
 from ..audit.demo.story import STORIES
 from ..audit.model.result import AUDITS
@@ -17,7 +18,7 @@ from ..benchmark.result import BENCHMARKS
 from ..corpora.downloads import DOWNLOADS
 from ..errors import EarmarkError
 from ..explain.batch import BATCHES
-from ..explain.explanation import EXPLANATIONS, tables_folder
+from ..explain.explanation import EXPLANATIONS
 from ..explain.spoken.result import WORD_EXPLANATIONS
 from ..models.yamnet import yamnet_path
 from ..prioritize.ranking import RANKINGS
@@ -158,9 +159,8 @@ def _files(owner: str) -> Iterator[Item]:
 def _work(owner: str) -> Iterator[Item]:
     home, audits, stories = owner_folder(owner), AUDITS.folder_of(owner), STORIES.folder_of(owner)
     work = {
-        "Query tables. Another class or method reuses them": [tables_folder(owner)],
-        "Single clips and steps of benchmarks, audits and stress tests": [
-            BENCHMARKS.folder_of(owner) / "clips",
+        "Models' answers, which another class, method or run reuses": [answers_folder(owner)],
+        "Single clips and steps of audits and stress tests": [
             audits / "steps",
             STRESSES.folder_of(owner) / "steps",
         ],

@@ -40,11 +40,3 @@ def has_bfloat16(device: torch.device) -> bool:
 def recognizer_dtype(device: torch.device) -> torch.dtype:
     """The fastest type with float32's range. In float16, some recognizers overflow and write nothing."""
     return torch.bfloat16 if has_bfloat16(device) else torch.float32
-
-
-def is_out_of_memory(error: BaseException) -> bool:
-    """Whether an error means that memory ran out. MPS, the CPU allocator and ONNX say so only in words."""
-    words = ("out of memory", "can't allocate memory", "failed to allocate memory", "bad_alloc")
-    return isinstance(error, MemoryError | torch.OutOfMemoryError) or any(
-        phrase in str(error).lower() for phrase in words
-    )

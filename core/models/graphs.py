@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import torch
 
 from ..errors import EarmarkError
 from .classifier import Classifier
@@ -26,7 +25,7 @@ from .outputs import (
     warn_of_assumptions,
 )
 from .runtimes import Graph, Input, open_graph
-from .sliding import Sliding, Stepping, with_windows
+from .sliding import stepping, with_windows
 from .spec import DEFAULT_RATE, ModelSpec
 
 _RATE = re.compile(r"^(sr|fs)$|rate", re.IGNORECASE)
@@ -64,14 +63,12 @@ def load_graph(spec: ModelSpec, path: Path) -> Classifier:
                 "other. Leave out --hop-seconds and --padding."
             )
         spec = spec.completed(hop_seconds=spec.window_seconds, padding="zeros")
-    spec, forward = with_windows(
-        spec, lambda waveforms: layout.scores(feeder.run(waveforms)), layout.has_frames
-    )
-    if isinstance(forward, Sliding) and feeder.states:
-        forward = Stepping(
-            forward.score, forward.window, forward.hop, begin=lambda: feeder.stepper(layout), context=context
-        )
-    return tried_classifier(warn_of_assumptions(spec), forward, trial, layout)
+    model = with_windows(spec, lambda waveforms: layout.scores(feeder.run(waveforms)), layout.has_frames)
+    if model.sliding and feeder.states:
+        forward = stepping(lambda: feeder.stepper(layout), model.sliding.window, context)
+        step = model.sliding.window // scores.shape[1]
+        model = replace(model, forward=forward, sliding=None, frame_samples=step)
+    return tried_classifier(model, trial, layout)
 
 
 def _with_labels(spec: ModelSpec, lists: list[tuple[str, tuple[str, ...]]], classes: int) -> ModelSpec:
@@ -95,7 +92,7 @@ def _as_published(spec: ModelSpec, samples: int | None, classes: int, layout: La
     if classes == _YAMNET_CLASSES and (samples == _YAMNET_SAMPLES or (not samples and layout.has_frames)):
         spec = replace(spec, known_as="YAMNet").completed(sample_rate=16_000)
         return spec.completed(
-            window_seconds=None if samples else 0.975, hop_seconds=0.48, padding="zeros", pooling="mean"
+            window_seconds=None if samples else 0.975, hop_seconds=0.48, padding="zeros", pooling="max"
         )
     if samples == _BIRDNET_SAMPLES and (classes == _BIRDNET_CLASSES or spec.sample_rate is None):
         # A classifier trained on top of BirdNET has its input, but classes of its own.
@@ -123,7 +120,7 @@ def _as_silero(spec: ModelSpec, feeder: "_Feeder") -> tuple[ModelSpec, int]:
         activation="sigmoid",
         probabilities=True,
         window_seconds=0.032,
-        pooling="mean",
+        pooling="max",
     )
     return spec, feeder.rate // 250 if "state" in states else 0
 
@@ -158,8 +155,7 @@ def _untried(spec: ModelSpec, feeder: "_Feeder", name: str, error: BaseException
     )
     return Classifier(
         warn_of_assumptions(replace(spec, pooling=None)),
-        lambda waveforms: next(iter(feeder.run(waveforms.numpy()).values())).reshape(len(waveforms), -1),
-        torch.device("cpu"),
+        lambda waveforms: next(iter(feeder.run(waveforms).values())).reshape(len(waveforms), -1),
     )
 
 

@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import torch
 
-from .classifier import Classifier
+from ..errors import EarmarkError
+from .classifier import Classifier, as_array
 from .graphs import load_graph
 from .identity import LoadedModels, fingerprint
 from .labels import label_files
@@ -27,12 +27,10 @@ from .outputs import (
 )
 from .python_file import load_python_model
 from .sliding import with_windows, without_pooling
-from .sources import is_graph_source, is_python_source, local_path, locate, short_name
+from .sources import is_graph_source, is_python_source, is_trained_folder, local_path, locate
 from .spec import ACTIVATIONS, DEFAULT_RATE, POOLINGS, ModelSpec
-from .trained import is_trained_folder, load_trained
 from .yamnet import YAMNET, download_yamnet
 
-_MANY_CLASSES = 20  # no trained model's logits for so many all lie between 0 and 1
 _LOADED = LoadedModels[Classifier]()
 
 
@@ -74,7 +72,7 @@ def load_model(
     padding
         "zeros" or "repeat": what fills a window that the clip does not.
     pooling
-        "max" or "mean": how the scores of windows or frames become the clip's.
+        "max" or "mean": how the scores of windows or frames become the clip's. A detector's is "max".
 
     Returns
     -------
@@ -126,6 +124,8 @@ def _from_files(spec: ModelSpec, path: Path | None) -> Classifier:
     if path and is_graph_source(str(path)) and not path.is_dir():
         return load_graph(spec, path)
     if path and is_trained_folder(path):
+        from .trained import load_trained
+
         model = load_trained(spec, path)
     else:
         from .hub import load_hub_classifier
@@ -136,13 +136,13 @@ def _from_files(spec: ModelSpec, path: Path | None) -> Classifier:
         return replace(model, spec=without_pooling(model.spec))
 
     def score(windows: np.ndarray) -> np.ndarray:
-        return model.forward(torch.from_numpy(windows).to(model.device)).float().cpu().numpy()[:, None]
+        return as_array(model.forward(windows))[:, None]
 
     # The network's own limit is now on a window, and no longer on the clip.
-    slid, forward = with_windows(replace(model.spec, max_seconds=spec.max_seconds), score, has_frames=False)
-    if (limit := model.spec.max_seconds) and model.spec.window_seconds > limit:
-        slid = slid.warning(f"The model hears only the first {limit:g} s of each window. Make them shorter.")
-    return Classifier(slid, forward, torch.device("cpu"))
+    if (limit := model.spec.max_seconds) and model.spec.window_seconds > limit and not spec.max_seconds:
+        raise EarmarkError(f"The model hears only {limit:g} s at once. Make its windows no longer than that.")
+    slid = with_windows(replace(model.spec, max_seconds=spec.max_seconds), score, has_frames=False)
+    return replace(slid, device=model.device)
 
 
 def _from_callable(spec: ModelSpec, function: Callable[..., Any]) -> Classifier:
@@ -173,8 +173,8 @@ def _read_callable(spec: ModelSpec, function: Callable[..., Any]) -> Classifier:
     if layout.has_frames:
         spec = spec.completed(pooling=_attribute(function, "pooling", POOLINGS))
     spec = read_scores(spec, trial, layout)
-    spec, forward = with_windows(spec, lambda waveforms: layout.scores(run(waveforms)), layout.has_frames)
-    return tried_classifier(warn_of_assumptions(spec, but=["sample_rate"]), forward, trial, layout)
+    model = with_windows(spec, lambda waveforms: layout.scores(run(waveforms)), layout.has_frames)
+    return tried_classifier(model, trial, layout, but=["sample_rate"])
 
 
 def _declared(function: Callable[..., Any]) -> dict[str, Any]:
@@ -200,16 +200,11 @@ def _read_plain(spec: ModelSpec, trial: Trial, layout: Layout) -> ModelSpec:
     spec = replace(spec, columns=scores.shape[2])
     if spec.activation == "none":
         return spec
-    if spec.probabilities:
-        return read_scores(spec, trial, layout)
-    if spec.probabilities is None and len(np.unique(scores)) > 2 and looks_like_probabilities(trial, layout):
-        if scores.shape[2] >= _MANY_CLASSES:
-            return warn_of_assumptions(read_scores(spec, trial, layout), but=["sample_rate"])
-        if spec.activation != "sigmoid" and not adds_up_to_one(scores):
-            return spec.warning(
-                f"The outputs of {short_name(spec.source)} lay between 0 and 1 in every trial, but are "
-                "read as logits. If they are probabilities, say so (--probabilities)."
-            )
+    is_varied = len(np.unique(scores)) > 2 or adds_up_to_one(scores)
+    if spec.probabilities or (
+        spec.probabilities is None and is_varied and looks_like_probabilities(trial, layout)
+    ):
+        return warn_of_assumptions(read_scores(spec, trial, layout), but=["sample_rate"])
     return spec
 
 
@@ -228,7 +223,5 @@ def _as_declared(spec: ModelSpec, run: Callable[[np.ndarray], dict[str, np.ndarr
         return found if found.ndim == 3 else found.reshape(len(waveforms), 1, -1)
 
     if spec.window_seconds or spec.pooling:
-        return Classifier(
-            *with_windows(spec, frames, has_frames=not spec.window_seconds), torch.device("cpu")
-        )
-    return Classifier(without_pooling(spec), lambda waveforms: scores(waveforms.numpy()), torch.device("cpu"))
+        return with_windows(spec, frames, has_frames=not spec.window_seconds)
+    return Classifier(without_pooling(spec), scores)

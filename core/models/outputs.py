@@ -7,14 +7,12 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-import torch
-from scipy.special import logsumexp
 
 from ..errors import EarmarkError
-from .classifier import Classifier, Forward
-from .sliding import Sliding
+from .classifier import Classifier, as_array, without_gradients
 from .sources import short_name
 from .spec import ModelSpec
+from .target import log_sum_exp
 
 # float32 (batch, samples) -> every output by name, each with the batch as its first axis
 Run = Callable[[np.ndarray], dict[str, np.ndarray]]
@@ -48,8 +46,8 @@ def named_outputs(returned: Any, batch: int) -> dict[str, np.ndarray]:
     elif isinstance(returned, tuple | list) and _are_outputs(returned, batch):
         returned = dict(enumerate(returned))
     if not isinstance(returned, Mapping):
-        return {"0": np.asarray(_array(returned), dtype=np.float64)}
-    arrays = {str(name): _array(value) for name, value in returned.items() if _is_array(value)}
+        return {"0": np.asarray(as_array(returned), dtype=np.float64)}
+    arrays = {str(name): as_array(value) for name, value in returned.items() if _is_array(value)}
     return {name: value for name, value in arrays.items() if value.dtype.kind in "fiub"}
 
 
@@ -66,10 +64,6 @@ def _is_array(value: Any) -> bool:
     return hasattr(value, "shape") or (
         isinstance(value, list) and bool(value) and not hasattr(value[0], "shape")
     )
-
-
-def _array(value: Any) -> np.ndarray:
-    return value.detach().cpu().double().numpy() if isinstance(value, torch.Tensor) else np.asarray(value)
 
 
 @dataclass(frozen=True)
@@ -122,7 +116,7 @@ def try_model(
 
 def _attempt(run: Run, sounds: np.ndarray) -> dict[str, np.ndarray] | BaseException:
     try:
-        with torch.inference_mode(), warnings.catch_warnings(action="ignore"):
+        with without_gradients(), warnings.catch_warnings(action="ignore"):
             outputs = run(sounds)
     except (Exception, SystemExit) as error:
         return error
@@ -235,7 +229,7 @@ def read_scores(spec: ModelSpec, trial: Trial, layout: Layout) -> ModelSpec:
                 "If several classes can be right at once, use --activation sigmoid."
             )
         return spec.completed(activation="softmax" if adds_up_to_one(scores) else "sigmoid")
-    if np.allclose(logsumexp(scores, axis=2), 0, atol=1e-3):
+    if np.allclose(log_sum_exp(scores), 0, atol=1e-3):
         return spec.completed(activation="softmax")
     return spec.assuming(activation="sigmoid" if classes in AUDIOSET_SIZES else "softmax")
 
@@ -265,11 +259,15 @@ def quantization_step(scores: np.ndarray) -> float:
     return 1 / _QUANTIZED_STEPS if (steps == steps.round()).all() and (steps % 4).any() else 0.0
 
 
-def tried_classifier(spec: ModelSpec, forward: Forward, trial: Trial, layout: Layout) -> Classifier:
-    if type(forward) is Sliding:
-        forward.remembers = trial.is_repeatable(layout)
-    step = quantization_step(layout.scores(trial.outputs)) if spec.probabilities else 0.0
-    return Classifier(spec, forward, torch.device("cpu"), step=step)
+def tried_classifier(
+    model: Classifier, trial: Trial, layout: Layout, *, but: Collection[str] = ()
+) -> Classifier:
+    """The model with what its trial showed, and a warning of what is assumed `but` for those fields."""
+    step = quantization_step(layout.scores(trial.outputs)) if model.spec.probabilities else 0.0
+    spec = warn_of_assumptions(model.spec, but=but)
+    return replace(
+        model, spec=spec, step=step, is_repeatable=not model.sliding or trial.is_repeatable(layout)
+    )
 
 
 def warn_of_assumptions(spec: ModelSpec, *, but: Collection[str] = ()) -> ModelSpec:

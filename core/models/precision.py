@@ -26,10 +26,13 @@ def network_classifier(spec: ModelSpec, network: torch.nn.Module) -> Classifier:
     device = pick_device()
     network = network.to(device).eval().requires_grad_(False)
     dtype = half_dtype(device)
-    if dtype is None or not hasattr(network, "pretrained"):
-        return Classifier(spec, network, device)
-    tuned = cache(lambda: tuned_copy(network, dtype))
-    return Classifier(spec, network, device, lambda waveforms: tuned()(waveforms))
+    tuned = cache(lambda: tuned_copy(network, dtype)) if dtype and hasattr(network, "pretrained") else None
+    return Classifier(
+        spec,
+        lambda waveforms: network(torch.from_numpy(waveforms).to(device)),
+        device.type,
+        tuned and (lambda waveforms: tuned()(torch.from_numpy(waveforms).to(device))),
+    )
 
 
 def tuned_copy(network: torch.nn.Module, dtype: torch.dtype) -> torch.nn.Module:

@@ -1,6 +1,8 @@
 """ONNX and TFLite files behind one interface: named inputs, named outputs, and what their metadata says."""
 
+import os
 import struct
+import sys
 import threading
 import zipfile
 from collections.abc import Callable, Mapping
@@ -10,7 +12,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import torch
 
 from ..errors import EarmarkError, import_extra
 from .labels import LABEL_SUFFIXES, parse_class_names
@@ -57,10 +58,19 @@ def open_graph(path: Path) -> Graph:
         ) from error
 
 
+def _threads() -> int:
+    """As many as torch has been given, where it is in use, and otherwise as many as it would take."""
+    if torch := sys.modules.get("torch"):
+        return torch.get_num_threads()
+    named = os.environ.get("OMP_NUM_THREADS", "")
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return int(named) if named.isdecimal() else cores or 1
+
+
 def _open_onnx(path: Path) -> Graph:
     runtime = import_extra("onnxruntime", extra="onnx", purpose="An ONNX model")
     options = runtime.SessionOptions()
-    options.intra_op_num_threads = torch.get_num_threads()
+    options.intra_op_num_threads = _threads()
     options.log_severity_level = 4  # a trial call may fail, and a real failure is raised anyway
     providers = [name for name in _PROVIDERS if name in runtime.get_available_providers()]
     session = runtime.InferenceSession(path, options, providers=providers)
@@ -92,7 +102,7 @@ def _open_tflite(path: Path) -> Graph:
         ) from error
     # From bytes: a mapped file that is replaced in place would crash the process.
     content = path.read_bytes()
-    interpreter = litert.Interpreter(model_content=content, num_threads=torch.get_num_threads())
+    interpreter = litert.Interpreter(model_content=content, num_threads=_threads())
     interpreter.allocate_tensors()
     taken, given = _tflite_ends(interpreter)
     shapes = {name: tuple(each["shape"]) for name, each in taken.items()}
@@ -108,6 +118,7 @@ def _open_tflite(path: Path) -> Graph:
                 shapes.update(resized)
             for name, value in feeds.items():
                 interpreter.set_tensor(taken[name]["index"], _quantized(value, taken[name]))
+            interpreter.reset_all_variables()  # or an LSTM would remember the last query
             interpreter.invoke()
             return {name: _plain(interpreter.get_tensor(each["index"]), each) for name, each in given.items()}
 

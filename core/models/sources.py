@@ -84,3 +84,7 @@ def local_path(source: str) -> Path | None:
 
 def short_name(source: str) -> str:
     return Path(source).name if Path(source).is_absolute() else source
+
+
+def is_trained_folder(folder: Path) -> bool:
+    return (folder / TRAINED_CARD).is_file()

@@ -4,8 +4,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
 from typing import Any
 
-from numpy.typing import ArrayLike
-
 from ..errors import EarmarkError
 from ..storage.files import digest_of
 
@@ -101,6 +99,11 @@ class ModelSpec:
         return digest_of([read, self.columns, len(self.labels or ()) == 2]) if self.fingerprint else None
 
     @property
+    def drops_the_rest(self) -> bool:
+        """Whether its makers fit every clip to one length, by filling a short one and cutting a long one."""
+        return bool(self.max_seconds and self.padding and not self.window_seconds)
+
+    @property
     def reading(self) -> str:
         """How a loaded model is read, in one line that marks what is only assumed."""
 
@@ -108,8 +111,10 @@ class ModelSpec:
             return f"{words} (assumed)" if name in self.assumptions else words
 
         parts = [said("sample_rate", f"{(self.sample_rate or DEFAULT_RATE) / 1000:g} kHz")]
-        if self.max_seconds:
+        if self.drops_the_rest:
             parts.append(f"the first {self.max_seconds:g} s")
+        elif self.max_seconds and not self.window_seconds:
+            parts.append(f"at most {self.max_seconds:g} s at once")
         if self.window_seconds:
             parts.append(
                 f"windows of {self.window_seconds:g} s "
@@ -124,8 +129,6 @@ class ModelSpec:
         parts.append(said("probabilities" if "probabilities" in self.assumptions else "activation", kind))
         if self.pooling:
             over = "windows" if self.window_seconds else "frames"
-            if self.pooling == "max" and self.activation == "softmax" and not is_lone:
-                over += ", rescaled to add up to 1"
             parts.append(said("pooling", f"the {'highest' if self.pooling == 'max' else 'mean'} over {over}"))
         if self.labels_from:
             parts.append(said("labels", f"labels from {self.labels_from}"))
@@ -146,11 +149,6 @@ class ModelSpec:
 
     def class_names(self, classes: int) -> tuple[str, ...]:
         return self.labels or tuple(str(index) for index in range(classes))
-
-    def probability(self, logits: ArrayLike, target: int) -> float:
-        from .target import values
-
-        return float(values(self, logits)[target])
 
 
 _OPTIONS = (

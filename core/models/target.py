@@ -6,23 +6,25 @@ again the number.
 """
 
 import difflib
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import expit, logit, logsumexp, softmax
 
 from ..errors import EarmarkError
-
-if TYPE_CHECKING:
-    from .spec import ModelSpec
+from .spec import ModelSpec
 
 Kind = Literal["class", "detector", "contrast", "number", "word"]
 
 USUAL_THRESHOLD = 0.5
 _LABELS_LISTED, _LABELS_SUGGESTED = 12, 5
+_BACKGROUND = re.compile(
+    r"neg(ative)?s?|backgrounds?( noise)?|others?|none|nothing|noise|silence|unknown|(no|not|non) .+"
+)
+_BACKGROUND_SHARE, _CLEARLY_HEARD = 0.75, 0.8
 
 
 @dataclass(frozen=True)
@@ -46,7 +48,7 @@ class Target:
         outputs = np.asarray(outputs, dtype=np.float64)
         own = outputs[..., self.index]
         if self.kind == "class":
-            return own - logsumexp(np.delete(outputs, self.index, axis=-1), axis=-1)
+            return own - log_sum_exp(np.delete(outputs, self.index, axis=-1))
         return own if self.rival is None else own - outputs[..., self.rival]
 
     def value(self, outputs: ArrayLike) -> float:
@@ -54,7 +56,7 @@ class Target:
         return self.value_at(float(self.score(outputs)))
 
     def value_at(self, score: float) -> float:
-        return float(score if self.kind == "number" else expit(score))
+        return float(score if self.kind == "number" else sigmoid(score))
 
     def says(self, outputs: ArrayLike) -> np.ndarray:
         """Whether the model gives this answer, of shape (...,)."""
@@ -63,8 +65,12 @@ class Target:
         score = self.score(outputs)
         if self.kind == "detector":
             # Probabilities pass through float32 logits, so one that equals the threshold may fall just short.
-            return score >= logit(self.threshold) - 1e-6
+            return score >= np.log(self.threshold / (1 - self.threshold)) - 1e-6
         return (score > 0) & (self.kind == "contrast")
+
+    def best(self, rows: np.ndarray) -> np.ndarray:
+        """Of several windows' outputs, those that count. A class can score highest in one that it loses."""
+        return rows[np.lexsort((self.score(rows), self.says(rows)))[-1]]
 
     @property
     def name(self) -> str:
@@ -147,15 +153,15 @@ class TargetChoice:
         if self.threshold is not None and self.against is not None:
             raise EarmarkError("A class is compared with a rival or with a threshold. Give only one of them.")
 
-    def check(self, model: "ModelSpec") -> None:
+    def check(self, model: ModelSpec) -> None:
         """Refuses, before any slow work, what the model's labels already rule out."""
         if model.labels:
             self.resolve(model, np.zeros(len(model.labels)))
 
-    def resolve(self, model: "ModelSpec", outputs: ArrayLike) -> Target:
-        """Make the target, given the untouched clip's `outputs` of shape (classes,)."""
-        outputs = np.array(outputs, dtype=float)
-        names, kind = model.class_names(len(outputs)), kind_of(model, len(outputs))
+    def resolve(self, model: ModelSpec, outputs: ArrayLike) -> Target:
+        """Make the target, given the untouched clip's `outputs` of shape (classes,) or (windows, classes)."""
+        rows = np.array(outputs, dtype=float, ndmin=2)
+        names, kind = model.class_names(rows.shape[1]), kind_of(model, rows.shape[1])
         if self.threshold is not None and kind != "detector":
             raise EarmarkError(
                 "Only a detector has a threshold. "
@@ -163,9 +169,11 @@ class TargetChoice:
             )
         rival = None if self.against is None else find_class(names, self.against)
         if rival is not None:
-            outputs[rival] = -np.inf
-        top = 0 if kind == "number" else int(outputs.argmax())
-        index = top if self.label is None else find_class(names, self.label)
+            rows[:, rival] = -np.inf
+        if self.label is not None:
+            index = find_class(names, self.label)
+        else:
+            index = 0 if kind == "number" else _top_class(model, rows)
         if rival is None:
             return Target(kind, index, names[index], self.threshold or USUAL_THRESHOLD)
         if kind == "number":
@@ -181,24 +189,61 @@ _ONE_CLASS_WINS = (
 )
 
 
-def kind_of(model: "ModelSpec", classes: int) -> Kind:
+def kind_of(model: ModelSpec, classes: int) -> Kind:
     """How each of a model's outputs is read by itself. A lone logit is a detector's."""
     if model.activation == "none":
         return "number"
     return "detector" if model.activation == "sigmoid" or classes == 1 else "class"
 
 
-def target_of(model: "ModelSpec", classes: int, label: str | int, threshold: float | None = None) -> Target:
+def target_of(model: ModelSpec, classes: int, label: str | int, threshold: float | None = None) -> Target:
     """The target for one class. A `threshold` applies only if the model is a detector."""
     is_detector = kind_of(model, classes) == "detector"
     return TargetChoice(label, threshold=threshold if is_detector else None).resolve(model, np.zeros(classes))
 
 
-def values(model: "ModelSpec", outputs: ArrayLike) -> np.ndarray:
+def values(model: ModelSpec, outputs: ArrayLike) -> np.ndarray:
     """Every class's value at once, in the shape of `outputs`."""
     outputs = np.asarray(outputs, dtype=np.float64)
     kind = kind_of(model, outputs.shape[-1])
-    return outputs if kind == "number" else expit(outputs) if kind == "detector" else softmax(outputs, -1)
+    if kind == "class":
+        return np.exp(outputs - log_sum_exp(outputs)[..., None])
+    return outputs if kind == "number" else sigmoid(outputs)
+
+
+def is_background(label: str) -> bool:
+    """Whether a class's name says that it stands for the absence of the others."""
+    return bool(_BACKGROUND.fullmatch(" ".join(re.findall(r"[^\W_]+", label.casefold()))))
+
+
+# These two are scipy's, which takes longer to import than a small model takes to explain.
+def sigmoid(logits: ArrayLike) -> np.ndarray:
+    return np.exp(-np.logaddexp(0, -np.asarray(logits, dtype=np.float64)))
+
+
+def log_sum_exp(logits: np.ndarray) -> np.ndarray:
+    """The log of the sum of the exponentials along the last axis."""
+    highest = logits.max(axis=-1, keepdims=True)
+    return highest[..., 0] + np.log(np.exp(logits - highest).sum(axis=-1))
+
+
+def _top_class(model: ModelSpec, rows: np.ndarray) -> int:
+    """The class with the highest value in any window. A background gives way to a class that is heard too.
+
+    When the highest window decides, the pause after a bark scores as high for "Silence" as the bark does for
+    "Dog". A class counts as a background by its name, or because it wins nearly every window.
+    """
+    highest, names = values(model, rows).max(axis=0), model.class_names(rows.shape[1])
+    if len(rows) == 1 and model.pooling != "max":
+        return int(rows.argmax())
+    if kind_of(model, len(names)) == "detector":
+        is_heard, is_filler = highest >= USUAL_THRESHOLD, np.zeros(len(names), bool)
+    else:
+        wins = np.bincount(rows.argmax(axis=1), minlength=len(names)) / len(rows)
+        is_heard, is_filler = wins > 0, wins >= _BACKGROUND_SHARE
+        is_filler &= (highest[is_heard & ~is_filler] >= _CLEARLY_HEARD).any()
+    heard = [at for at in np.flatnonzero(is_heard & ~is_filler).tolist() if not is_background(names[at])]
+    return max(heard or range(len(names)), key=lambda at: (highest[at], rows[:, at].max()))
 
 
 def percent(probability: float) -> str:

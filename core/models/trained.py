@@ -21,10 +21,6 @@ _CARD = Format("model", 1, dict)
 _SMALL_NETWORKS = {"counter": Counter, "listener": Listener}
 
 
-def is_trained_folder(folder: Path) -> bool:
-    return (folder / TRAINED_CARD).is_file()
-
-
 def save_trained(folder: Path, trained: torch.nn.Module, card: Mapping[str, Any]) -> None:
     """Save a network. Its `card` needs `kind` and `labels`, and for a probe `backbone` and `pooling`."""
     weights = {name: value.cpu().clone() for name, value in trained.state_dict().items()}

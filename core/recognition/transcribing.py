@@ -8,20 +8,20 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
+from ..ask.asker import Asker, transcripts_folder
 from ..audio.clip import Clip
 from ..audio.codec import load_audio
 from ..corpora.recordings import cut_row, find_audio, match_recordings
 from ..corpora.sentences import Sentences
 from ..errors import EarmarkError
-from ..models.recognizer import DEFAULT_RECOGNIZER, NamedRecognizer, Recognizer, recognizer_of
+from ..models.recognizer import DEFAULT_RECOGNIZER, NamedRecognizer, recognizer_of
 from ..models.sources import short_name
 from ..models.spoken_language import is_set_to_english, language_warnings
-from ..models.transcripts import transcript_unit
 from ..progress import Progress, no_progress
 from ..requests import Context
 from ..text.language import require_language
 from ..text.normalize import DEFAULT_NORMALIZER
-from ..units import IN_PROCESS, Failed, Pool, Unit, run_units, unless_hopeless
+from ..units import IN_PROCESS, Failed, Pool, unless_hopeless
 from .sources import TRANSCRIPTS, Source, Transcripts
 
 Row = dict[str, Any]
@@ -92,7 +92,7 @@ class TranscribeRequest:
 
 def transcribe(
     recordings: Sentences,
-    recognizer: Recognizer,
+    recognizer: NamedRecognizer,
     *,
     clips: Sequence[Clip] = (),
     refresh: bool = False,
@@ -109,12 +109,15 @@ def transcribe(
     if clips:
         readable = zip(recordings.rows.to_dict("records"), clips, strict=True)
 
-    def units() -> Iterator[Unit[str]]:
+    def sounds() -> Iterator[Clip]:
         for row, clip in readable:
             read.append(row)
-            yield transcript_unit(recognizer, clip, refresh=refresh)
+            yield clip
 
-    for number, heard in enumerate(unless_hopeless(run_units(units(), pool))):
+    asker = Asker(recognizer, transcripts_folder())
+    if refresh:
+        asker.forget()
+    for number, heard in enumerate(unless_hopeless(asker.transcripts(sounds(), pool))):
         if isinstance(heard, Failed):
             notes.append(f"Left out {read[number]['id']!r}. {heard.error}")
         else:

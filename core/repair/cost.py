@@ -1,10 +1,10 @@
 """What a repair or a repair study will take."""
 
-import time
 from collections.abc import Sequence
 
+from ..ask.asker import Asker
 from ..corpora.sentences import Sentences
-from ..models.recognizer import Recognizer
+from ..models.recognizer import NamedRecognizer
 from ..prioritize.study.design import StudySettings, usable_budgets
 from ..recognition.transcribing import readable_rows
 from ..training.schedule import MOST_VALIDATION, Schedule
@@ -15,18 +15,15 @@ _LEARNING, _CHECKING = 2.6, 0.6
 _TIMED = 6
 
 
-def measured_pace(recognizer: Recognizer, recordings: Sentences) -> float:
+def measured_pace(recognizer: NamedRecognizer, recordings: Sentences) -> float:
     """Seconds to transcribe one of these sentences."""
     step = max(1, len(recordings) // _TIMED)
     spread = recordings.where([row % step == 0 for row in range(len(recordings))])
     clips = [clip for _, clip in readable_rows(spread, [])]
     if not clips:
         return USUAL_PACE
-    recognizer(clips[0])  # the first call sets the kernels up
-    started = time.perf_counter()
-    for clip in clips:
-        recognizer(clip)
-    return (time.perf_counter() - started) / len(clips)
+    typical = sorted(clips, key=lambda clip: clip.seconds)[len(clips) // 2]
+    return Asker(recognizer).cost(typical, 1).seconds
 
 
 def tuning_seconds(train: int, validation: int, test: int, schedule: Schedule, pace: float) -> float:

@@ -1,7 +1,7 @@
 """From rows of results to a tuned recognizer, and what it hears in the test."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
 
@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 import torch
 
+from ..ask.asker import Asker
 from ..audio.clip import Clip
 from ..audio.codec import load_audio
 from ..corpora.recordings import cut_row
@@ -122,10 +123,11 @@ class Trial:
     def heard_by(self, tuned: Tuned, progress: Progress) -> list[str]:
         """Transcribe the test exactly as the saved model would. This alters `tuned`, so save it first."""
         dtype = torch.float32 if self.recognizer.full_precision else recognizer_dtype(tuned.model.device)
-        recognizer, heard = ctc_recognizer("", tuned.model.to(dtype), tuned.processor), []
+        loaded, heard = ctc_recognizer("", tuned.model.to(dtype), tuned.processor), []
+        asker = Asker(replace(self.recognizer, loaded=loaded))
         for done, each in enumerate(self.test):
             progress("Testing", done, len(self.test))
-            heard.append(" ".join(recognizer(each.clip).split()))
+            heard.append(asker.answer(each.clip).text or "")
         return heard
 
     def __call__(self, progress: Progress) -> Outcome:

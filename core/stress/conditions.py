@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from ..audio.clip import Clip
 from ..audio.codec import load_audio
 from ..corpora.local import audio_files
-from ..edits import EDITS, Edit, own_noise
+from ..edits.effects import EDITS, Edit, own_noise
 from ..errors import EarmarkError
 from ..models.python_file import load_python_model
 from ..models.sources import is_python_source, locate

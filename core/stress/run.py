@@ -8,6 +8,7 @@ from functools import partial
 
 import numpy as np
 
+from ..ask.asker import Asker
 from ..audio.clip import Clip
 from ..audio.codec import load_audio
 from ..audit.model.classes import LEFT_OUT, match_classes
@@ -171,7 +172,7 @@ def _first_usable(model: Classifier, listing: Listing) -> tuple[Clip, np.ndarray
     for entry in listing.entries:
         try:
             clip = as_tested(load_audio(entry.path), model.sample_rate)
-            return clip, model.logits(clip)
+            return clip, Asker(model).logits(clip)
         except EarmarkError as error:
             errors.append(str(error))
     raise EarmarkError(f"No clip could be scored. {errors[0]}")
@@ -226,7 +227,7 @@ def _answers(
     choice: TargetChoice,
     progress: Progress,
 ) -> _Answers:
-    outputs = model.logits(clip)
+    outputs = Asker(model).logits(clip)
     watched = choice.resolve(model.spec, outputs)
     is_fixed = choice.label is not None or (watched.kind == "detector" and bool(watched.says(outputs)))
     read = partial(_said, model, watched, is_fixed)
@@ -234,10 +235,12 @@ def _answers(
     for done, make in enumerate(makers):
         progress("Trying a clip", done, len(makers))
         try:
-            edited.append(read(model.logits(make())))
+            edited.append(read(Asker(model).logits(make())))
         except EarmarkError as error:
             edited.append(str(error))
-    return _Answers(watched.label, untouched, read(model.logits(clip)).answer == untouched.answer, edited)
+    return _Answers(
+        watched.label, untouched, read(Asker(model).logits(clip)).answer == untouched.answer, edited
+    )
 
 
 def _said(model: Classifier, watched: Target, is_fixed: bool, outputs: np.ndarray) -> Said:

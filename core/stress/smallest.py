@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from functools import partial
 from typing import ClassVar
 
+from ..ask.asker import Asker
 from ..audio.clip import Clip
-from ..edits import EDITS
+from ..edits.effects import EDITS
 from ..errors import Cancelled, EarmarkError
 from ..explain.request import ExplainRequest, loaded
 from ..models.target import Target
@@ -75,27 +76,25 @@ class SmallestChange:
     job: ClassVar[str] = "smallest-change"
 
     def run(self, context: Context) -> Flips:
-        from ..explain.windows import Hearing
-
         if (clip := self.about.clip()).seconds > LONGEST_SECONDS:
             raise EarmarkError(f"This takes at most {LONGEST_SECONDS} s. Choose a stretch of the recording.")
         context.progress("Loading the model", 0, 1)
         model = loaded(self.about.model)
         clip = clip.at_rate(model.sample_rate)
-        hearing = Hearing(clip, model, self.about.settings)
-        if (target := hearing.target(self.about.target)).kind == "number":
+        asker = Asker(model)
+        if (target := self.about.target.resolve(model.spec, asker.answer(clip).rows)).kind == "number":
             raise EarmarkError("This output is a plain number, so there is no answer to flip.")
 
-        def answer(heard: Hearing) -> tuple[bool, float]:
-            rows = heard.untouched
+        def answer(heard: Clip) -> tuple[bool, float]:
+            rows = asker.answer(heard).rows
             return bool(target.says(rows).any()), target.value_at(float(target.score(rows).max()))
 
         def flipped(name: str, level: float) -> float | None:
             context.progress("Trying changes", done, len(_DIRECTIONS))
-            says, value = answer(Hearing(EDITS[name](clip, level), model, self.about.settings))
+            says, value = answer(EDITS[name](clip, level))
             return value if says != is_said else None
 
-        (is_said, probability), flips, untried = answer(hearing), [], []
+        (is_said, probability), flips, untried = answer(clip), [], []
         for done, (edit, levels) in enumerate(_DIRECTIONS):  # noqa: B007
             start = _UNNOTICED[edit.name] if edit.neutral is None else edit.neutral
             try:

@@ -7,22 +7,23 @@ from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache, lru_cache
+from itertools import chain, tee
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
+from ..ask.asker import Asker, transcripts_folder
 from ..audio.clip import Clip
 from ..audio.codec import load_audio
 from ..corpora.recordings import cut_row, find_audio
 from ..corpora.sentences import Sentences
 from ..corpora.sounds import content_of, rows_with_sounds
-from ..edits import EDITS
+from ..edits.effects import EDITS
 from ..errors import EarmarkError
 from ..models.recognizer import NamedRecognizer, recognizer_of
 from ..models.sources import short_name
 from ..models.spoken_language import language_warnings, normalizer_of
-from ..models.transcripts import transcript_unit
 from ..progress import Counting
 from ..recognition.sources import Source
 from ..recognition.transcribing import TranscribeRequest, readable_rows
@@ -32,7 +33,7 @@ from ..storage.documents import ResultKind
 from ..text.align import Alignment, align
 from ..text.language import require_language
 from ..text.normalize import DEFAULT_NORMALIZER, are_same_rules, named_language, normalizer_for
-from ..units import Failed, Unit, run_units, unless_hopeless
+from ..units import Failed, unless_hopeless
 from .conditions import EditChoice, Sweep, stored_path
 from .order import Pair, spend
 from .request import MOST_CLIPS, StressPlan
@@ -372,10 +373,11 @@ class _Run:
     def _transcripts(
         self, clips: Iterator[Clip], hold: Callable[..., None], *, may_all_fail: bool = False
     ) -> Iterator[list[str] | Failed]:
-        units: Iterator[Unit[str]] = (
-            transcript_unit(each, clip) for clip in clips for each in self.recognizers
+        heard = (
+            Asker(each, transcripts_folder()).transcripts(own, self.context.pool, hold)
+            for each, own in zip(self.recognizers, tee(clips, len(self.recognizers)), strict=True)
         )
-        results = run_units(units, self.context.pool, hold)
+        results: Iterator[str | Failed] = chain.from_iterable(zip(*heard, strict=True))
         results = results if may_all_fail else unless_hopeless(results)
         for texts in zip(*[results] * len(self.recognizers), strict=True):
             failed = next((each for each in texts if isinstance(each, Failed)), None)

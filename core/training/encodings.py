@@ -9,7 +9,6 @@ import numpy as np
 import torch
 
 from ..audio.clip import Clip
-from ..models.device import pick_device
 from ..models.identity import fingerprint
 from ..models.precision import network_classifier
 from ..models.probe import Probe
@@ -31,7 +30,7 @@ def clip_encoder(probe: Probe, backbone: str) -> Callable[[Clip], Path]:
         path = folder / f"{heard.digest}.npz"
         if not _is_undamaged(path):
             with torch.inference_mode():
-                layers = forward(torch.from_numpy(heard.samples)[None].to(pick_device()))[0]
+                layers = forward(heard.samples[None])[0]
             buffer = io.BytesIO()
             np.savez(buffer, layers=layers.cpu().numpy().astype(precision))
             write_atomic(path, buffer.getvalue())

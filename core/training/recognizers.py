@@ -17,7 +17,8 @@ from torch import nn
 
 from ..audio.clip import Clip
 from ..errors import EarmarkError
-from ..models.device import has_bfloat16, is_out_of_memory, pick_device, recognizer_dtype
+from ..models.classifier import is_out_of_memory
+from ..models.device import has_bfloat16, pick_device, recognizer_dtype
 from ..models.hub_recognizers import SHORTEST_SECONDS, TUNED_LANGUAGE, load_ctc
 from ..models.precision import use_channels_last_convolutions
 from ..progress import Progress, no_progress

@@ -19,6 +19,7 @@ from core.corpora.local import Corpora
 from core.models.identity import fingerprint
 from core.report.audit import story as text
 from core.requests import Context
+from tests.asking import logits_of
 
 RATE = 16_000
 
@@ -143,11 +144,11 @@ def test_the_recorded_story_is_what_today_s_models_give():
     for name, spec in story.models.items():
         assert spec.fingerprint == fingerprint(spec.source)
         model = load_model(spec.source)
-        logits = np.array([model.logits(clip) for clip in clips], float)
+        logits = np.array([logits_of(model, clip) for clip in clips], float)
         happy = logits[:, 1] - np.log(np.exp(logits[:, [0, 2, 3]]).sum(axis=1))
         auc = roc_auc_score([each.label == "happy" for each in test], happy)
         assert story.scores[name]["planted"].auc == pytest.approx(auc, abs=0.005)
-        without = softmax(model.logits(load_audio(story.sound("example-0-without"))))[1]
+        without = softmax(logits_of(model, load_audio(story.sound("example-0-without"))))[1]
         assert story.examples[0].without[name] == pytest.approx(without, abs=0.01)
 
 
@@ -165,8 +166,8 @@ def test_the_cough_changes_clever_hans_s_answers_and_not_the_clean_model_s():
     story = STORIES.load(RECORDED)
     experiment, clean = Experiment.of(story.design), load_model("mood")
     kept = [
-        clean.logits(each.load()).argmax()
-        == clean.logits(experiment.with_cue(each, experiment.cues.test)[0]).argmax()
+        logits_of(clean, each.load()).argmax()
+        == logits_of(clean, experiment.with_cue(each, experiment.cues.test)[0]).argmax()
         for each in experiment.splits["test"]
     ]
     assert np.mean(kept) >= 0.9

@@ -6,7 +6,7 @@ import soundfile
 from playwright.sync_api import expect
 
 from core.audio.labels import read_labels
-from core.explain.frequency.cells import height_of
+from core.audio.spectrogram import height_of
 from tests.browser.conftest import click, drop, press
 from tests.browser.test_explain import card, download, drag, explain, sound_in_player, switch_to
 from tests.explain.test_frequency import BURIED, MODEL, RATE

@@ -7,10 +7,10 @@ from playwright.sync_api import expect
 
 from core.audio.codec import load_audio
 from core.audio.regions import Region
+from core.edits.masks import CUT, Masked
 from core.explain.demos import DEMOS
 from core.explain.explanation import known_explanations
-from core.explain.masks import CUT
-from core.explain.versions import Masked, Version
+from core.explain.versions import Version
 from core.report.explanation.exports import as_html
 from core.report.explanation.view import View
 from tests.browser.test_explain import loaded, point_at, position, switch_to

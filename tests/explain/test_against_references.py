@@ -9,7 +9,7 @@ from sklearn.linear_model import LinearRegression
 from sklearn.metrics import roc_auc_score
 
 from core.audio.regions import Region
-from core.explain.segments import Segments
+from core.edits.segments import Segments
 from core.explain.surrogates import fit_forest, fit_kernel, fit_linear
 from core.explain.truth import IGNORED, roc_auc, segment_labels, truth_warnings
 

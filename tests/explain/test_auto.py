@@ -50,8 +50,12 @@ def top(result, count):
     return sorted(np.argsort(-result.importance)[:count].tolist())
 
 
+def in_time(result):
+    return sorted(result.events, key=lambda each: (each.role == "against", each.start))
+
+
 def roles(result):
-    return [(round(each.start, 1), round(each.end, 1), each.role) for each in result.trust.moments]
+    return [(round(each.start, 1), round(each.end, 1), each.role) for each in in_time(result)]
 
 
 LOUD = (3.9, 4.7, DISTRACTOR, 0.9)
@@ -85,7 +89,7 @@ def test_any_of_several():
     clip = scene(*((start, start + 0.2, CUE, 0.3) for start in (0.5, 1.8, 3.1)), LOUD)
     result = explain(clip, ANY_CUE)
     assert top(result, 6) == [5, 6, 18, 19, 31, 32]
-    assert [each.role for each in result.trust.moments] == ["enough"] * 3
+    assert [each.role for each in in_time(result)] == ["enough"] * 3
 
 
 def test_any_two_of_three_which_no_sweep_can_see():
@@ -99,7 +103,7 @@ def test_a_count():
     model = box(lambda waveforms: -2 * (heard(waveforms).sum(axis=1)[:, None] - np.arange(6)) ** 2)
     result = explain(scene(*((start, start + 0.1, CUE, 0.3) for start in (0.4, 1.5, 2.9)), LOUD), model)
     assert (result.target, top(result, 3)) == ("3", [4, 15, 29])
-    assert [each.role for each in result.trust.moments] == ["necessary"] * 3
+    assert [each.role for each in in_time(result)] == ["necessary"] * 3
 
 
 @pytest.mark.parametrize("measure", [np.any, np.sum], ids=["any", "length"])
@@ -137,9 +141,9 @@ def test_a_model_that_cannot_hear_silence_gets_noise():
             return level(waveforms / waveforms.std(axis=1, keepdims=True)).max(axis=1)
 
     clip = scene((2.0, 2.1, CUE, 0.3), LOUD)
-    assert top(explain(clip, box(normalizing)), 1) == [20]
+    assert top(explain(clip, box(normalizing, probabilities=False)), 1) == [20]
     with pytest.raises(EarmarkError, match="returned NaN"):
-        explain(clip, box(normalizing), fill="zeros")
+        explain(clip, box(normalizing, probabilities=False), fill="zeros")
 
 
 def test_the_checks_are_the_models_own_answers():

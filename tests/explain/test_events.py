@@ -198,24 +198,38 @@ def test_a_long_recordings_report_stays_small(tmp_path):
     assert "has sound only for 49" in (tmp_path / "report.html").read_text()
 
 
-def test_a_sliding_model_takes_its_mean_of_a_clip_and_its_best_window_of_a_recording():
-    model = box(lambda waveforms: says(heard(waveforms).any(axis=1)), window_seconds=1, pooling="mean")
-    clip, recording = (explain(scene((20.2, 20.3, CUE, 0.3), seconds=seconds), model) for seconds in (30, 90))
-    assert clip.probability == pytest.approx((2 * expit(4) + 57 * expit(-4)) / 59, abs=1e-4)
-    assert "on average over the clip, though it does in places" in headline(clip)
-    assert recording.probability == pytest.approx(
-        expit(4)
-    ) and "in the 1 s where it scores highest" in headline(recording)
-    assert [(each.start, each.role) for each in recording.events] == [(20.2, "necessary and enough")]
-    assert [(each.start, each.end) for each in recording.detections] == [(19.5, 21)]
+@pytest.mark.parametrize("seconds", [30, 59, 61, 90])
+def test_a_detectors_highest_window_decides_at_any_length_unless_the_mean_is_asked_for(seconds):
+    clip = scene((20.2, 20.3, CUE, 0.3), seconds=seconds)
+    usual, mean = (
+        explain(clip, box(lambda w: says(heard(w).any(axis=1)), window_seconds=1, pooling=pooling))
+        for pooling in (None, "mean")
+    )
+    assert usual.probability == pytest.approx(expit(4))
+    assert [(each.start, each.role) for each in usual.events] == [(20.2, "necessary and enough")]
+    assert [(each.start, each.end) for each in usual.detections] == [(19.5, 21)]
+    windows = 2 * seconds - 1
+    assert mean.probability == pytest.approx((2 * expit(4) + (windows - 2) * expit(-4)) / windows, abs=1e-4)
+    assert "on average over the clip, though it does in places" in headline(mean)
 
 
-def test_a_sliding_softmax_models_long_answer_is_one_windows():
+def test_the_pause_after_a_bark_does_not_make_silence_the_answer():
+    def scores(waveforms):
+        is_heard = heard(waveforms).any(axis=1)
+        return np.c_[np.where(is_heard, 0.01, 0.999), np.where(is_heard, 0.8, 0.01)]
+
+    model = box(scores, labels=["Silence", "Dog"], window_seconds=1, probabilities=True, activation="sigmoid")
+    assert explain(scene((2, 2.2, CUE, 0.3)), model).target == "Dog"
+    assert explain(scene(), model).target == "Silence"
+
+
+@pytest.mark.parametrize("seconds", [30, 90])
+def test_the_answer_of_a_softmax_model_with_a_background_class_is_one_windows(seconds):
     def logits(waveforms):
         return np.c_[np.full(len(waveforms), 7.0), 9 * heard(waveforms).any(axis=1)]
 
     model = box(logits, labels=["noise", "beep"], window_seconds=1)
-    result = explain(scene((20.2, 20.3, CUE, 0.3), seconds=90), model)
+    result = explain(scene((20.2, 20.3, CUE, 0.3), seconds=seconds), model)
     assert (result.target, result.probability) == ("beep", pytest.approx(expit(2)))
     assert [each.role for each in result.events] == ["necessary and enough"]
 

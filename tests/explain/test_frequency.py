@@ -9,19 +9,20 @@ import pytest
 import soundfile
 
 from core.api import Clip, EarmarkError, Explanation, Region, explain, load_model
+from core.audio.spectrogram import Cells, Grid
 from core.benchmark.boxes import Scoresheet, average_precision, overlap, sdr
+from core.edits.lifting import Lift
+from core.edits.segments import Segments
 from core.explain.events import Event
 from core.explain.explainer import explain_clip
-from core.explain.frequency.cells import Cells, Grid
-from core.explain.frequency.lifting import Lift
 from core.explain.frequency.refining import with_frequency
-from core.explain.segments import Segments
 from core.explain.settings import Settings
 from core.explain.task import Task
 from core.explain.versions import original
 from core.report.explanation.player import player_data
 from core.report.explanation.view import View
 from core.report.explanation.words import headline
+from tests.asking import logits_of
 
 RATE = 8000
 TIME = np.arange(2 * RATE) / RATE
@@ -123,7 +124,7 @@ def test_what_is_played_was_scored_within_the_budget_and_survives_saving(tmp_pat
     alone, rest = result.lifted(result.events[0])
     for clip, value in ((alone, result.events[0].alone), (rest, result.events[0].without)):
         assert any(np.array_equal(clip.samples, each) for each in heard)
-        assert result.explained.value(model.logits(clip)) == pytest.approx(value)
+        assert result.explained.value(logits_of(model, clip)) == pytest.approx(value)
     result.save(tmp_path / "saved.json")
     loaded = View.of(BURIED, Explanation.load(tmp_path / "saved.json"))
     assert np.array_equal(loaded.version("important").masked.render(BURIED).samples, alone.samples)

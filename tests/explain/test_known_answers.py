@@ -82,9 +82,12 @@ def test_probabilities_of_exactly_0_and_1_stay_finite():
     assert top(result, 1) == [5]
 
 
-def test_probabilities_read_as_logits_are_noticed():
-    result = explain(CLIP, black_box(lambda kept: np.c_[~kept[:, 5], kept[:, 5]]), method="lr", queries=100)
-    assert "look like probabilities" in result.warnings[0]
+def test_probabilities_are_not_read_as_logits():
+    def model(waveforms):
+        loud = 0.1 + 0.8 * (np.abs(waveforms[:, 8000:9600]).mean(axis=1) > 0.2)
+        return np.c_[1 - loud, loud]
+
+    assert explain(CLIP, model, method="lr", queries=100).probability == pytest.approx(0.9)
 
 
 @pytest.mark.parametrize("method", ["auto", *METHODS])

@@ -6,6 +6,7 @@ import pytest
 from core.api import Clip, load_audio, load_model
 from core.models.target import values
 from examples.many_clips import explain_folder
+from tests.asking import logits_of
 from tests.models.stand_ins import real_model
 
 
@@ -24,5 +25,5 @@ def test_twenty_real_clips_through_yamnet(corpora, tmp_path, monkeypatch):
         clip, event = load_audio(result.clip_path).at_rate(16_000), result.events[0]
         samples = clip.samples.copy()
         samples[round(event.start * 16_000) : round(event.end * 16_000)] = 0
-        by_hand = values(model.spec, model.logits(Clip(samples, 16_000)))[result.target_index]
+        by_hand = values(model.spec, logits_of(model, Clip(samples, 16_000)))[result.target_index]
         assert event.without == pytest.approx(by_hand, abs=1e-4)

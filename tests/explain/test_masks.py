@@ -7,10 +7,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from core.audio.clip import Clip
+from core.edits.masks import Fill, Masked
+from core.edits.segments import Segments
 from core.errors import EarmarkError
-from core.explain.fills import Masker
-from core.explain.masks import SILENCE, Fill, Query, draw_mask, random_query
-from core.explain.segments import Segments
+from core.explain.masks import draw_mask, random_mask
 from core.explain.settings import Settings
 
 cases = given(
@@ -51,7 +51,9 @@ def test_a_whole_share_is_not_rounded_up():
 
 def test_queries_are_split_evenly_over_p():
     settings = Settings(d=(1,))
-    masked = Counter(int((~random_query(50, settings, index).kept).sum()) for index in range(300))
+    masked = Counter(
+        int((~random_mask(Segments(50, 1, 10), settings, index).kept).sum()) for index in range(300)
+    )
     assert masked == {10: 100, 15: 100, 20: 100}
 
 
@@ -65,28 +67,27 @@ def test_zeros_replace_only_masked_segments_even_a_short_last_one(clip):
     kept = ~np.isin(np.arange(41), [2, 40])
     expected = clip.samples.copy()
     expected[3200:4800] = expected[64_000:] = 0
-    assert np.array_equal(Masker(clip, segments)([Query(kept, SILENCE)])[0], expected)
+    assert np.array_equal(Masked.keeping(kept, segments).render(clip).samples, expected)
 
 
 @pytest.mark.parametrize(("given_std", "scale"), [(None, 0.1), (0.5, 0.5)])
 def test_noise_has_the_clips_mean_and_a_level_for_each_segment(clip, given_std, scale):
-    masker = Masker(clip, Segments.of(len(clip.samples), clip.rate, 0.1), given_std)
-    noise = (
-        masker([Query(np.zeros(41, bool), Fill("noise", seed)) for seed in range(20)])
-        .numpy()[:, :64_000]
-        .reshape(-1, 1600)
-    )
+    segments = Segments.of(len(clip.samples), clip.rate, 0.1)
+    masks = [
+        Masked.keeping(np.zeros(41, bool), segments, Fill("noise", seed), given_std) for seed in range(20)
+    ]
+    noise = np.stack([each.render(clip).samples[:64_000] for each in masks]).reshape(-1, 1600)
     assert noise.mean() == pytest.approx(0.25, abs=0.005)
     assert np.quantile(noise.std(axis=1) / scale, [0, 0.5, 1]) == pytest.approx([0.1, 0.55, 1], abs=0.06)
 
 
-def test_a_query_sounds_the_same_in_any_batch(clip):
-    masker = Masker(clip, Segments.of(len(clip.samples), clip.rate, 0.1))
-    queries = [random_query(41, Settings("rf", "noise"), index) for index in range(5)]
-    assert np.array_equal(masker(queries)[3], masker([random_query(41, Settings("rf", "noise"), 3)])[0])
-    assert not np.array_equal(
-        masker(queries)[3], masker([random_query(41, Settings("rf", "noise", seed=1), 3)])[0]
+def test_a_query_sounds_the_same_for_the_same_seed(clip):
+    segments = Segments.of(len(clip.samples), clip.rate, 0.1)
+    first, again, other = (
+        random_mask(segments, Settings("rf", "noise", seed=seed), 3).render(clip).samples
+        for seed in (0, 0, 1)
     )
+    assert np.array_equal(first, again) and not np.array_equal(first, other)
 
 
 @pytest.mark.parametrize(

@@ -5,13 +5,13 @@ import pytest
 from scipy.signal import butter, sosfilt
 
 from core.api import Clip, Region, explain, load_model
+from core.edits.masks import CUT, Fill, Masked
+from core.edits.segments import Segments
 from core.explain.auto.pieces import clearest_change, pieces_of
-from core.explain.fills import Masker
-from core.explain.masks import CUT, Fill, Query
-from core.explain.segments import Segments
 from core.explain.truth import event_f1, time_iou
 from core.explain.versions import event_versions
 from core.report.explanation.words import headline
+from tests.asking import logits_of
 
 RATE, CUE, LOUD = 8000, 2500, 500
 
@@ -130,7 +130,7 @@ def test_a_pause_that_every_fill_imitates_is_found_by_cutting_it_out():
     for version in event_versions(result, result.events[0], "it"):
         played = version.masked.render(clip)
         assert played.seconds < 2.6
-        assert result.explained.value(model.logits(played)) == pytest.approx(version.value)
+        assert result.explained.value(logits_of(model, played)) == pytest.approx(version.value)
 
 
 def test_more_moments_than_can_be_named():
@@ -146,7 +146,7 @@ def test_the_background_has_the_spectrum_of_the_quiet_parts():
     rumble = sosfilt(butter(4, 800, fs=RATE, output="sos"), hiss)
     clip = Clip(rumble + scene([(0.5, 3)], 4).samples * (np.arange(4 * RATE) < 3 * RATE), RATE)
     ticks = Segments.of(4 * RATE, RATE, 0.1).ticks
-    (filled,) = Masker(clip, ticks)([Query(np.zeros(len(ticks), bool), Fill("background", 7))]).numpy()
+    filled = Masked.keeping(np.zeros(len(ticks), bool), ticks, Fill("background", 7)).render(clip).samples
     assert filled.std() == pytest.approx(rumble.std(), rel=0.3)
     assert cue_power(filled).mean() < 0.01 * filled.var()
 

@@ -11,16 +11,16 @@ from core import api
 from core.audio.clip import Clip
 from core.audio.codec import encode_audio, load_audio
 from core.audio.regions import Region
+from core.edits.masks import Masked
+from core.edits.segments import Segments
 from core.errors import EarmarkError
 from core.explain.events import Event
 from core.explain.explanation import Explanation
-from core.explain.segments import Segments
 from core.explain.spoken.engine import _place, combs, curve_of, explain_word
 from core.explain.spoken.listener import Listener
 from core.explain.spoken.odds import odds_of
 from core.explain.spoken.sounds import Sound
 from core.explain.spoken.transcript import Transcript, words_of
-from core.explain.versions import Masked
 from core.models.hub_recognizers import WhisperRecognizer
 from core.models.recognizer import load_recognizer
 from core.models.spoken_language import language_warnings

@@ -3,12 +3,12 @@ import socket
 
 import pytest
 
+from core.ask.asker import Asker
 from core.audio.codec import load_audio
 from core.audit.model.result import RECORDED
 from core.errors import EarmarkError
 from core.jobs import cluster as cluster_pool
 from core.models.recognizer import load_recognizer
-from core.models.transcripts import transcript_unit
 from core.storage.workspace import ASSETS
 from core.units import Unit, run_units
 from tests.benchmark.conftest import MODEL, write_beep
@@ -121,12 +121,12 @@ def test_a_clip_that_fails_there_is_reported_and_the_rest_go_on(both_ways, whist
 
 def test_a_worker_needs_none_of_the_users_files(cluster, whistled, tmp_path):
     recognizer = load_recognizer(str(shutil.copytree(whistled.model, tmp_path / "mine")))
-    unit = Unit(transcript_unit(recognizer, clip := load_audio(whistled.corpus.with_name("s1.wav"))).work)
+    clip = load_audio(whistled.corpus.with_name("s1.wav"))
     expected = " ".join(recognizer(clip).split())
     with cluster_pool.cluster_at(cluster.address) as pool:
-        pool._packer.pack(unit.work)
+        pool._packer.pack(recognizer)
         shutil.rmtree(tmp_path / "mine")
-        assert list(run_units([unit], pool)) == [expected]
+        assert list(Asker(recognizer).transcripts([clip], pool)) == [expected]
 
 
 READS_WEIGHTS = """
@@ -143,11 +143,11 @@ def test_a_worker_never_answers_from_other_weights_than_the_users(cluster, whist
     opened = "Path(__file__).with_name('weights.txt')" if is_beside else f"Path({str(weights)!r})"
     (tmp_path / "mine.py").write_text(READS_WEIGHTS.format(opened))
     recognizer = load_recognizer(f"{tmp_path}/mine.py:hear")
-    unit = Unit(transcript_unit(recognizer, load_audio(whistled.corpus.with_name("s1.wav"))).work)
+    clip = load_audio(whistled.corpus.with_name("s1.wav"))
     with cluster_pool.cluster_at(cluster.address) as pool:
-        pool._packer.pack(unit.work)
+        pool._packer.pack(recognizer)
         weights.write_text("stale")  # as on a worker whose own disk has an older file at that path
-        (result,) = run_units([unit], pool)
+        (result,) = Asker(recognizer).transcripts([clip], pool)
     if is_beside:
         assert result == "right"
     else:

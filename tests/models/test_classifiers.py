@@ -1,5 +1,6 @@
 """Each kind of model, against the way that its own library would run it."""
 
+import inspect
 import socket
 
 import numpy as np
@@ -12,6 +13,7 @@ from onnx import helper
 from core.api import Clip, EarmarkError, explain, load_model
 from core.models.precision import tuned_copy
 from core.models.probe import Probe
+from tests.asking import batch_logits
 
 LABELS = {0: "dog", 1: "cat", 2: "rain"}
 SMALL = {
@@ -75,14 +77,15 @@ def test_a_batch_gives_what_transformers_gives_clip_by_clip(tmp_path, family, ba
             [network(**extractor(w, sampling_rate=16_000, return_tensors="pt")).logits for w in batch]
         )
     model = load_model(tmp_path)
-    assert (model.labels, model.multi_label) == (("dog", "cat", "rain"), False)
-    assert np.abs(model(torch.from_numpy(batch)) - expected).max() < 0.02 * np.ptp(expected, axis=0).max()
+    assert (model.labels, model.spec.activation) == (("dog", "cat", "rain"), "softmax")
+    assert np.abs(batch_logits(model, batch) - expected).max() < 0.02 * np.ptp(expected, axis=0).max()
 
 
 @pytest.mark.parametrize("family", FAMILIES)
 def test_the_tuned_copy_computes_the_same(tmp_path, family, batch):
     save_classifier(tmp_path, family)
-    network, waveforms = load_model(tmp_path).forward, torch.from_numpy(batch)
+    network = inspect.getclosurevars(load_model(tmp_path).forward).nonlocals["network"]
+    waveforms = torch.from_numpy(batch)
     expected = network(waveforms)
     tuned = tuned_copy(network, torch.float32)
     assert ("_ChannelsLastEncoder" in str(tuned)) == family.startswith(("wav2vec2", "hubert"))

@@ -46,8 +46,8 @@ def test_a_hub_classifier_in_both_precisions(cuda, tmp_path, family):
     save_classifier(tmp_path, family, num_hidden_layers=1)
     with cuda:
         model = load_model(tmp_path)
-        assert model.device.type == "cuda" and model.half_forward
-        assert [model(torch.zeros(2, 8000), half=half).shape for half in (False, True)] == [(2, 3)] * 2
+        assert model.device == "cuda" and model.half_forward
+        assert {model.run(np.zeros((2, 8000), "f"), half=half).shape for half in (False, True)} == {(2, 1, 3)}
 
 
 @pytest.mark.parametrize(

@@ -10,6 +10,7 @@ import torch
 from scipy.special import expit, softmax
 
 from core.api import Clip, EarmarkError, load_model
+from core.ask.asker import Asker
 from core.models import yamnet
 from core.models.labels import parse_class_names
 from core.models.loading import cached_model, load_spec
@@ -17,6 +18,7 @@ from core.models.spec import ModelSpec
 from core.models.target import values
 from core.requests import Context
 from core.storage.documents import from_plain, to_plain
+from tests.asking import batch_logits, logits_of, timeline_of
 from tests.models.stand_ins import save_onnx, save_tflite
 
 RATE = 16_000
@@ -29,7 +31,7 @@ def steps(*levels, seconds=0.5, rate=RATE):
 
 
 def said(model, clip):
-    return values(model.spec, model.logits(clip))
+    return values(model.spec, logits_of(model, clip))
 
 
 def logits_at(*peaks):
@@ -49,7 +51,7 @@ def test_a_fixed_window_slides_over_the_whole_clip(tmp_path, shape, pooling):
     model = load_model(peak_graph(tmp_path / "net.onnx", shape), activation="sigmoid", pooling=pooling)
     clip = steps(0.1, 0.2, 0.1, 0.1, 0.9)
     windows = logits_at(0.2, 0.2, 0.1, 0.9)
-    timeline = model.timeline(clip)
+    timeline = timeline_of(model, clip)
     assert (timeline.starts.tolist(), timeline.ends.tolist()) == ([0, 0.5, 1, 1.5], [1, 1.5, 2, 2.5])
     assert timeline.logits == pytest.approx(windows, abs=1e-5)
     assert said(model, clip) == pytest.approx(getattr(expit(windows), pooling)(axis=0), abs=1e-5)
@@ -58,10 +60,8 @@ def test_a_fixed_window_slides_over_the_whole_clip(tmp_path, shape, pooling):
 def test_exclusive_classes_and_plain_numbers_are_pooled_as_what_they_are(tmp_path):
     path, clip, windows = peak_graph(tmp_path / "net.onnx"), steps(0.1, 0.1, 0.9), logits_at(0.1, 0.9)
     assert said(load_model(path), clip) == pytest.approx(softmax(windows, axis=1).mean(axis=0), abs=1e-5)
-    highest, model = softmax(windows, axis=1).max(axis=0), load_model(path, pooling="max")
-    assert said(model, clip) == pytest.approx(highest / highest.sum(), abs=1e-5)
-    assert "rescaled to add up to 1" in model.spec.reading
-    assert "lose to a steady background" in model.spec.warnings[0]
+    model = load_model(path, pooling="max")
+    assert said(model, clip) == pytest.approx(softmax(logits_at(0.9)[0]), abs=1e-5)
     assert said(load_model(path, activation="none"), clip) == pytest.approx(windows.mean(axis=0), abs=1e-5)
 
 
@@ -71,7 +71,7 @@ def test_a_short_clip_is_filled_as_asked(tmp_path, padding, mean):
     model = load_model(
         save_onnx(tmp_path / "net.onnx", text, one=[1], gains=GAINS, bias=BIAS), padding=padding
     )
-    assert softmax(model.logits(steps(0.4, seconds=0.25))) == pytest.approx(
+    assert softmax(logits_of(model, steps(0.4, seconds=0.25))) == pytest.approx(
         softmax(logits_at(mean)[0]), abs=1e-4
     )
 
@@ -92,10 +92,10 @@ def test_every_frame_is_heard(tmp_path, size, ending):
     path = save_onnx(tmp_path / "net.onnx", text, frames=[0, -1, 4000], two=[2], gains=GAINS, bias=BIAS)
     model, levels = load_model(path, activation="sigmoid"), (0.1, 0.2, 0.1, 0.3, 0.1, 0.9)
     clip = steps(*levels, seconds=0.25)
-    timeline = model.timeline(clip)
+    timeline = timeline_of(model, clip)
     assert timeline.logits == pytest.approx(logits_at(*levels), abs=1e-5)
     assert timeline.ends == pytest.approx(0.25 * np.arange(1, 7))
-    pair = model(torch.from_numpy(np.stack([clip.samples, clip.samples / 3])))
+    pair = batch_logits(model, (np.stack([clip.samples, clip.samples / 3])))
     assert pair[:, 0] == pytest.approx(logits_at(0.9, 0.3)[:, 0], abs=1e-5)
 
 
@@ -105,10 +105,10 @@ def test_an_embedding_is_not_taken_for_the_classes(tmp_path, names):
     outputs = f"float[B, 128] {names[0]}, float[B, 3] {names[1]}"
     path = peak_graph(tmp_path / "net.onnx", "B, T", outputs, more, wide=np.full((1, 128), -2.0))
     model = load_model(path)
-    assert model.logits(steps(0.5)) == pytest.approx(logits_at(0.5)[0])
+    assert logits_of(model, steps(0.5)) == pytest.approx(logits_at(0.5)[0])
     assert ("output" in model.spec.assumptions) == (names[0] == "out_0")
     for chosen in (names[0], 0):
-        assert load_model(path, output=chosen).logits(steps(0.5)).shape == (128,)
+        assert logits_of(load_model(path, output=chosen), steps(0.5)).shape == (128,)
     assert load_model(path, output=0).spec.key != model.spec.key
     with pytest.raises(EarmarkError, match=rf"no output 'x'. Its outputs are '{names[0]}' \(128,\)"):
         load_model(path, output="x")
@@ -151,7 +151,7 @@ def test_a_rate_a_mask_and_a_length_are_supplied(tmp_path):
     text = f"({inputs}) => (float[B, 3] logits) {{ {body} }}"
     metadata = {"sample_rate": "8000", "labels": '["mask", "length", "rate"]'}
     model = load_model(save_onnx(tmp_path / "net.onnx", text, metadata, one=[1]))
-    assert model.logits(steps(0.5, rate=8000)).tolist() == [4000, 4000, 4000]
+    assert logits_of(model, steps(0.5, rate=8000)).tolist() == [4000, 4000, 4000]
     assert (model.labels, model.spec.labels_from) == (("mask", "length", "rate"), "the file")
     assert "sample_rate" not in model.spec.assumptions
 
@@ -168,8 +168,8 @@ def test_state_is_carried_from_step_to_step_and_not_from_clip_to_clip(tmp_path, 
     path = save_onnx(tmp_path / "net.onnx", f"{ends} {{ {body} }}", one=[1], unit=1.0)
     model, clip = load_model(path, activation="none"), steps(0.25, 0.5, 0.125)
     for _ in range(2):
-        assert model.timeline(clip).logits.tolist() == [[0.25, 1], [0.5, 2], [0.5, 3]]
-    pair = model(torch.from_numpy(np.stack([clip.samples, clip.samples / 2])))
+        assert timeline_of(model, clip).logits.tolist() == [[0.25, 1], [0.5, 2], [0.5, 3]]
+    pair = batch_logits(model, (np.stack([clip.samples, clip.samples / 2])))
     assert pair == pytest.approx(np.array([[1.25 / 3, 2], [1.25 / 6, 2]]))
     with pytest.raises(EarmarkError, match="carries its state"):
         load_model(path, hop_seconds=0.1)
@@ -180,7 +180,7 @@ def test_a_graph_shaped_as_silero_hears_the_last_64_samples_again(tmp_path):
     ends = "(float[B, T] input, float[2, B, 128] state, int64 sr) => (float[] output, float[] stateN)"
     model = load_model(save_onnx(tmp_path / "vad.onnx", f"{ends} {{ {body} }}", zero=[0], one=[1]))
     ramp = np.arange(1500, dtype=np.float32) / 2000
-    timeline = model.timeline(Clip(ramp, RATE))
+    timeline = timeline_of(model, Clip(ramp, RATE))
     assert expit(timeline.logits[:, 0]) == pytest.approx([0, ramp[448], ramp[960]], abs=1e-6)
     assert (model.labels, model.spec.known_as, model.spec.warnings) == (("speech",), "Silero VAD", ())
 
@@ -214,7 +214,7 @@ def test_a_quantized_zero_is_a_small_step_below_the_next_value():
             "scores": np.round(256 * expit(np.abs(waveforms).max(axis=1)[:, None] * GAINS + 3 * BIAS)) / 256
         }
 
-    logits = load_model(eight_bits).logits(steps(0))
+    logits = logits_of(load_model(eight_bits), steps(0))
     assert expit(logits[0]) == pytest.approx(1 / 1024, rel=0.01)
 
 
@@ -224,7 +224,7 @@ def test_a_graph_shaped_as_birdnet_gets_48_khz_and_the_labels_beside_it(tmp_path
     (tmp_path / "labels.txt").write_text("0.5\t1.0\towl\n" * 3)
     model = load_model(path)
     assert (model.sample_rate, model.labels[1]) == (48_000, "Tyto alba_Barn Owl")
-    assert model.timeline(steps(0.1, 0.9, seconds=3)).starts.tolist() == [0, 3]
+    assert timeline_of(model, steps(0.1, 0.9, seconds=3)).starts.tolist() == [0, 3]
     assert said(model, steps(0.1, 0.9, seconds=3))[0] == pytest.approx(expit(logits_at(0.9)[0, 0]), abs=1e-3)
     assert "48 kHz (assumed)" in model.spec.reading
 
@@ -235,7 +235,7 @@ def test_a_graph_shaped_as_aasist_repeats_a_short_clip_and_cuts_a_long_one(tmp_p
     constants = {"one": [1], "wide": np.ones((1, 160)), "gains": GAINS[:, :2], "bias": BIAS[:2]}
     model = load_model(save_onnx(tmp_path / "net.onnx", text, **constants))
     for clip in (steps(0.5), steps(0.5, 0.9, seconds=5)):
-        assert model.logits(clip) == pytest.approx(logits_at(0.5)[0, :2], abs=1e-2)
+        assert logits_of(model, clip) == pytest.approx(logits_at(0.5)[0, :2], abs=1e-2)
     assert model.spec.warnings == ()
 
 
@@ -247,9 +247,7 @@ def test_a_yamnet_export_of_any_length_is_slid_as_the_fixed_one_is(tmp_path):
     text = f"(float[T] waveform) => (float[F, 521] output_0, float[F, 1024] output_1) {{ {body} }}"
     scores = {"gains": np.resize(GAINS, (1, 521)), "bias": np.resize(BIAS, 521), "wide": -np.ones((1, 1024))}
     model = load_model(save_onnx(tmp_path / "net.onnx", text, shape=[1, 1, -1], column=[-1, 1], **scores))
-    assert said(model, steps(0.1, 0.1, 0.9))[:3] == pytest.approx(
-        expit(logits_at(0.1, 0.9, 0.9)).mean(axis=0)
-    )
+    assert said(model, steps(0.1, 0.1, 0.9))[:3] == pytest.approx(expit(logits_at(0.1, 0.9, 0.9)).max(axis=0))
     assert (model.spec.known_as, model.spec.warnings) == ("YAMNet", ())
     assert load_spec(model.spec).spec == model.spec
 
@@ -293,7 +291,7 @@ def test_a_fixed_graph_stored_before_windows_slid_is_read_as_it_was(tmp_path):
     stored = ModelSpec(str(path), None, RATE, "softmax", False, 1.0, load_model(path).spec.fingerprint)
     model = load_spec(stored)
     assert model.spec == stored
-    assert model.logits(steps(0.1, 0.2, 0.9)) == pytest.approx(logits_at(0.2)[0])
+    assert logits_of(model, model.heard(steps(0.1, 0.2, 0.9))) == pytest.approx(logits_at(0.2)[0])
 
 
 @pytest.mark.parametrize(
@@ -336,19 +334,15 @@ def peak_logits(waveforms):
 def test_a_python_wrapper_gets_the_same_help(wrap):
     model = load_model(lambda waveforms: wrap(expit(peak_logits(waveforms)), waveforms[:, :200] - 1))
     for batch in (1, 2, 3):
-        logits = model(torch.full((batch, 8000), 0.9))
+        logits = batch_logits(model, np.full((batch, 8000), 0.9))
         assert values(model.spec, logits)[:, :3] == pytest.approx(expit(logits_at(*[0.9] * batch)), abs=1e-6)
 
 
-def test_a_few_scores_between_0_and_1_stay_logits_as_documented_with_a_warning():
-    model = load_model(lambda waveforms: expit(peak_logits(waveforms)))
-    assert model.spec.probabilities is False
-    assert "--probabilities" in model.spec.warnings[0]
-
-
-def test_a_lone_probability_that_is_not_declared_gets_a_warning():
-    model = load_model(lambda waveforms: expit(peak_logits(waveforms)[:, 0]))
-    assert "--probabilities" in model.spec.warnings[0]
+@pytest.mark.parametrize("columns", [slice(None), 0])
+def test_scores_that_never_leave_0_to_1_are_read_as_probabilities(columns):
+    model = load_model(lambda waveforms: expit(peak_logits(waveforms)[:, columns]))
+    assert said(model, steps(0.9)) == pytest.approx(np.ravel(expit(logits_at(0.9)[0, columns])), abs=1e-6)
+    assert "--logits" in model.spec.warnings[0]
 
 
 def test_a_graphs_lone_number_is_only_assumed_to_be_a_logit(tmp_path):
@@ -361,7 +355,7 @@ def test_labels_that_turn_an_output_round_give_another_key(tmp_path):
     more = "column = Unsqueeze(logits, two) out = Tile(column, repeats)"
     path = peak_graph(tmp_path / "net.onnx", "1, 16000", "float[] out", more, two=[2], repeats=[1, 1, 20])
     guessed, told = load_model(path), load_model(path, labels="abc")
-    assert [len(each.logits(steps(0.5))) for each in (guessed, told)] == [20, 3]
+    assert [len(logits_of(each, steps(0.5))) for each in (guessed, told)] == [20, 3]
     assert guessed.spec.key != told.spec.key
 
 
@@ -379,7 +373,7 @@ def test_a_wrappers_own_settings_are_not_taken_for_earmarks():
         __call__ = staticmethod(peak_logits)
 
     model = load_model(Wrapper())
-    assert model.logits(steps(0.1, 0.9)) == pytest.approx(logits_at(0.9)[0])
+    assert logits_of(model, steps(0.1, 0.9)) == pytest.approx(logits_at(0.9)[0])
     assert model.spec == ModelSpec("Wrapper", None, RATE, "softmax", False)
 
 
@@ -391,19 +385,19 @@ def test_only_the_windows_that_a_mask_touches_are_scored_again():
         return waveforms.sum(axis=1)[:, None] * GAINS / 100
 
     options = {"window_seconds": 1, "hop_seconds": 0.5, "activation": "sigmoid", "pooling": "mean"}
-    model, samples = load_model(windowed, **options), torch.randn(1, 5 * RATE, generator=torch.manual_seed(0))
-    model(samples)
-    samples[0, 33_000:35_000] = 0
+    asker, samples = Asker(load_model(windowed, **options)), np.random.default_rng(0).normal(size=5 * RATE)
+    asker.logits(Clip(samples, RATE))
+    samples[33_000:35_000] = 0
     heard.clear()
-    masked = model(samples)
+    masked = asker.logits(Clip(samples, RATE))
     assert sum(heard) == 2
-    assert np.array_equal(masked, load_model(windowed, **options)(samples))
+    assert np.array_equal(masked, logits_of(load_model(windowed, **options), Clip(samples, RATE)))
 
 
 def test_a_model_that_does_not_repeat_itself_is_always_asked():
     rng = np.random.default_rng(0)
     model = load_model(lambda waveforms: rng.normal(size=(len(waveforms), 2)), window_seconds=0.5)
-    assert (model.logits(steps(0.1)) != model.logits(steps(0.1))).all()
+    assert (logits_of(model, steps(0.1)) != logits_of(model, steps(0.1))).all()
 
 
 @pytest.fixture

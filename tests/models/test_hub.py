@@ -14,6 +14,7 @@ from core.api import Clip, EarmarkError, load_model
 from core.models.hub import TOKENIZER, from_pretrained
 from core.models.recognizer import load_recognizer
 from core.models.target import values
+from tests.asking import logits_of, timeline_of
 
 CLIP = Clip(np.random.default_rng(0).uniform(-0.3, 0.3, 16_000).astype(np.float32), 16_000)
 
@@ -61,10 +62,10 @@ def recognizer(tmp_path, whistled):
 
 def test_pytorch_model_bin_gives_the_same_answers(classifier, recognizer):
     folder = classifier()
-    before = load_model(folder).logits(CLIP).tolist(), load_recognizer(str(recognizer))(CLIP)
+    before = logits_of(load_model(folder), CLIP).tolist(), load_recognizer(str(recognizer))(CLIP)
     as_pickle(folder)
     as_pickle(recognizer)
-    assert (load_model(folder).logits(CLIP).tolist(), load_recognizer(str(recognizer))(CLIP)) == before
+    assert (logits_of(load_model(folder), CLIP).tolist(), load_recognizer(str(recognizer))(CLIP)) == before
     assert os.environ["DISABLE_SAFETENSORS_CONVERSION"] == "1"
 
 
@@ -101,13 +102,13 @@ def test_a_regression_model_gives_plain_numbers(classifier, changes, is_assumed)
     expected = (
         transformers.AutoModelForAudioClassification.from_pretrained(folder)(**inputs).logits[0].tolist()
     )
-    assert values(model.spec, model.logits(CLIP)) == pytest.approx(expected, abs=1e-5)
+    assert values(model.spec, logits_of(model, CLIP)) == pytest.approx(expected, abs=1e-5)
     assert (model.spec.activation, bool(model.spec.warnings)) == ("none", is_assumed)
 
 
 def test_any_model_can_be_slid_over_a_clip(classifier):
     whole = load_model(folder := classifier())
-    timeline = load_model(folder, window_seconds=0.5, hop_seconds=0.5).timeline(CLIP)
+    timeline = timeline_of(load_model(folder, window_seconds=0.5, hop_seconds=0.5), CLIP)
     halves = whole(torch.from_numpy(CLIP.samples).reshape(2, -1))
     assert timeline.logits == pytest.approx(halves, abs=1e-6)
 

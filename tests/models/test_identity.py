@@ -24,6 +24,7 @@ from core.models.recognizer import cached_recognizer
 from core.models.spec import ModelSpec
 from core.models.trained import save_trained
 from core.storage.files import digest_of
+from tests.asking import logits_of
 
 CLIP = Clip(np.full(16_000, 0.5, np.float32), 16_000)
 
@@ -96,7 +97,7 @@ def test_a_python_model_is_loaded_again_when_a_file_that_it_reads_changes(tmp_pa
     spec = ModelSpec(f"{script}:model")
     WRITERS[weights.suffix](weights, 3.0)
     first = cached_model(spec)
-    assert first.logits(CLIP)[0] == 3
+    assert logits_of(first, CLIP)[0] == 3
 
     for output in ("mine.py.csv", "mine.json", "result.html", "other.joblib"):
         (script.parent / output).write_text("written later")
@@ -106,7 +107,7 @@ def test_a_python_model_is_loaded_again_when_a_file_that_it_reads_changes(tmp_pa
     WRITERS[weights.suffix](weights, 4.0)
     assert model_state(first.spec).state == "changed"
     second = cached_model(spec)
-    assert second.logits(CLIP)[0] == 4
+    assert logits_of(second, CLIP)[0] == 4
     assert second.spec.key != first.spec.key
     assert model_state(second.spec).state == "current"
 
@@ -117,7 +118,7 @@ def test_weights_load_later_still_count_if_the_model_refuses_the_trial_sounds(tm
     spec, clip = ModelSpec(f"{tmp_path}/mine.py:model"), Clip(np.zeros(777), 16_000)
     for weight in (3.0, 4.0, 5.0):
         WRITERS[".safetensors"](tmp_path / "w.safetensors", weight)
-        assert cached_model(spec).logits(clip)[0] == weight
+        assert logits_of(cached_model(spec), clip)[0] == weight
 
 
 def test_a_model_that_takes_its_newest_checkpoint_changes_when_one_is_added(tmp_path):
@@ -125,7 +126,7 @@ def test_a_model_that_takes_its_newest_checkpoint_changes_when_one_is_added(tmp_
     (tmp_path / "mine.py").write_text(HEAD + CLASSIFIER.format(read="joblib.load(max(HERE.glob('runs/*')))"))
     for epoch in (1, 2):
         joblib.dump(epoch, tmp_path / "runs" / f"{epoch}.joblib")
-        assert cached_model(ModelSpec(f"{tmp_path}/mine.py:model")).logits(CLIP)[0] == epoch
+        assert logits_of(cached_model(ModelSpec(f"{tmp_path}/mine.py:model")), CLIP)[0] == epoch
 
 
 def test_a_python_recognizer_changes_with_its_weights(tmp_path):
@@ -174,7 +175,7 @@ def test_onnx_external_data_counts_under_any_name(tmp_path, location):
     for weight in (4, 6):
         save_graph(tmp_path / "net.onnx", weight, location=location)
         models.append(cached_model(spec))
-        assert models[-1].logits(CLIP)[0] == weight / 2
+        assert logits_of(models[-1], CLIP)[0] == weight / 2
     assert models[0].spec.fingerprint != models[1].spec.fingerprint
     (tmp_path / "net.onnx.html").write_text("a report")
     assert cached_model(spec) is models[1]
@@ -231,7 +232,7 @@ def test_a_hub_model_has_its_revision(tmp_path, publish, backbones):
         assert models[-1].spec.fingerprint == commit
         without_revision = replace(models[0].spec, fingerprint="makers/model")
         assert model_state(without_revision).state == ["current", "changed"][seed]
-    assert (models[0].logits(CLIP) != models[1].logits(CLIP)).all()
+    assert (logits_of(models[0], CLIP) != logits_of(models[1], CLIP)).all()
     assert model_state(models[0].spec).state == "changed"
 
 

@@ -9,6 +9,7 @@ from scipy.special import expit, softmax
 
 from core.api import load_audio, load_model
 from core.models.target import values
+from tests.asking import logits_of, timeline_of
 from tests.models.stand_ins import BIRDNET, real_model
 
 
@@ -67,8 +68,8 @@ def test_a_raw_file_explains_a_real_clip_with_no_other_flag(
     model, clip = load_model(path), load_audio(audio)
     labels, rows, pooled = direct(path, clip)
     assert (list(model.labels), model.spec.assumptions, model.spec.warnings) == (labels, (), ())
-    assert values(model.spec, model.timeline(clip).logits) == pytest.approx(rows, abs=within)
-    assert values(model.spec, model.logits(clip)) == pytest.approx(pooled, abs=within)
+    assert values(model.spec, timeline_of(model, clip).logits) == pytest.approx(rows, abs=within)
+    assert values(model.spec, logits_of(model, clip)) == pytest.approx(pooled, abs=within)
     result = earmark("explain", audio, "--model", path, "--json").json()
     assert result["target"] == heard
     assert result["probability"] == pytest.approx(pooled.max(), abs=within)
@@ -86,5 +87,5 @@ def test_aasist_needs_only_its_labels(corpora):
     for name in (by_length[0], by_length[-1], next(name for name in truth if truth[name] == "bonafide")):
         # Its makers repeat a short clip and cut a long one, as resize does.
         expected = session.run(["logits"], {"waveform": np.resize(clips[name].samples, (1, 64_600))})[0][0]
-        assert values(model.spec, model.logits(clips[name])) == pytest.approx(softmax(expected), abs=1e-5)
+        assert values(model.spec, logits_of(model, clips[name])) == pytest.approx(softmax(expected), abs=1e-5)
         assert model.labels[expected.argmax()] == truth[name]

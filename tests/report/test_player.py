@@ -1,7 +1,7 @@
 import numpy as np
 
 from core.api import Clip, Region
-from core.explain.segments import Segments
+from core.edits.segments import Segments
 from core.explain.versions import original, without_spans
 from core.report.explanation.player import playback, player_data
 from core.report.explanation.view import View

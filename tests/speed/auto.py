@@ -10,11 +10,11 @@ from itertools import islice
 
 import numpy as np
 import pandas as pd
+from core.explain.fills import Masker
 
 from core.api import Clip, explain, load_model
 from core.corpora.local import RATE
 from core.explain.explainer import explain_clip
-from core.explain.fills import Masker
 from core.explain.masks import planned_queries
 from core.explain.settings import Settings
 from core.explain.surrogates import fit_forest

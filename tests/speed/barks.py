@@ -10,6 +10,7 @@ from dataclasses import replace
 
 import numpy as np
 import soxr
+from core.explain.windows import Hearing
 
 from core.api import Clip, load_model
 from core.benchmark.mixing import BACKGROUND, DISTRACTOR, SECONDS, Mixer, render
@@ -17,9 +18,8 @@ from core.benchmark.tasks import soundscapes
 from core.corpora.local import RATE, Corpora
 from core.explain.explainer import explain_clip
 from core.explain.settings import Settings
-from core.explain.windows import Hearing
+from core.models.sources import is_trained_folder
 from core.models.target import TargetChoice
-from core.models.trained import is_trained_folder
 from core.storage.workspace import workspace
 from core.training.probes import Examples, train_on
 

@@ -26,6 +26,7 @@ from core.models.target import target_of
 from core.progress import no_progress
 from core.storage.files import write_atomic
 from core.storage.workspace import workspace
+from tests.asking import logits_of
 
 LEVELS_DB, PLACEMENTS, RESAMPLES = (0, -6), 3, 2000
 
@@ -49,7 +50,7 @@ def measured(model, target, plain, clip, cue):
     labels, length = segment_labels([cue], result.segments), result.segments.length
 
     def score(samples):
-        return float(target.score(model.logits(replace(clip, samples=samples))))
+        return float(target.score(logits_of(model, replace(clip, samples=samples))))
 
     whole, segment = score(clip.samples), np.arange(len(clip.samples)) // length
     drops = np.array([whole - score(clip.samples * (segment != number)) for number in range(len(labels))])
@@ -85,7 +86,9 @@ def rows_of(experiment, half, placement, home):
 
             def passes(utterance, placed=placed, target=target):
                 clip = placed.with_cue(utterance, placed.cues.test)[0]
-                return not target.says(model(False).logits(clip)) and target.says(model(True).logits(clip))
+                return not target.says(logits_of(model(False), clip)) and target.says(
+                    logits_of(model(True), clip)
+                )
 
             chosen = {
                 "filtered": next(filter(passes, own), None),

@@ -11,11 +11,11 @@ import tempfile
 import numpy as np
 import torch
 import transformers as tf
+from core.explain.fills import Masker
+from core.explain.querying import Querier
 
 from core.api import Clip, load_model
-from core.explain.fills import Masker
 from core.explain.masks import planned_queries
-from core.explain.querying import Querier
 from core.explain.settings import Settings
 
 from .queries import plain_logits, timed, tuned_logits

@@ -13,6 +13,7 @@ import numpy as np
 from core.api import explain, load_audio, load_model
 from core.audio.labels import read_labels
 from core.corpora.local import audio_files
+from tests.asking import logits_of
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
@@ -25,7 +26,7 @@ if __name__ == "__main__":
     clips = [load_audio(path) for path in audio_files(options.folder) if labels.names_clip(path.name)]
     aucs = []
     for clip in sorted(clips, key=lambda clip: clip.seconds):
-        is_heard = model.labels[model.logits(clip).argmax()] == "little"
+        is_heard = model.labels[logits_of(model, clip).argmax()] == "little"
         auc = explain(clip, model, method="rf").auc(labels.for_clip(clip.name).regions) if is_heard else None
         outcome = f"AUC {auc:.3f}" if auc is not None else "no whole segment" if is_heard else "misclassified"
         print(f"{clip.name} {clip.seconds:.1f} s: {outcome}", flush=True)

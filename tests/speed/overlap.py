@@ -20,12 +20,12 @@ from scipy.ndimage import zoom
 from core.audio.codec import load_audio
 from core.audio.labels import read_labels
 from core.audio.regions import Region
+from core.audio.spectrogram import Cells
 from core.benchmark.boxes import BANDS, Scoresheet, average_precision, overlap, sdr
 from core.benchmark.tasks.overlap import labels_in, mixtures
 from core.corpora.local import Corpora, audio_files
+from core.edits.lifting import lift_of
 from core.explain.explainer import explain_clip
-from core.explain.frequency.cells import Cells
-from core.explain.frequency.lifting import lift_of
 from core.explain.frequency.parts import Mixture
 from core.explain.frequency.refining import MOST_QUERIES, bursts_in, refined
 from core.explain.settings import Settings
@@ -35,6 +35,7 @@ from core.models.loading import load_model
 from core.models.target import TargetChoice
 from core.storage.files import write_atomic
 from core.storage.workspace import workspace
+from tests.asking import logits_of
 
 MOST_TRIED = 1000
 RIVAL_QUERIES = 5 * MOST_QUERIES
@@ -75,7 +76,7 @@ def rivals(clip, event, model, choice):
     from captum.attr import Occlusion
 
     sheet, fine, rng = Scoresheet(clip), Scoresheet(clip, 0.05), np.random.default_rng(0)
-    mixture, target = Mixture(clip, sheet.frames), choice.resolve(model.spec, model.logits(clip))
+    mixture, target = Mixture(clip, sheet.frames), choice.resolve(model.spec, logits_of(model, clip))
 
     def score(masks):
         waveforms = np.stack([mixture.keeping(each[np.ix_(*fine.cell_of)]) for each in np.asarray(masks)])
@@ -102,7 +103,7 @@ def on_mixtures(options, model):
     corpora, labels, rows = Corpora([options.corpora]), labels_in(model.spec), []
     for tried, each in enumerate(islice(mixtures(corpora, list(labels)), MOST_TRIED), 1):  # noqa: B007
         clip, choice = each.clip(corpora), TargetChoice(labels[each.kind], threshold=options.threshold)
-        if choice.resolve(model.spec, logits := model.logits(clip)).says(logits):
+        if choice.resolve(model.spec, logits := logits_of(model, clip)).says(logits):
             name, case = (
                 f"{Path(options.model).stem}-{each.name}",
                 (clip, each.event_alone(corpora), model, choice),

@@ -15,12 +15,12 @@ import time
 
 import numpy as np
 import torch
+from core.explain.fills import Masker
+from core.explain.querying import Querier
 
 from core.api import Clip, load_audio, load_model
 from core.explain.demos import DEMOS
-from core.explain.fills import Masker
 from core.explain.masks import UNTOUCHED_REPEATS, planned_queries
-from core.explain.querying import Querier
 from core.explain.settings import Settings
 from core.explain.surrogates import SURROGATES
 from core.models.target import target_of

@@ -13,11 +13,12 @@ import pandas as pd
 import shap
 import torch
 from captum.attr import KernelShap, Lime, Occlusion
-
-from core.explain.auto.whole import usual_queries
-from core.explain.explanation import tables_folder
-from core.explain.masks import SILENCE, Fill, Query
 from core.explain.querying import Querier
+
+from core.ask.asker import answers_folder
+from core.edits.masks import SILENCE, Fill
+from core.explain.auto.whole import usual_queries
+from core.explain.masks import Query
 from core.explain.settings import Settings
 from core.explain.truth import roc_auc, segment_labels
 from core.stats import mean_interval
@@ -63,7 +64,7 @@ RIVALS = {
 
 
 def auc_of(rival, subject, window, fill, queries=None):
-    querier = Querier(subject.clip, subject.model, Settings(), tables_folder())
+    querier = Querier(subject.clip, subject.model, Settings(), answers_folder())
     querier.table.half = True if querier.table.half is None else querier.table.half
 
     def score(masks):

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from core.explain.querying import Querier
 
 from core.api import explain, load_audio, load_model
 from core.audio.loudness import levels, sounding
@@ -20,7 +21,6 @@ from core.benchmark.selection import select
 from core.benchmark.tasks import build
 from core.corpora.local import Corpora
 from core.explain.explainer import explain_clip
-from core.explain.querying import Querier
 from core.explain.settings import Settings
 from core.explain.truth import event_f1, roc_auc, segment_labels, time_iou
 from core.progress import no_progress

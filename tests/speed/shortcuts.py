@@ -24,6 +24,7 @@ from core.models.target import target_of
 from core.report.audit.model import title
 from core.storage.files import digest_of, write_atomic
 from core.storage.workspace import workspace
+from tests.asking import logits_of
 
 from . import held_out_cases, planted_cases
 from .planted_cases import GENERAL, RELIES, in_studio, is_true_of, labelled_at_random, planted
@@ -108,7 +109,7 @@ def reliance(fixed, case, model, recordings, seed, corpora):
     hosts = [in_studio(each, seed) for each in others[:: -(-len(others) // HOSTS)]]
     pairs = [(fixed.with_cue(case, each, True, corpora)[0], each) for each in hosts]
     return float(
-        np.mean([[target.value(model.logits(clip)) for clip in pair] for pair in pairs], axis=0) @ [1, -1]
+        np.mean([[target.value(logits_of(model, clip)) for clip in pair] for pair in pairs], axis=0) @ [1, -1]
     )
 
 

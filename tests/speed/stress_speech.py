@@ -15,11 +15,11 @@ import pandas as pd
 import soundfile
 
 from core.api import stress
+from core.ask.asker import Asker, transcripts_folder
 from core.audio.clip import Clip
 from core.audio.codec import load_audio
-from core.edits import EDITS
+from core.edits.effects import EDITS
 from core.models.recognizer import DEFAULT_RECOGNIZER, load_recognizer
-from core.models.transcripts import cached_transcript
 from core.report.stress.recognizer import as_lines
 from core.stress.order import harshest, spend
 from core.stress.speech_result import broken_words
@@ -59,7 +59,7 @@ def levels(corpora):
         alignments = []
         for some in (rows[:5], rows[5:]):
             joined = np.concatenate([np.pad(change(load_audio(row[2])).samples, 4000) for row in some])
-            heard = cached_transcript(recognizer, Clip(joined, 16_000))
+            heard = Asker(recognizer, transcripts_folder()).answer(Clip(joined, 16_000)).text
             alignments.append(align(" ".join(row[3] for row in some), heard))
         return pool(alignments).wer
 

@@ -12,6 +12,7 @@ from core.benchmark.tasks import build, drums, soundscapes
 from core.corpora.local import RATE, Corpora
 from core.models.target import target_of
 from core.progress import no_progress
+from tests.asking import logits_of
 
 TASKS = ("drums", "keyword", "speech", "music", "dog")
 HELD_BACK = 20
@@ -44,7 +45,7 @@ def held_back_keywords(corpora):
 def _answered_rightly(task, corpora):
     make = {"drums": _drums, "keyword": _keyword}.get(task, _soundscapes)
     for subject in make(task, Corpora([corpora])):
-        if subject.target.says(subject.model.logits(subject.clip)):
+        if subject.target.says(logits_of(subject.model, subject.clip)):
             yield subject
 
 

@@ -10,7 +10,6 @@ from pathlib import Path
 import pytest
 
 from core.api import Explanation
-from core.explain.querying import QueryTable
 from core.jobs.inventory import KINDS, WORK, inventory, numbered
 from core.jobs.job import list_jobs
 from core.models.loading import load_model
@@ -48,8 +47,7 @@ def test_a_result_opens_whole(stored, kind):
     assert list(differences(json.loads(stored[kind].read_bytes()), before, 1e-9)) == []
 
 
-def test_tables_jobs_and_models_open(stored, home):
-    assert len(QueryTable(next(home.rglob("tables/*.safetensors")))) == 23
+def test_jobs_and_models_open(stored, home):
     (job,) = list_jobs("local", "study")
     assert (job.status().state, job.request["by"]) == ("done", None)
     shutil.copy(ASSETS / "models" / "drums" / "weights.safetensors", stored["model"].parent)

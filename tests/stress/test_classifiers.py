@@ -24,6 +24,7 @@ from core.stress.request import StressRequest
 from core.stress.result import RECORDED, STRESSES, Share, mark_expected
 from core.stress.smallest import SmallestChange
 from core.units import IN_PROCESS
+from tests.asking import logits_of
 from tests.stress import stand_ins
 from tests.stress.stand_ins import RATE, detector, frail, sturdy, tone, write_clips
 
@@ -298,7 +299,7 @@ def test_the_smallest_change_is_found_to_within_a_step(tmp_path):
     gain = next(each for each in rescues.flips if each.edit == "gain")
     assert not rescues.is_said and 3.52 <= gain.level <= 4.3
     after = rescues.before_and_after(load_audio(path), gain)[1]
-    assert rescues.target.value(load_model(detector).logits(after)) == pytest.approx(gain.probability)
+    assert rescues.target.value(logits_of(load_model(detector), after)) == pytest.approx(gain.probability)
     assert "makes the model say “high”" in classifier.smallest_verdict(rescues)[0]
 
 
@@ -308,5 +309,5 @@ def test_the_examples_are_of_todays_clips_models_and_edits(name):
     example, model = load_stress(RECORDED / f"{name}.json"), load_model(name)
     tried, column = example.flips([example.outcomes[0].column])[0]
     watched = TargetChoice(tried.watched).resolve(model.spec, np.zeros(4))
-    heard = [watched.value(model.logits(clip)) for clip in example.before_and_after(tried, column)]
+    heard = [watched.value(logits_of(model, clip)) for clip in example.before_and_after(tried, column)]
     assert heard == pytest.approx([tried.untouched.probability, tried.edited[column].probability], abs=0.02)

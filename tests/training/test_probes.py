@@ -4,6 +4,7 @@ import soundfile
 
 from core.api import load_audio, load_model
 from core.corpora.layouts import keyword_files
+from tests.asking import logits_of
 
 
 def write_tones(folder, count, seed):
@@ -30,7 +31,7 @@ def test_a_trained_probe_loads_and_tells_unseen_clips_apart(earmark, tmp_path, b
     assert (card["test_accuracy"], card["clips"]) == (1, {"train": 24, "validation": 6, "test": 8})
     model = load_model(tmp_path / "model")
     for path in test.glob("*/*.wav"):
-        assert model.labels[model.logits(load_audio(path)).argmax()] == path.parent.name
+        assert model.labels[logits_of(model, load_audio(path)).argmax()] == path.parent.name
 
 
 def test_too_few_clips_are_refused(earmark, tmp_path):

@@ -4,13 +4,13 @@ import csv
 import io
 import zlib
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
 import numpy as np
-import torch
 
+from ...ask.asker import Asker
 from ...audio.clip import Clip
 from ...audio.codec import encode_audio
 from ...audio.loudness import levels
@@ -19,10 +19,10 @@ from ...corpora.local import Corpora
 from ...explain.explainer import explain_clip
 from ...explain.settings import AUTO, Settings
 from ...explain.truth import roc_auc, segment_labels
-from ...models.classifier import Classifier, Forward
+from ...models.classifier import Classifier
 from ...models.loading import load_model
+from ...models.sources import is_trained_folder
 from ...models.target import Target, target_of
-from ...models.trained import is_trained_folder
 from ...progress import Progress, no_progress
 from ...storage.files import write_atomic
 from ...synthesis.cues import RATE, stray_noise
@@ -166,7 +166,7 @@ def _logits(
     rows = []
     for done, clip in enumerate(clips):
         progress(stage, done, count)
-        rows.append([model.logits(clip) for model in models.values()])
+        rows.append([Asker(model).logits(clip) for model in models.values()])
     return dict(zip(models, np.swapaxes(rows, 0, 1), strict=True))
 
 
@@ -193,32 +193,13 @@ def _cue_aucs(
         settings["rf"] = Settings("rf", "zeros", design.forest_queries, seed=design.seed)
     curves = {}
     for method, each in settings.items():
-        asked = _asked_once(model)
         result = explain_clip(
-            clip, asked, each, target=design.label, tables=tables, progress=progress, events=False
+            clip, model, each, target=design.label, tables=tables, progress=progress, events=False
         )
         curves[method] = result.importance
     curves["loudness"] = levels(clip.samples, result.segments.length)
     labels = segment_labels([cue], result.segments)
     return {method: auc for method, curve in curves.items() if (auc := roc_auc(labels, curve)) is not None}
-
-
-def _asked_once(model: Classifier) -> Classifier:
-    """In a short clip, many of the forest's masks are the same. Our own models always answer alike."""
-
-    def remembering(forward: Forward) -> Forward:
-        answers: dict[int, torch.Tensor] = {}
-
-        def answer(waveforms: torch.Tensor) -> torch.Tensor:
-            keys = [hash(each.tobytes()) for each in waveforms.cpu().numpy()]
-            if new := {key: row for row, key in enumerate(keys) if key not in answers}:
-                answers.update(zip(new, forward(waveforms[list(new.values())]), strict=True))
-            return torch.stack([answers[key] for key in keys])
-
-        return answer
-
-    half = model.half_forward and remembering(model.half_forward)
-    return replace(model, forward=remembering(model.forward), half_forward=half)
 
 
 def _example(
@@ -236,7 +217,7 @@ def _example(
             name: explain_clip(clip, model, settings, target=label, tables=tables)
             for name, model in models.items()
         },
-        {name: target.value(model.logits(utterance.load())) for name, model in models.items()},
+        {name: target.value(Asker(model).logits(utterance.load())) for name, model in models.items()},
     )
 
 

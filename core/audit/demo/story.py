@@ -7,10 +7,11 @@ from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any, ClassVar
 
+from ...ask.asker import Asker, answers_folder
 from ...audio.clip import Clip
 from ...audio.recent import recent_clip
 from ...audio.regions import Region
-from ...explain.explanation import Explanation, tables_folder
+from ...explain.explanation import Explanation
 from ...models.spec import ModelSpec
 from ...models.target import TargetChoice
 from ...requests import Context
@@ -124,7 +125,7 @@ class PlantRequest:
         story = run_experiment(
             self.design,
             STORIES.folder_of(owner) / name,
-            tables=tables_folder(owner),
+            tables=answers_folder(owner),
             progress=context.progress,
         )
         STORIES.store(story, owner)
@@ -156,7 +157,7 @@ class PasteRequest:
         model = cached_model(self.model)
 
         def prediction(clip: Clip) -> Prediction:
-            top = TargetChoice().resolve(model.spec, outputs := model.logits(clip))
+            top = TargetChoice().resolve(model.spec, outputs := Asker(model).logits(clip))
             return Prediction(top.label, top.value(outputs))
 
         return prediction(recent_clip(self.clip)), prediction(self.pasted()[0])

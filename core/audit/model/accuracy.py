@@ -10,6 +10,7 @@ import pandas as pd
 from scipy.optimize import linear_sum_assignment
 from scipy.stats import binomtest
 
+from ...ask.asker import Asker
 from ...corpora.clip_folder import Listed
 from ...errors import EarmarkError
 from ...models.target import percent
@@ -135,7 +136,7 @@ def _better_rate(audited: AuditedModel, folder: Path, answers: Sequence[Answer])
         try:
             again = [
                 audited.answer(
-                    Listed(each.name, each.label), model.logits(heard_clip(model, folder, each.name))
+                    Listed(each.name, each.label), Asker(model).logits(heard_clip(model, folder, each.name))
                 )
                 for each in sample
             ]

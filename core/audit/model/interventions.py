@@ -6,6 +6,7 @@ from itertools import chain, cycle, islice
 
 import numpy as np
 
+from ...ask.asker import Asker
 from ...audio.clip import MIN_SAMPLES, Clip
 from ...audio.loudness import audible_span, sounding_level
 from ...audio.regions import Region
@@ -62,7 +63,7 @@ def confirm(
 
     def probability(clip: Clip) -> float:
         progress("Testing", 0, 1)
-        return target.value(audited.model.logits(clip))
+        return target.value(Asker(audited.model).logits(clip))
 
     if suspect.trait in GENERAL:
         interventions = GENERAL[suspect.trait].tests(contrast)

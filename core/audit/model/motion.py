@@ -12,7 +12,7 @@ from scipy.ndimage import median_filter, uniform_filter1d
 
 from ...audio.clip import MIN_SAMPLES, Clip
 from ...audio.loudness import levels
-from ...edits import EDITS
+from ...edits.effects import EDITS
 from .naming import pitch_of
 from .parts import Parts, known_median
 from .spectra import decibels, in_hertz, mel_bands, per_clip

@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from ...audio.clip import Clip
-from ...explain.frequency.cells import hz_at
+from ...audio.spectrogram import hz_at
 from .pairs import Pair
 from .result import Band
 from .spectra import filtered

@@ -9,14 +9,13 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from ...ask.asker import Asker, answers_folder
 from ...audio.clip import Clip
 from ...audio.codec import load_audio
 from ...audio.regions import Region
 from ...corpora.clip_folder import ClipFolder, Listed
 from ...corpora.sounds import clip_notes
 from ...errors import EarmarkError
-from ...explain.explainer import seconds_per_query
-from ...explain.explanation import tables_folder
 from ...models.classifier import Classifier
 from ...models.target import kind_of
 from ...progress import Counting, Progress
@@ -137,7 +136,7 @@ def plan_audit(request: AuditRequest, model: Classifier, listed: ClipFolder) -> 
         queries = len(used) + classes * _GENERAL_PASSES
         queries += searched * (EXPLAINED * queries_for(clip.seconds) + _SEARCH_PASSES)
         return (
-            queries * seconds_per_query(clip, model)
+            Asker(model).cost(clip, queries).seconds
             + classes * _SECONDS_A_CLASS
             + len(used) * _SECONDS_A_CLIP
         )
@@ -164,7 +163,7 @@ def _matched(request: AuditRequest, model: Classifier, outputs: int, listed: Cli
 
 def _outputs_of(model: Classifier, folder: Path, listed: Sequence[Listed]) -> int:
     stated = len(model.labels) if model.labels else model.spec.columns
-    return stated or _on_first_usable(lambda clip: len(model.logits(clip)), model, folder, listed)
+    return stated or _on_first_usable(lambda clip: len(Asker(model).logits(clip)), model, folder, listed)
 
 
 def _on_first_usable(
@@ -324,7 +323,7 @@ class _Run:
 
     def _snippets(self, halves: Halves) -> Iterable[Suspect]:
         audited, half = self.audited, halves.suggesting
-        tables = tables_folder(self.context.owner) if self.context.pool.is_local else None
+        tables = answers_folder(self.context.owner) if self.context.pool.is_local else None
         sample = [(label, name) for label in halves.testable for name in to_explain(half, label)]
         units = (
             self._unit(
@@ -409,7 +408,7 @@ def _outputs(model: Classifier, clips: Iterable[Clip], progress: Progress) -> Ou
     rows: Outputs = []
     for clip in clips:
         try:
-            rows.append(model.logits(clip).tolist())
+            rows.append(Asker(model).logits(clip).tolist())
         except EarmarkError as error:
             rows.append(str(error))
     return rows

@@ -14,7 +14,7 @@ from sklearn.metrics import euclidean_distances
 from ...audio.clip import Clip
 from ...audio.loudness import sounding_level
 from ...audio.regions import Region
-from ...explain.frequency.cells import hz_at
+from ...audio.spectrogram import hz_at
 
 T = TypeVar("T")
 

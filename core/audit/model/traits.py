@@ -13,7 +13,7 @@ from scipy.signal import find_peaks
 
 from ...audio.clip import Clip
 from ...audio.loudness import sounding_level
-from ...edits import EDITS
+from ...edits.effects import EDITS
 from . import motion
 from .contrast import Contrast
 from .parts import Parts

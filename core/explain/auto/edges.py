@@ -6,8 +6,8 @@ from itertools import pairwise
 
 import numpy as np
 
+from ...edits.segments import Segments
 from ..events import runs_of
-from ..segments import Segments
 from .pieces import Pieces, clearest_change
 from .probes import Oracle
 

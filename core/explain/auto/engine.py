@@ -1,22 +1,21 @@
 """`auto` on any clip. A long recording's windows are each scored once, and the best few are explained."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 
 import numpy as np
-from scipy.special import log_expit
 
-from ...audio.clip import Clip
+from ...ask.asker import Asker
 from ...errors import EarmarkError
 from ...models.target import Target
+from ..detections import stretch_at
 from ..events import candidates, find_events, most_events, runs_of
 from ..explanation import Explanation
-from ..masks import Query
 from ..settings import MIN_QUERIES, Settings
 from ..task import Task, with_findings
 from ..versions import fill_of
-from ..windows import Windows, windows_of
 from .whole import Explained, explain_whole, usual_passes, usual_queries
+from .windows import Windows, windows_of
 
 _PASSES = 13  # over the recording, for the windows explained. The scan takes two more
 _ALWAYS_ALLOWED = 3  # windows
@@ -47,38 +46,32 @@ def _allowance(windows: Windows, settings: Settings) -> _Allowance:
     return _Allowance(min(max(by_time, _ALWAYS_ALLOWED), left // each, len(windows)), each)
 
 
-def clip_queried(task: Task) -> Clip:
-    windows = windows_of(task.clip, task.model, task.settings.segment_seconds)
-    return task.model.heard(windows.excerpt(0) if windows else task.clip)
-
-
-def new_queries(task: Task) -> int:
-    """A guess, in whole clips' worth. Another class or seed asks many questions of its own."""
-    seconds = clip_queried(task).seconds
-    if windows := windows_of(task.clip, task.model, task.settings.segment_seconds):
-        return len(windows) + _allowance(windows, task.settings).windows * usual_passes(
-            seconds, task.settings
-        )
-    return usual_passes(seconds, task.settings)
+def passes(task: Task) -> float:
+    if not (windows := windows_of(task.heard, task.model, task.settings.segment_seconds)):
+        return usual_passes(task.heard.seconds, task.settings)
+    each = usual_passes(windows.width * windows.segments.seconds, task.settings)
+    return 1 + _allowance(windows, task.settings).windows * each / len(windows)
 
 
 def explain(task: Task) -> Explanation:
-    hearing = task.hearing
-    return _explain_in_windows(task, hearing.windows) if hearing.windows else explain_whole(task).result
+    windows = windows_of(task.heard, task.model, task.settings.segment_seconds)
+    return _explain_in_windows(task, windows) if windows else explain_whole(task).result
 
 
 def with_events(task: Task, result: Explanation) -> Explanation:
-    def ask(queries: Sequence[Query]) -> np.ndarray:
-        return task.hearing.ask(result.explained, queries)
-
     runs = [] if result.trust and result.trust.beats_random is False else candidates(result.importance)
-    return with_findings(result, find_events(runs, result.segments, result.explained, ask, fill_of(result)))
+    fill = fill_of(result)
+    return with_findings(result, find_events(runs, result.segments, task.target, task.ask(fill), fill))
+
+
+@lru_cache(maxsize=1)
+def _scan(asker: Asker, windows: Windows, target: Target) -> np.ndarray:
+    return np.stack([asker.logits(windows.excerpt(number), target) for number in range(len(windows))])
 
 
 def _explain_in_windows(task: Task, windows: Windows) -> Explanation:
-    allowed, hearing = _allowance(windows, task.settings), task.hearing
-    target = hearing.target(task.choice)
-    chosen = _best_apart(windows, target, hearing.scan)[: allowed.windows]
+    allowed, target = _allowance(windows, task.settings), task.target
+    chosen = _best_apart(windows, target, _scan(task.asker, windows, target))[: allowed.windows]
     parts: dict[int, Explained] = {}
 
     def report(stage: str, done: int, total: int) -> None:
@@ -89,9 +82,7 @@ def _explain_in_windows(task: Task, windows: Windows) -> Explanation:
         replace(task.choice, label=target.index),
     )
     for number in chosen:
-        part = Task(
-            windows.excerpt(number), hearing.searcher, settings, choice, task.tables, report, events=False
-        )
+        part = Task(windows.excerpt(number), task.asker, settings, choice, report, events=False)
         parts[number] = explain_whole(part, cuts=False)
         result = _joined(task, windows, target, {at: each.result for at, each in parts.items()})
         if task.preview:
@@ -104,12 +95,6 @@ def _with_events(
 ) -> Explanation:
     """Each event is tested on the whole recording, where another window may hear what it leaves."""
     ticks, each = result.masking_segments, windows.segments.length // result.masking_segments.length
-    asked: dict[tuple[bytes, int], Query] = {}
-
-    def ask(queries: Sequence[Query]) -> np.ndarray:
-        asked.update({query.key: query for query in queries if query.kept.any() and not query.kept.all()})
-        return task.hearing.ask(result.explained, queries)
-
     # Windows overlap, so two of them may each have found a part of one event.
     inside = np.zeros(len(ticks), bool)
     for number, part in parts.items():
@@ -119,16 +104,18 @@ def _with_events(
     if not all(0 < count < _FILLS_A_WINDOW * windows.width * each for count in covered):
         # An event longer than a window fills it, or makes its curve level.
         is_heard = np.ones(len(windows.segments), bool)
-        for number in np.flatnonzero(~result.explained.says(task.hearing.scan)).tolist():
+        for number in np.flatnonzero(
+            ~result.explained.says(_scan(task.asker, windows, task.target))
+        ).tolist():
             is_heard[windows.span(number)] = False
         inside |= is_heard.repeat(each)[: len(inside)] & (not is_heard.all())
     heights = np.abs(result.importance).repeat(each)
     runs = sorted(runs_of(inside), key=lambda run: -heights[run].max())
     runs = runs[: most_events(task.settings.queries - result.queries)]
-    found = find_events(runs, ticks, result.explained, ask, next(iter(parts.values())).fill)
-    # Masking everything but an event costs a pass under noise. Masking one event costs only its windows.
-    passes = (result.passes or 0) + sum(not query.kept.mean() > 0.5 for query in asked.values())
-    return replace(with_findings(result, found), queries=result.queries + len(asked), passes=passes)
+    fill, before = next(iter(parts.values())).fill, task.asker.queries
+    found = find_events(runs, ticks, result.explained, task.ask(fill), fill)
+    queries, passes = result.queries + task.asker.queries - before, round(task.asker.passes(task.heard), 2)
+    return replace(with_findings(result, found), queries=queries, passes=passes)
 
 
 def _best_apart(windows: Windows, target: Target, logits: np.ndarray) -> list[int]:
@@ -148,7 +135,7 @@ def _weights(target: Target, logits: np.ndarray) -> np.ndarray:
     scores = target.score(logits)
     if target.kind == "number":
         return 1 - (scores.max() - scores) / (np.ptp(scores) or 1)
-    return np.exp(log_expit(scores) - log_expit(scores.max()))
+    return np.exp(np.logaddexp(0, -scores.max()) - np.logaddexp(0, -scores))
 
 
 def _joined(task: Task, windows: Windows, target: Target, parts: dict[int, Explanation]) -> Explanation:
@@ -157,7 +144,8 @@ def _joined(task: Task, windows: Windows, target: Target, parts: dict[int, Expla
     None peaks above the best one: evidence that is spread out makes a lower curve than a sharp false alarm.
     """
     first, best = next(iter(parts.items()))
-    logits = task.hearing.scan
+    assert task.timeline is not None
+    logits = _scan(task.asker, windows, task.target)
     weights = _weights(target, logits)
     coarse = np.full(len(windows.segments), np.inf)
     for number, weight in enumerate(weights):
@@ -177,8 +165,6 @@ def _joined(task: Task, windows: Windows, target: Target, parts: dict[int, Expla
         f"The model also gives {target.quoted} elsewhere in the recording, where the curve is only coarse. "
         "Explain a detection by itself to see it in detail."
     )
-    share = windows.width / len(windows.segments)
-    passes = share * (len(windows) + sum(part.passes or 0 for part in parts.values()))
     return replace(
         best,
         clip_name=task.clip.name,
@@ -189,8 +175,8 @@ def _joined(task: Task, windows: Windows, target: Target, parts: dict[int, Expla
         signed=importance,
         queries=len(windows) + sum(part.queries for part in parts.values()),
         warnings=(*windows.clip.notes, *best.warnings, *([note] if is_left_out else [])),
-        passes=round(passes, 2),
+        passes=round(task.asker.passes(task.heard), 2),
         masks=(),
-        model=task.model.spec,
-        window=task.hearing.best_window(target),
+        logits=target.best(task.untouched).astype(float),
+        window=stretch_at(task.timeline, int(target.score(task.timeline.logits).argmax())),
     )

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from ..segments import Segments
+from ...edits.segments import Segments
 
 _HOP_SECONDS, _FEWEST_FRAMES, _HOPS_A_WINDOW = 0.01, 200, 2.5
 _BANDS, _RANGE = 32, 16.0  # the range is of log power: 70 dB

@@ -4,12 +4,13 @@ Masks and curves have a value for each tick. Effects are in the score's units, w
 log-odds, and are above 0 for evidence in its favour.
 """
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from ..masks import CUT, Fill, Query
+from ...edits.masks import CUT, SILENCE, Fill, Masked
+from ..task import Task
 from .pieces import Pieces
 
 _JUMP = 0.2  # of the whole change in the score: less is not worth splitting
@@ -23,11 +24,10 @@ class Oracle:
     `refusals` counts the times that the model failed on a shortened clip.
     """
 
-    def __init__(self, score: Callable[[Sequence[Query]], np.ndarray], ticks: int, budget: int) -> None:
-        self.ticks, self.budget, self.spare, self.refusals = ticks, budget, 0, 0
-        self.asked: dict[tuple[bytes, int], Query] = {}
-        self._score = score
-        self._known: dict[tuple[bytes, int], float] = {}
+    def __init__(self, task: Task, budget: int) -> None:
+        self.ticks, self.budget, self.spare, self.refusals = len(task.segments.ticks), budget, 0, 0
+        self.asked: dict[str, Masked] = {}
+        self._task, self.half = task, False
 
     @property
     def used(self) -> int:
@@ -38,11 +38,16 @@ class Oracle:
         return max(0, self.budget - self.spare - self.used)
 
     def __call__(self, masks: Iterable[np.ndarray], fill: Fill) -> np.ndarray:
-        untouched = Query.untouched(self.ticks)
-        return self._ask([untouched if kept.all() else Query(kept, fill) for kept in masks])
+        task = self._task
+        if not (edits := [task.mask(kept, fill) for kept in masks]):
+            return np.zeros(0)
+        task.progress("Querying the model", self.used, max(self.used + len(edits), min(self.budget, 100)))
+        outputs = task.asker.outputs(task.heard, edits, task.target, half=self.half)
+        self.asked |= {each.key: each for each in edits}
+        return task.target.score(outputs)
 
-    def untouched(self, repeat: int = 0) -> float:
-        return float(self._ask([Query.untouched(self.ticks, repeat)])[0])
+    def untouched(self) -> float:
+        return float(self([np.ones(self.ticks, bool)], SILENCE)[0])
 
     def blank(self, fill: Fill) -> float:
         """With everything masked."""
@@ -52,12 +57,6 @@ class Oracle:
         mask = np.zeros(self.ticks, bool)
         mask[max(0, start) : stop] = True
         return mask
-
-    def _ask(self, queries: Sequence[Query]) -> np.ndarray:
-        if new := {query.key: query for query in queries if query.key not in self._known}:
-            self._known.update(zip(new, self._score(list(new.values())), strict=True))
-            self.asked |= new
-        return np.array([self._known[query.key] for query in queries])
 
 
 @dataclass(frozen=True, eq=False)

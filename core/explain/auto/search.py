@@ -11,9 +11,9 @@ from functools import cached_property, partial
 
 import numpy as np
 
+from ...edits.masks import CUT, SILENCE, Fill
+from ...edits.segments import Segments
 from ..events import is_even, runs_of
-from ..masks import CUT, SILENCE, Fill
-from ..segments import Segments
 from .edges import Trimmer
 from .evidence import FAINT, from_dropping, from_restoring, scaled, settled
 from .pieces import Pieces, pieces_of

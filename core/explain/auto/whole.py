@@ -2,18 +2,18 @@
 
 import math
 from collections.abc import Callable, Sequence
-from contextlib import closing
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import TypeVar
 
 import numpy as np
 
+from ...edits.masks import CUT, SILENCE, Fill
+from ...edits.segments import Segments
 from ...errors import Cancelled, EarmarkError
 from ..events import Check, Trust, find_events, most_events
 from ..explanation import Explanation
-from ..masks import CUT, SILENCE, Fill, Query
-from ..segments import Segments
+from ..masks import mask_to_text, number_of
 from ..settings import AUTO, Settings
 from ..task import NOT_STABLE, NOTHING_STANDS_OUT, Task, not_repeatable, why_constant, with_findings
 from .probes import Oracle, window_starts
@@ -24,7 +24,7 @@ T = TypeVar("T")
 _MOST_PER_SECOND, _ALWAYS_ALLOWED = 60, 300
 _USUAL_PER_SECOND, _USUAL_BESIDES, _USUAL_SECONDS = 12, 25, 25
 _USUAL_PASSES = 50
-_PRECISION_TRIALS, _HALF_ERROR_ALLOWED = 4, 0.1
+_PRECISION_TRIALS = 4
 _FEWEST_FOR_FILLS, _FEWEST_FOR_CHECKS, _SPARED_FOR_CHECKS, _SPARED_FOR_EVENTS = 40, 100, 26, 6
 _SHARE_CHECKED, _RANDOM_PLACES = 0.2, 2
 _REPEATS_IF_UNSTEADY = 6
@@ -65,14 +65,11 @@ class _Run:
     """One explanation's queries, and what they cost."""
 
     def __init__(self, task: Task) -> None:
-        self.task, self.querier = task, task.querier(on_ticks=True)
-        self.ticks, seconds = self.querier.grid, self.querier.clip.seconds
+        self.task, self.ticks, seconds = task, task.segments.ticks, task.heard.seconds
         self.rng = np.random.default_rng(task.settings.seed)
         self.usual = usual_queries(seconds, task.settings)
         budget = min(task.settings.queries, max(_ALWAYS_ALLOWED, round(_MOST_PER_SECOND * seconds)))
-        self.oracle = Oracle(self._score, len(self.ticks), budget)
-        self.untouched = Query.untouched(len(self.ticks))
-        self.passes_besides, self.jitter = 0.0, 0.0
+        self.oracle, self.jitter = Oracle(task, budget), 0.0
 
     def unless_refused(self, attempt: Callable[[], T]) -> T | None:
         """None if the model fails. A failure that has nothing to do with length comes up again later."""
@@ -95,7 +92,7 @@ class _Run:
         oracle.untouched()
         has_checks = oracle.budget >= _FEWEST_FOR_CHECKS
         oracle.spare = _SPARED_FOR_CHECKS if has_checks else _SPARED_FOR_EVENTS * task.events
-        samples = self.querier.clip.samples
+        samples = self.task.heard.samples
         found = Search(
             oracle,
             samples,
@@ -110,23 +107,25 @@ class _Run:
         oracle.spare = 0
         trust, flat = None, replace(found, curve=0 * found.curve, runs=[])
         if task.is_constant(np.r_[found.curve, 0] + oracle.untouched()):
-            found, warnings = flat, [why_constant(self.querier.clip, task.model.spec, even_untouched=True)]
+            found, warnings = flat, [why_constant(self.task.heard, task.model.spec, even_untouched=True)]
         elif np.abs(found.curve - np.median(found.curve)).max() < 2 * self.jitter:
             why = f"{not_repeatable(self.jitter)} Nothing stands out from that noise, so the curve is flat."
             found, warnings = flat, [why]
         else:
             deletion, insertion = self._against_random(found) if has_checks else (None, None)
-            trust = Trust(found.stability, deletion, insertion, (), found.fill.number)
+            trust = Trust(found.stability, deletion, insertion, number_of(found.fill))
             warnings = [not_repeatable(self.jitter)] if self.jitter > 0.1 * np.abs(found.curve).max() else []
         runs = [] if found.is_level else found.runs
         result = replace(self._so_far(found.curve), trust=trust)
         if task.events:
             tested = runs[: most_events(oracle.left)]
             dips = [run for run in tested if found.curve[run].mean() < 0]
-            findings = find_events(tested, self.ticks, result.explained, self._exact, found.fill, dips)
+            findings = find_events(
+                tested, self.ticks, result.explained, partial(self._exact, found.fill), found.fill, dips
+            )
             result = _on_finer_grid(with_findings(result, findings), found.curve)
         warnings += _doubts(result, found) if trust else []
-        masks = tuple(query.to_text() for query in oracle.asked.values() if not query.kept.all())
+        masks = tuple(mask_to_text(each) for each in oracle.asked.values() if each.spans)
         result = replace(result, queries=oracle.used, passes=self._passes(), masks=masks)
         return Explained(replace(result, warnings=(*result.warnings, *warnings)), runs, found.fill)
 
@@ -136,28 +135,18 @@ class _Run:
             self.oracle.only(start, start + width)
             for start in window_starts(len(self.ticks), width, _PRECISION_TRIALS)
         )
-        trials = [Query(kept, CUT if takes_crops else Fill("steady", 1)) for kept in masks]
-        self.querier.choose_precision(trials, _HALF_ERROR_ALLOWED)
-        self.passes_besides = 2 * self.querier.passes(trials) if self.task.model.half_forward else 0
+        trials = [self.task.mask(kept, CUT if takes_crops else Fill("steady", 1)) for kept in masks]
+        self.oracle.half = self.task.asker.half_agrees(self.task.heard, trials, self.task.target)
 
-    def _score(self, queries: Sequence[Query]) -> np.ndarray:
-        asked, table = len(self.oracle.asked), self.querier.table
-        with closing(self.querier.fill_table(queries)) as scoring:
-            for done in scoring:
-                self.task.progress("Querying the model", asked + done, max(self.usual, asked + len(queries)))
-        return self.task.target(table.logits([self.untouched])[0]).score(table.logits(queries))
-
-    def _exact(self, queries: Sequence[Query]) -> np.ndarray:
-        if self.querier.table.half:
-            self.passes_besides += self.querier.passes([q for q in queries if q.key in self.oracle.asked])
-        self.oracle.asked |= {query.key: query for query in queries}
-        return self.querier.exact(queries)
+    def _exact(self, fill: Fill, masks: Sequence[np.ndarray]) -> np.ndarray:
+        self.oracle.asked |= {(edit := self.task.mask(kept, fill)).key: edit for kept in masks}
+        return self.task.ask(fill)(masks)
 
     def _passes(self) -> float:
-        return round(self.passes_besides + self.querier.passes(list(self.oracle.asked.values())), 2)
+        return round(self.task.asker.passes(self.task.heard), 2)
 
     def _so_far(self, curve: np.ndarray) -> Explanation:
-        flat = self.task.flat_result(self.querier, list(self.oracle.asked.values()))
+        flat = self.task.flat_result(self.oracle.used, half=self.oracle.half)
         importance = flat.segments.means(curve, self.ticks)
         return replace(
             flat,
@@ -174,8 +163,9 @@ class _Run:
     def _fills(self) -> list[Fill]:
         """The most natural first. A fill that itself sounds like the class cannot mask it."""
         oracle, seed = self.oracle, self.task.settings.seed
-        if not self.task.is_constant(np.array([oracle.untouched(0), oracle.untouched(1)])):
-            self.jitter = float(np.ptp([oracle.untouched(each) for each in range(_REPEATS_IF_UNSTEADY)]))
+        oracle.refusals += 1
+        if not self.task.is_constant(self.task.repeated(2)):
+            self.jitter = float(np.ptp(self.task.repeated(_REPEATS_IF_UNSTEADY)))
         draw = int(np.random.default_rng(seed).integers(_REPEATS_IF_UNSTEADY, 2**31))
         noise, background = Fill("steady", draw), Fill("background", draw)
         if self.task.settings.fill != AUTO:

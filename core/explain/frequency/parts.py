@@ -5,20 +5,17 @@ They take the place of segments: random masks hide some, and a surrogate is fitt
 """
 
 import hashlib
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-import torch
-from scipy.special import expit
 
 from ...audio.clip import Clip
-from ..masks import SILENCE, Query
+from ...audio.spectrogram import Grid
+from ...edits.lifting import removable
+from ...models.target import sigmoid
 from ..settings import Settings
 from ..surrogates import SURROGATES
-from .cells import Grid
-from .lifting import removable
 
 PARTS = 18
 _KEPT_SHARE = 0.65
@@ -58,20 +55,27 @@ class Mixture:
 
 
 @dataclass(frozen=True, eq=False)
+class Remix:
+    """The edit that keeps so much of each of a mixture's cells."""
+
+    mixture: Mixture
+    shares: np.ndarray
+
+    @property
+    def key(self) -> str:
+        return f"remix {self.mixture.frames} {hashlib.sha256(self.shares.tobytes()).hexdigest()}"
+
+    def render(self, clip: Clip) -> Clip:
+        return Clip(self.mixture.keeping(self.shares), clip.rate)
+
+
+@dataclass(frozen=True, eq=False)
 class Parts:
     """`levels` (frames, parts) times `spectra` (parts, bands) approximates the mixture."""
 
     mixture: Mixture
     levels: np.ndarray
     spectra: np.ndarray
-
-    @property
-    def digest(self) -> str:
-        named = f"parts {self.mixture.frames}".encode() + self.levels.tobytes() + self.spectra.tobytes()
-        return hashlib.sha256(named).hexdigest()
-
-    def __call__(self, queries: Sequence[Query]) -> torch.Tensor:
-        return torch.from_numpy(np.stack([self.mixture.keeping(self.shares(each.kept)) for each in queries]))
 
     def shares(self, weights: np.ndarray) -> np.ndarray:
         """How much of each cell is left if each part is scaled by its weight."""
@@ -103,15 +107,13 @@ def split(mixture: Mixture, rng: np.random.Generator) -> Parts:
     return Parts(mixture, levels, spectra)
 
 
-def random_masks(count: int, rng: np.random.Generator) -> list[Query]:
+def random_masks(count: int, rng: np.random.Generator) -> np.ndarray:
     """Every part is hidden equally often."""
-    kept = np.stack([rng.permutation(count) < round(_KEPT_SHARE * count) for _ in range(PARTS)], axis=1)
-    return [Query(row, SILENCE) for row in kept]
+    return np.stack([rng.permutation(count) < round(_KEPT_SHARE * count) for _ in range(PARTS)], axis=1)
 
 
-def effects_of(queries: Sequence[Query], scores: np.ndarray, whole: float, settings: Settings) -> np.ndarray:
+def effects_of(masks: np.ndarray, scores: np.ndarray, whole: float, settings: Settings) -> np.ndarray:
     """What each part adds to the score, by the method's own surrogate. `auto` takes least squares."""
-    masks = np.stack([each.kept for each in queries])
     return SURROGATES.get(settings.method, SURROGATES["lr"])(masks, scores, whole, settings.seed).signed()
 
 
@@ -133,4 +135,4 @@ def membership(parts: Parts, effects: np.ndarray, is_near: np.ndarray) -> np.nda
         near, far = loudness[:, is_near].mean(axis=1), loudness[:, ~is_near].mean(axis=1)
         timing = (near - far) / (near + far + _TINY)
     odds = _BASE + _FOR_EFFECT * np.tanh(3 * effect) + _FOR_RHYTHM * rhythm + _FOR_TIMING * timing
-    return expit(np.maximum(odds, _DECISIVE_SLOPE * (effect - _DECISIVE_SHARE)))
+    return sigmoid(np.maximum(odds, _DECISIVE_SLOPE * (effect - _DECISIVE_SHARE)))

@@ -4,30 +4,26 @@ The events say where to look. `parts` and `bands` find the sound there, and each
 model as events are: alone, and taken out of the mixture. Only those that the answers confirm get a box.
 """
 
-import hashlib
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
 
 import numpy as np
-import torch
 from scipy.ndimage import maximum_filter1d, median_filter, minimum_filter1d
 
+from ...ask.windows import USUAL_WINDOW
 from ...audio.clip import Clip
 from ...audio.regions import Region
-from ...models.classifier import Classifier
+from ...audio.spectrogram import Cells, Grid
+from ...edits.lifting import Lift, lift_of
+from ...edits.masks import SILENCE, Masked
 from ...models.target import Target
 from ..events import MOST_EVENTS, Event, Masking, Role, Scale, role_of, runs_of
 from ..explanation import Explanation, holds_without
-from ..masks import SILENCE, Query
-from ..querying import Querier
-from ..settings import Settings
 from ..task import Task
-from ..windows import Hearing
 from .bands import band_of, needed_bands, valley
-from .cells import Cells, FrequencyMap, Grid
-from .lifting import Lift, lift_of
-from .parts import Mixture, Parts, effects_of, membership, random_masks, split
+from .map import FrequencyMap
+from .parts import Mixture, Remix, effects_of, membership, random_masks, split
 
 MOST_QUERIES = 150  # for a clip, or for each window of a long recording
 _SPLITS, _QUERIES_A_SPLIT = 2, 44
@@ -64,14 +60,14 @@ def refined(task: Task, result: Explanation) -> Explanation:
 
 def _attempt(task: Task, result: Explanation) -> tuple[Explanation, int]:
     """The refined result, and the queries that it took, which count even if no sound was found."""
-    hearing, target = task.hearing, result.explained
-    search, grid = _Search(task, target), Grid(hearing.clip.rate)
-    events = [] if _explains_nothing(result, hearing.clip) else result.supporting
+    clip, target = task.heard, result.explained
+    search, grid = _Search(task, target), Grid(clip.rate)
+    events = [] if _explains_nothing(result, clip) else result.supporting
     tiles, bursts = list[Cells](), list[Burst]()
-    for stretch in _stretches(hearing, result) if hearing.clip.samples.any() else ():
+    for stretch in _stretches(clip, result) if clip.samples.any() else ():
         tile, sound = search.within(stretch, events)
         tiles.append(tile)
-        bursts += bursts_in(sound, hearing.clip)
+        bursts += bursts_in(sound, clip)
     trial = _Trial(task, result, search.queries, MOST_QUERIES * len(tiles))
     if not (found := trial.confirmed(sorted(bursts, key=lambda each: -each.energy))):
         note = "No sound that could be lifted out of the mixture made a difference, so no event has a band."
@@ -96,17 +92,17 @@ def _attempt(task: Task, result: Explanation) -> tuple[Explanation, int]:
     return with_sounds, trial.queries
 
 
-def answer_for(edited: Clip, model: Classifier, settings: Settings, target: Target) -> np.ndarray:
-    """The model's outputs for any edit of a clip, which is heard just as the clip was."""
-    hearing = Hearing(edited, model, settings)
-    return hearing.ask(target, [Query.untouched(len(hearing.segments))])[0]
+def frequency_passes(task: Task) -> float:
+    """About how many passes over the clip it adds. In a long recording, only a few seconds are searched."""
+    share = min(1, USUAL_WINDOW * _MOST_WINDOWS / task.heard.seconds) if task.is_long else 1
+    return MOST_QUERIES * share * task.settings.frequency
 
 
 def _is_worth_trying(task: Task, result: Explanation) -> bool:
     settings, target = task.settings, result.explained
     can_afford = settings.explainer.adaptive and result.queries + MOST_QUERIES <= settings.queries
     is_given = target.kind == "number" or bool(target.says(result.logits))
-    return can_afford and is_given and not result.window and _explains_nothing(result, task.hearing.clip)
+    return can_afford and is_given and not result.window and _explains_nothing(result, task.heard)
 
 
 def _explains_nothing(result: Explanation, clip: Clip) -> bool:
@@ -135,31 +131,16 @@ def _meet(one: Event | Region, other: Event | Region) -> bool:
     return one.start < other.end and other.start < one.end
 
 
-def _stretches(hearing: Hearing, result: Explanation) -> list[Region]:
+def _stretches(clip: Clip, result: Explanation) -> list[Region]:
     """What the model hears at once: the clip, or in a long recording a window around each strong event."""
-    if not hearing.windows or not result.window:
-        return [Region(0, hearing.clip.seconds)]
-    length, chosen = result.window.end - result.window.start, list[Region]()
+    if not result.window:
+        return [Region(0, clip.seconds)]
+    length, chosen = min(max(result.window.end - result.window.start, 2), clip.seconds), list[Region]()
     for event in (each for each in result.events if each.role != "against"):
-        start = float(np.clip((event.start + event.end - length) / 2, 0, hearing.clip.seconds - length))
+        start = float(np.clip((event.start + event.end - length) / 2, 0, clip.seconds - length))
         if not any(_meet(Region(start, start + length), each) for each in chosen):
             chosen.append(Region(start, start + length))
     return chosen[:_MOST_WINDOWS] or [result.window]
-
-
-@dataclass(frozen=True, eq=False)
-class _OneMask:
-    """Presents one fixed mask to the querier as a set of parts, so that its answer is saved too."""
-
-    mixture: Mixture
-    shares: np.ndarray
-
-    @property
-    def digest(self) -> str:
-        return hashlib.sha256(str(self.mixture.frames).encode() + self.shares.tobytes()).hexdigest()
-
-    def __call__(self, queries: Sequence[Query]) -> torch.Tensor:
-        return torch.from_numpy(self.mixture.keeping(self.shares))[None]
 
 
 @dataclass
@@ -170,7 +151,7 @@ class _Search:
 
     def within(self, stretch: Region, events: Sequence[Event]) -> tuple[Cells, Cells]:
         """The map of a stretch, and the mask of the sound in it, on the whole clip's frames."""
-        whole, settings = self.task.hearing.clip, self.task.settings
+        whole, settings = self.task.heard, self.task.settings
         grid = Grid(whole.rate)
         skipped = round(stretch.start * whole.rate) // grid.hop
         length = round((stretch.end - stretch.start) * whole.rate)
@@ -190,13 +171,13 @@ class _Search:
         for number in range(_SPLITS):
             rng = np.random.default_rng([settings.seed, number])
             parts, masks = split(mixture, rng), random_masks(_QUERIES_A_SPLIT, rng)
-            scores = self._scores(clip, parts, [Query.untouched(parts.levels.shape[1]), *masks])
+            scores = self._scores(mixture, [parts.shares(each) for each in (np.ones(masks.shape[1]), *masks)])
             effects = effects_of(masks, scores[1:], scores[0], settings)
             maps.append(parts.shares(membership(parts, effects, is_near)))
         shares = np.mean(maps, axis=0)
 
         def score(kept: np.ndarray) -> float:
-            return float(self._scores(clip, _OneMask(mixture, kept), [Query.untouched(1)])[0])
+            return float(self._scores(mixture, [kept])[0])
 
         sounds = [_around_events(((shares - a) / (b - a)).clip(0, 1), mixture, is_near) for a, b in _MASKS]
         sounds[-1][is_near] = 1  # a model may hear an event's faintest tail
@@ -225,15 +206,11 @@ class _Search:
             goal = min(goal, self.target.threshold)
         return next((each for each, left in zip(sounds, after, strict=True) if left <= goal), sounds[0])
 
-    def _scores(self, clip: Clip, pieces: Parts | _OneMask, queries: Sequence[Query]) -> np.ndarray:
-        task = self.task
-        querier = Querier(clip, task.hearing.searcher, task.settings, task.tables, pieces)
-        if len(queries) == 1:
-            querier.table.half = False  # a trial of 16 bits would cost more than it saved
-        for done in querier.fill_table(queries):
-            task.progress(_STAGE, (self.queries + done) % MOST_QUERIES, MOST_QUERIES)
-        self.queries += len(queries)
-        return self.target.score(querier.table.logits(queries))
+    def _scores(self, mixture: Mixture, shares: Sequence[np.ndarray]) -> np.ndarray:
+        self.task.progress(_STAGE, self.queries % MOST_QUERIES, MOST_QUERIES)
+        self.queries += len(shares)
+        edits = [Remix(mixture, each) for each in shares]
+        return self.target.score(self.task.asker.outputs(mixture.clip, edits, self.target))
 
 
 @dataclass(frozen=True, eq=False)
@@ -297,10 +274,9 @@ class _Trial:
 
     def answer(self, lift: Lift) -> np.ndarray:
         if lift not in self.answers:
-            task, clip = self.task, self.task.hearing.clip
+            task, clip = self.task, self.task.heard
             task.progress(_STAGE, min(self.queries, MOST_QUERIES - 1), MOST_QUERIES)
-            edited = Clip(lift.applied_to(clip), clip.rate)
-            self.answers[lift] = answer_for(edited, task.model, task.settings, self.result.explained)
+            self.answers[lift] = task.asker.outputs(clip, [Masked(task.segments, lift=lift)], task.target)[0]
         return self.answers[lift]
 
     def confirmed(self, bursts: Sequence[Burst]) -> list[tuple[Event, Cells]]:
@@ -344,7 +320,7 @@ class _Trial:
 
     def _halves(self, burst: Burst) -> list[Burst]:
         """Its low and its high sound, if half an octave or more of near silence lies between them."""
-        energy, clip = burst.energy_by_band, self.task.hearing.clip
+        energy, clip = burst.energy_by_band, self.task.heard
         if not (cut := valley(energy)):
             return []
         sides = [np.isin(np.arange(len(energy)), range(*ends)) for ends in pairwise([0, cut, len(energy)])]

@@ -12,12 +12,12 @@ from scipy.ndimage import binary_dilation, maximum
 
 from ...audio.loudness import levels
 from ...audio.regions import Region
+from ...edits.masks import SILENCE
+from ...edits.segments import Segments
 from ...errors import EarmarkError
 from ...models.spec import ModelSpec
 from ...progress import Counting, Progress, no_progress
 from ..events import Event, candidates, find_events, runs_of
-from ..masks import SILENCE, Query
-from ..segments import Segments
 from ..settings import Settings
 from .listener import Listener
 from .result import Origin, Trial, WordExplanation
@@ -107,8 +107,8 @@ def _explained(
         progress("Checking the word", 0, 1)
         return tried.setdefault(sound, listener.trial(sound, position))
 
-    def ask(queries: Sequence[Query]) -> np.ndarray:
-        heard = (trial(Sound.without(~query.kept, segments)) for query in queries)
+    def ask(masks: Sequence[np.ndarray]) -> np.ndarray:
+        heard = (trial(Sound.without(~kept, segments)) for kept in masks)
         return np.stack([listener.outputs(each.sound, position) for each in heard])
 
     signed = word_curve(listener, position, seed)

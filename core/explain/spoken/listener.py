@@ -12,13 +12,13 @@ import numpy as np
 from ...audio.clip import Clip
 from ...audio.loudness import sounding
 from ...audio.regions import Region
+from ...edits.segments import Segments
 from ...errors import EarmarkError
 from ...models.recognizer import FunctionRecognizer, NamedRecognizer
 from ...models.target import WordTarget
 from ...storage.documents import Cache, to_plain
 from ...storage.files import digest_of
 from ...text.normalize import DEFAULT_NORMALIZER, RULES_VERSION
-from ..segments import Segments
 from .result import SEGMENT_SECONDS, Trial, target_of
 from .sounds import Sound
 from .transcript import Transcript, Word, words_of

@@ -4,9 +4,11 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, ClassVar
 
+from ...ask.asker import answers_folder
 from ...audio.clip import Clip
 from ...audio.recent import recent_clip
 from ...audio.regions import Region
+from ...edits.segments import Segments
 from ...errors import EarmarkError
 from ...models.recognizer import DEFAULT_RECOGNIZER, recognizer_of
 from ...models.spoken_language import language_warnings, normalizer_of
@@ -14,9 +16,7 @@ from ...requests import Context
 from ...storage.documents import ResultKind
 from ...text.language import require_language
 from ...text.normalize import DEFAULT_NORMALIZER, named_language
-from ..explanation import tables_folder
 from ..request import Audio, excerpt
-from ..segments import Segments
 from .result import LONGEST_SECONDS, WORD_EXPLANATIONS, Trial, WordExplanation
 from .sounds import Sound
 from .transcript import Transcript
@@ -58,7 +58,7 @@ class WordRequest:
         context.progress("Loading the recognizer", 0, 1)
         recognizer = recognizer_of(self.model, language=named_language(self.normalizer))
         normalizer = normalizer_of(recognizer, self.normalizer, "what was said", [self.reference or ""])
-        listener = Listener(clip, recognizer, self.reference, normalizer, tables_folder(context.owner))
+        listener = Listener(clip, recognizer, self.reference, normalizer, answers_folder(context.owner))
         require_language("the transcript", [self.reference or listener.transcript.text], normalizer)
         return listener
 

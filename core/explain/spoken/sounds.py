@@ -8,10 +8,10 @@ import scipy
 
 from ...audio.clip import Clip
 from ...audio.regions import Region
-from ...edits import EDITS, Edit
-from ..frequency.lifting import Lift
-from ..segments import Segments
-from ..versions import Masked
+from ...edits.effects import EDITS, Edit
+from ...edits.lifting import Lift
+from ...edits.masks import Masked
+from ...edits.segments import Segments
 
 _BAND_STARTS_HZ = (0, 500, 1000, 2000, 4000)
 _FRAME_SECONDS, _NOISE_QUANTILE, _ABOVE_NOISE = 0.032, 0.2, 3

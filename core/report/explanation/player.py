@@ -12,9 +12,9 @@ import numpy as np
 from ...audio.clip import Clip
 from ...audio.codec import encode_audio
 from ...audio.regions import Region
-from ...explain.frequency.cells import ULTRASONIC_RATE, corner_hz
-from ...explain.masks import CUT
-from ...explain.versions import Masked, Version
+from ...audio.spectrogram import ULTRASONIC_RATE, corner_hz
+from ...edits.masks import CUT, Masked
+from ...explain.versions import Version
 from ...storage.documents import to_plain
 from ..palette import IMPORTANCE
 from .spectrogram import map_png, spectrogram_png

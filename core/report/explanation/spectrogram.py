@@ -6,7 +6,8 @@ import numpy as np
 from PIL import Image
 
 from ...audio.clip import Clip
-from ...explain.frequency.cells import ULTRASONIC_RATE, FrequencyMap, hz_at
+from ...audio.spectrogram import ULTRASONIC_RATE, hz_at
+from ...explain.frequency.map import FrequencyMap
 from ..palette import IMPORTANCE
 
 _ROWS, _MOST_COLUMNS, _RANGE_DB = 256, 2400, 80

@@ -10,8 +10,8 @@ import numpy as np
 
 from ...audio.clip import Clip
 from ...audio.regions import Region
+from ...edits.segments import Span
 from ...explain.events import NOTABLE_PROBABILITY
-from ...explain.segments import Span
 from ...explain.spoken.result import Trial, WordExplanation
 from ...explain.spoken.sounds import Sound
 from ...explain.spoken.transcript import Transcript, Word

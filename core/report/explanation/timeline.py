@@ -9,8 +9,8 @@ import plotly.graph_objects as go
 
 from ...audio.clip import Clip
 from ...audio.regions import Region, merged
+from ...audio.spectrogram import height_of
 from ...explain.explanation import Explanation
-from ...explain.frequency.cells import height_of
 from ...explain.request import Overview
 from ..escape import for_plotly
 from ..palette import BASELINE, IMPORTANCE, SERIES, TRUTH, translucent

@@ -5,9 +5,10 @@ from dataclasses import dataclass, replace
 
 from ...audio.clip import Clip
 from ...audio.regions import Region
+from ...edits.masks import Masked
 from ...explain.explanation import Explanation
 from ...explain.request import ExplainRequest, Score
-from ...explain.versions import Masked, Version, important_versions, original
+from ...explain.versions import Version, important_versions, original
 from ...models.target import Target
 from ...requests import Context
 

@@ -7,9 +7,9 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 from ...audio.regions import Region
+from ...edits.segments import Span
 from ...explain.events import Event, candidates
 from ...explain.explanation import Detection, Explanation, holds_without
-from ...explain.segments import Span
 from ...explain.settings import FILLS, Settings
 from ...explain.spoken.result import WordExplanation
 from ...explain.versions import fill_of
@@ -40,7 +40,7 @@ def headline(result: Explanation) -> str:
         target.statement(result.logits),
         target.kind != "number" and not target.says(result.logits),
     )
-    if result.window:
+    if result.window and result.model.pooling != "mean":
         says += f" in the {result.window.end - result.window.start:.3g} s where it scores highest"
     elif result.model.pooling == "mean" and result.detections and is_denied:
         says += " on average over the clip, though it does in places"
@@ -66,11 +66,9 @@ def headline(result: Explanation) -> str:
 
 
 def reading(model: ModelSpec, *, is_long: bool) -> str:
-    """How the model is read for this clip. A long recording is neither cut short nor pooled as a whole."""
-    if not is_long:
-        return model.reading
-    return (
-        f"{replace(model, max_seconds=None).reading} This long recording gets the score of its best window."
+    """How the model is read for this clip."""
+    return model.reading + " This long recording gets the score of its best window." * (
+        is_long and not model.pooling
     )
 
 

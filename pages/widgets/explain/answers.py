@@ -45,7 +45,7 @@ class Answers:
 
     @property
     def by_this_model(self) -> list[Explanation]:
-        return [each for each in self.results if self.prediction and each.model == self.prediction.model]
+        return [each for each in self.results if self.prediction and self.prediction.still_holds(each)]
 
     def ask(self, question: Request[T], *state: object) -> T | None:
         return ask(question, *self.state, *state) if self.is_live else None

@@ -9,9 +9,9 @@ import numpy as np
 import streamlit as st
 
 from core.audio.regions import Region
+from core.edits.segments import Segments
 from core.explain.explanation import Explanation
-from core.explain.masks import Fill
-from core.explain.segments import Segments
+from core.explain.masks import fill_numbered
 from core.explain.settings import Settings
 from core.explain.versions import (
     Version,
@@ -61,7 +61,7 @@ def plain_view(answers: Answers, settings: Settings) -> View:
     heard = (prediction.samples_heard, rate) if prediction and rate else (len(clip.samples), clip.rate)
     segments = Segments.of(*heard, settings.segment_seconds)
     dragged = [Region(*span) for span in recall(f"explain.spans.{clip.digest}", [])]
-    own = without_spans(dragged, segments, Fill.of(settings))
+    own = without_spans(dragged, segments, fill_numbered(settings))
     boxed = box_versions([Region(*box) for box in recall(f"explain.boxes.{clip.digest}", [])], segments)
     versions = [original(segments), *([own] if own.masked.spans else []), *boxed]
     return View(clip, versions, frequency=settings.frequency)

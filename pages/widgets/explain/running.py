@@ -40,11 +40,7 @@ def run_button(request: ExplainRequest, answers: Answers, recording_digest: str,
         ended = next((job.folder.name for job, _ in jobs if not workers().status(job).active), "")
         if estimate := answers.ask(Estimate(replace(request, target=TargetChoice())), ended):
             unit = "passes over the audio" if request.settings.explainer.adaptive else "queries"
-            queries = (
-                f"{estimate.new_queries:,} {unit}"
-                if estimate.new_queries
-                else "the curve needs no new queries"
-            )
+            queries = f"{estimate.passes:,} {unit}" if estimate.passes else "the curve needs no new queries"
             roughly = "roughly " if request.settings.explainer.adaptive else ""
             cost = f"About {rough_duration(estimate.seconds)}: {roughly}{queries}"
     except EarmarkError as error:

@@ -8,7 +8,7 @@ from typing import Any
 import streamlit as st
 
 from core.corpora.clip_folder import FolderSource
-from core.edits import EDITS, Edit
+from core.edits.effects import EDITS, Edit
 from core.errors import EarmarkError
 from core.jobs.launch import launch
 from core.jobs.workers import workers

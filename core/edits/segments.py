@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Protocol
 
 import numpy as np
@@ -40,7 +41,7 @@ class Segments:
     def seconds(self) -> float:
         return self.length / self.rate
 
-    @property
+    @cached_property
     def edges(self) -> np.ndarray:
         """In seconds, one more than there are segments."""
         return np.minimum(np.arange(len(self) + 1) * self.length, self.samples) / self.rate
@@ -73,6 +74,3 @@ class Segments:
             first = edges[1:].searchsorted(span.start + _SLACK_SECONDS, "right")
             covered[first : edges[:-1].searchsorted(span.end - _SLACK_SECONDS)] = True
         return covered
-
-    def touched_by(self, start: float, end: float) -> np.ndarray:
-        return (self.edges[1:] > start + _SLACK_SECONDS) & (self.edges[:-1] < end - _SLACK_SECONDS)

@@ -1,4 +1,4 @@
-"""The grid of time and frequency, values on it as they are stored, and the map that a result holds."""
+"""Spectrograms: the power of a clip's frames, the grid that masks lie on, and values on it as stored."""
 
 import base64
 import zlib
@@ -13,6 +13,13 @@ _BANDS = 160
 _OVERLAP = 4
 _MEL_CORNER_HZ = 700.0
 _LEVELS = 255
+
+
+def framed_power(samples: np.ndarray, size: int, hop: int) -> np.ndarray:
+    """The power (frames, bins) of each whole frame under a Hann window. White noise gives its variance."""
+    window = np.hanning(size + 2)[1:-1].astype(np.float32)
+    frames = np.lib.stride_tricks.sliding_window_view(samples, size)[::hop]
+    return np.abs(np.fft.rfft(frames * window)) ** 2 / (window @ window)
 
 
 def height_of(hz: np.ndarray | float, rate: int) -> np.ndarray:
@@ -142,22 +149,3 @@ class Cells:
         """(frames, bands)."""
         levels = np.frombuffer(zlib.decompress(base64.b64decode(self.data)), np.uint8)
         return levels.reshape(self.count, -1).astype(np.float32) / _LEVELS
-
-
-@dataclass(frozen=True)
-class FrequencyMap:
-    """Which sound the model's answer rests on, on the grid for `rate`.
-
-    `tiles` hold the map: the share of each cell that belongs to that sound. A clip has one, and a long
-    recording has one for each window searched. `sounds` has each event's mask, in the order of the events, or
-    None for one that is known only in time. `queries` is how many more waveforms the model scored.
-    """
-
-    rate: int
-    tiles: tuple[Cells, ...]
-    sounds: tuple[Cells | None, ...]
-    queries: int
-
-    @property
-    def grid(self) -> Grid:
-        return Grid(self.rate)

@@ -17,10 +17,10 @@ import numpy as np
 import scipy  # which loads scipy.signal only when that is used
 import soxr
 
-from .audio.clip import MIN_SAMPLES, Clip
-from .audio.codec import decode_audio
-from .audio.loudness import sounding, sounding_level
-from .errors import EarmarkError
+from ..audio.clip import MIN_SAMPLES, Clip
+from ..audio.codec import decode_audio
+from ..audio.loudness import sounding, sounding_level
+from ..errors import EarmarkError
 
 Change = Callable[[Clip, float, np.random.Generator], np.ndarray]
 

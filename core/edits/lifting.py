@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...audio.clip import Clip
-from ...audio.regions import Region
-from ..segments import Span
-from .cells import Cells, Grid
+from ..audio.clip import Clip
+from ..audio.regions import Region
+from ..audio.spectrogram import Cells, Grid
+from .segments import Span
 
 # A sharp edge would click in time, and ring in frequency.
 _EDGE_FRAMES, _EDGE_BINS = 0.5, 4
@@ -22,6 +22,10 @@ class Lift:
     solo: bool
     sounds: tuple[Cells, ...] = ()
     boxes: tuple[Region, ...] = ()
+
+    @property
+    def key(self) -> str:
+        return f"{self.solo} {[(each.first, each.data) for each in self.sounds]} {self.boxes}"
 
     def applied_to(self, clip: Clip) -> np.ndarray:
         """`clip` is at the model's rate. What is kept whole comes back as the very same samples."""

@@ -2,16 +2,16 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-import safetensors.numpy
 import torch
 
 from core.api import Clip, EarmarkError, Explanation, explain, load_model
+from core.ask.asker import Asker, answers_folder
+from core.edits.masks import Masked
 from core.errors import Cancelled
 from core.explain.explainer import estimate_cost
-from core.explain.explanation import tables_folder
 from core.explain.settings import Settings
 from core.explain.task import Task
-from core.explain.versions import Masked, query_version
+from core.explain.versions import query_version
 from core.models.classifier import Classifier
 from core.storage.documents import from_plain, to_plain
 
@@ -19,7 +19,7 @@ CLIP = Clip(np.random.default_rng(0).uniform(-0.5, 0.5, 32_000), 16_000)
 
 
 def energies(waveforms):
-    return torch.stack([waveforms[:, :4800].square().sum(1), waveforms[:, -3200:].square().sum(1)], 1) / 100
+    return np.stack([np.square(waveforms[:, :4800]).sum(1), np.square(waveforms[:, -3200:]).sum(1)], 1) / 100
 
 
 class Spy:
@@ -28,22 +28,22 @@ class Spy:
     def __init__(self, fingerprint="a", largest_batch=10**6, half=None):
         self.heard, self.largest_batch = [], largest_batch
         spec = replace(load_model(energies).spec, fingerprint=fingerprint)
-        self.model = Classifier(spec, self.forward, torch.device("cpu"), half)
+        self.model = Classifier(spec, self.forward, "cpu", half)
 
     def forward(self, waveforms):
         if len(waveforms) > self.largest_batch:
             raise torch.OutOfMemoryError("CUDA out of memory")
-        self.heard.extend(waveforms.numpy())
+        self.heard.extend(waveforms)
         return energies(waveforms)
 
 
 def test_another_class_or_method_costs_only_the_tests_of_its_events():
     spy = Spy()
     first = explain(CLIP, spy.model, method="rf", queries=100)
-    assert first.queries == 103 < len(spy.heard) <= 106 + 2 * len(first.events)
+    assert first.queries == 103 and 95 < len(spy.heard) <= 106 + 2 * len(first.events)
     spy.heard.clear()
     other = explain(CLIP, spy.model, queries=100, method="shap", target=1)
-    assert len(spy.heard) <= 2 + 2 * len(other.events) <= 6
+    assert len(spy.heard) <= 5 + 2 * len(other.events) <= 9  # with the repeats, and the check
     assert set(np.argsort(-other.importance)[:2]) == {18, 19}
 
 
@@ -52,14 +52,14 @@ def test_other_masks_are_asked_afresh(change):
     spy = Spy()
     explain(CLIP, spy.model, queries=50, method="lr")
     explain(CLIP, spy.model, queries=50, method="lr", **change)
-    assert len(spy.heard) >= 103
+    assert len(spy.heard) >= 98
 
 
 def test_a_changed_model_or_clip_is_asked_afresh():
     explain(CLIP, Spy().model, queries=50, method="lr")
     for clip, spy in [(CLIP, Spy("b")), (Clip(CLIP.samples / 2, 16_000), Spy())]:
         explain(clip, spy.model, queries=50, method="lr")
-        assert len(spy.heard) >= 53
+        assert len(spy.heard) >= 50
 
 
 def test_a_cancelled_run_goes_on_to_the_same_result():
@@ -70,24 +70,24 @@ def test_a_cancelled_run_goes_on_to_the_same_result():
     spy, settings = Spy(), {"queries": 200, "fill": "noise", "method": "lr"}
     with pytest.raises(Cancelled):
         explain(CLIP, spy.model, progress=cancel_halfway, **settings)
-    queries, seconds = estimate_cost(Task(CLIP, spy.model, Settings(**settings), tables=tables_folder()), 0.5)
-    assert queries == pytest.approx(203 - len(spy.heard), abs=5)
-    assert 0 < seconds == queries / 2 < 50
+    cost = estimate_cost(Task(CLIP, Asker(Spy().model, answers_folder()), Settings(**settings)))
+    assert cost.passes == pytest.approx(203 - len(spy.heard), abs=5)
+    assert 0 < cost.passes < 100 and cost.seconds > 0
     resumed = explain(CLIP, spy.model, **settings)
-    assert len({each.tobytes() for each in spy.heard}) == len(spy.heard) - 2  # but for the untouched repeats
+    assert len({each.tobytes() for each in spy.heard}) == len(spy.heard) - 5  # the untouched clip, repeated
     assert resumed.importance == pytest.approx(explain(CLIP, Spy("b").model, **settings).importance)
 
 
 @pytest.mark.parametrize("damage", ["cut", "zeroed"])
 def test_a_damaged_table_is_scored_again(damage):
     first = explain(CLIP, Spy().model, queries=50, method="lr")
-    (table,) = tables_folder().iterdir()
+    (table,) = answers_folder().iterdir()
     data = table.read_bytes()
-    at = data.index(safetensors.numpy.load(data)["logits"][10].tobytes())
-    table.write_bytes(data[:100] if damage == "cut" else data[:at] + bytes(64) + data[at + 64 :])
+    at = data.index(first.logits.astype("f4").tobytes())
+    table.write_bytes(data[:100] if damage == "cut" else data[:at] + bytes(8) + data[at + 8 :])
     spy = Spy()
     assert explain(CLIP, spy.model, queries=50, method="lr").importance == pytest.approx(first.importance)
-    assert len(spy.heard) >= 53
+    assert len(spy.heard) >= (50 if damage == "cut" else 3)
 
 
 def test_weights_changed_behind_a_python_file_are_noticed(tmp_path):
@@ -114,8 +114,8 @@ def test_running_out_of_memory_shrinks_the_batch():
 @pytest.mark.parametrize(
     ("half", "is_used"),
     [
-        (lambda waveforms: energies(waveforms).bfloat16(), True),
-        (lambda waveforms: energies(waveforms.flip(1)), False),
+        (lambda waveforms: torch.from_numpy(energies(waveforms)).bfloat16(), True),
+        (lambda waveforms: energies(waveforms[:, ::-1]), False),
     ],
 )
 def test_half_precision_is_used_only_where_the_scores_agree(half, is_used):

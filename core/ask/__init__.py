@@ -1,0 +1,1 @@
+"""The asker, which is the only caller of a model."""

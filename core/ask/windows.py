@@ -1,0 +1,164 @@
+"""How a classifier hears a sound of any length: cut into windows, scored in batches, and pooled again."""
+
+import hashlib
+from collections import OrderedDict, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..audio.clip import Clip
+from ..errors import EarmarkError
+from ..models.classifier import Classifier, Sliding
+from ..progress import Progress, no_progress
+from .answer import Answer
+
+LONGEST_HEARD_WHOLE = 60.0
+# A model that takes longer input would drown a short sound in it.
+_LONGEST_WINDOW, USUAL_WINDOW = 15.0, 5.0
+# Seconds of audio in a batch. More only spills out of a CPU's cache.
+_BATCH_SECONDS = {"cpu": 40, "mps": 160, "cuda": 1280}
+_LARGEST_BATCH = 512
+_REMEMBERED_BYTES = 64 * 2**20
+_ENTRY_BYTES = 250  # what Python adds to each remembered window
+
+
+@dataclass(frozen=True, eq=False)
+class Timeline:
+    """What a model says of each window or frame: `logits` (windows, classes), with times in seconds."""
+
+    starts: np.ndarray
+    ends: np.ndarray
+    logits: np.ndarray
+
+    def __len__(self) -> int:
+        return len(self.starts)
+
+
+def is_long(model: Classifier, samples: int) -> bool:
+    """Whether a clip is more than the model takes at once, or more than is explained in one piece."""
+    longest = round((model.spec.max_seconds or LONGEST_HEARD_WHOLE) * model.sample_rate)
+    return samples > longest and not model.spec.drops_the_rest
+
+
+class ClassifierEars:
+    """Remembers each window by its content, so a masked clip costs only the windows that the mask changed."""
+
+    def __init__(self, model: Classifier, progress: Progress = no_progress) -> None:
+        self.model, self.key, self.rate, self.work = model, model.spec.key, model.sample_rate, 0.0
+        self.batch_seconds: float = _BATCH_SECONDS.get(model.device, _BATCH_SECONDS["cpu"])
+        self._progress = progress
+        self._remembered: OrderedDict[bytes, np.ndarray] = OrderedDict()
+        self._remembered_bytes = self._classes = 0
+
+    def work_for(self, samples: int) -> float:
+        return sum(self.model.work(stop - start) for start, stop in self._spans(samples))
+
+    def hear(self, sounds: Sequence[Clip], *, half: bool = False, afresh: bool = False) -> list[Answer]:
+        answers = []
+        for sound, (frames, _, _) in zip(sounds, self._frames(sounds, half, afresh), strict=True):
+            rows = self.model.pooled(frames, self._pooling(len(sound.samples)))
+            if rows.shape[1] != (self._classes or rows.shape[1]):
+                raise EarmarkError("The model's number of outputs changes from one clip to another.")
+            self._classes = rows.shape[1]
+            answers.append(Answer(rows))
+        return answers
+
+    def timeline(self, clip: Clip) -> Timeline | None:
+        """Each window or frame before pooling. None if the model hears the clip as one."""
+        if self._pooling(len(clip.samples)) is None:
+            return None
+        ((frames, starts, ends),) = self._frames([clip], half=False, afresh=False)
+        return Timeline(starts / self.rate, ends / self.rate, self.model.pooled(frames, None))
+
+    def _pooling(self, samples: int) -> str | None:
+        """A model without a pooling of its own answers for a long recording with its best window."""
+        return self.model.spec.pooling or ("max" if is_long(self.model, samples) else None)
+
+    def _spans(self, samples: int) -> list[tuple[int, int]]:
+        """The stretches that the network is given. The model's own window may run past the end."""
+        model, spec = self.model, self.model.spec
+        if not (sliding := model.sliding):
+            if spec.drops_the_rest:
+                return [(0, min(samples, model.work(samples)))]
+            if model.frame_samples or not is_long(model, samples):
+                return [(0, samples)]
+            longest = spec.max_seconds or LONGEST_HEARD_WHOLE
+            if spec.pooling:  # it has frames, which no window need repeat
+                edges = np.linspace(0, samples, -(-samples // round(longest * self.rate)) + 1).astype(int)
+                return list(zip(edges[:-1].tolist(), edges[1:].tolist(), strict=True))
+            # In whole tenths of a second, since some models take only whole frames.
+            tenths = int(10 * (longest if longest <= _LONGEST_WINDOW else USUAL_WINDOW)) or 10 * longest
+            window, hop = (round(each * self.rate / 10) for each in (tenths, tenths // 2 or tenths))
+            sliding = Sliding(window, hop, "repeat")
+        return [(start, start + sliding.window) for start in sliding.starts(samples)]
+
+    def _frames(
+        self, sounds: Sequence[Clip], half: bool, afresh: bool
+    ) -> list[tuple[np.ndarray, np.ndarray, np.ndarray]]:
+        """For each sound, the model's own outputs (frames, classes), with each frame's start and end."""
+        spans = [self._spans(len(sound.samples)) for sound in sounds]
+        windows = [
+            self._window(sound.samples, *span)
+            for sound, own in zip(sounds, spans, strict=True)
+            for span in own
+        ]
+        scored, found = iter(self._recalled(windows, half, afresh)), []
+        for sound, own in zip(sounds, spans, strict=True):
+            outputs, samples = [next(scored) for _ in own], len(sound.samples)
+            # A model does not say when its frames are, so they share their window evenly.
+            counts, (firsts, lasts) = np.array(list(map(len, outputs))), np.array(own).T
+            lengths = np.broadcast_to(self.model.frame_samples or (lasts - firsts) / counts, len(own))
+            within = np.arange(counts.sum()) - (counts.cumsum() - counts).repeat(counts)
+            starts = firsts.repeat(counts) + within * lengths.repeat(counts)
+            ends, is_heard = np.minimum(starts + lengths.repeat(counts), samples), starts < samples
+            found.append((np.concatenate(outputs)[is_heard], starts[is_heard], ends[is_heard]))
+        return found
+
+    def _window(self, samples: np.ndarray, start: int, stop: int) -> np.ndarray:
+        if stop <= len(samples):
+            return samples[start:stop]
+        assert self.model.sliding
+        return self.model.sliding.filled(samples[start:])
+
+    def _recalled(self, windows: Sequence[np.ndarray], half: bool, afresh: bool) -> list[np.ndarray]:
+        if afresh or not self.model.is_repeatable:
+            return self._scored(windows, half)
+        known = self._remembered
+        keys = [hashlib.sha256(window.data).digest() + bytes([half]) for window in windows]
+        new = {key: window for key, window in zip(keys, windows, strict=True) if key not in known}
+        for key, outputs in zip(new, self._scored(list(new.values()), half), strict=True):
+            known[key] = outputs
+            self._remembered_bytes += outputs.nbytes + _ENTRY_BYTES
+        rows = [known[key] for key in keys]
+        for key in keys:
+            known.move_to_end(key)
+        while self._remembered_bytes > _REMEMBERED_BYTES:
+            self._remembered_bytes -= known.popitem(last=False)[1].nbytes + _ENTRY_BYTES
+        return rows
+
+    def _scored(self, windows: Sequence[np.ndarray], half: bool) -> list[np.ndarray]:
+        """Score windows in batches of one length. Running out of memory halves the batch."""
+        by_length, scored = defaultdict(list), dict[int, np.ndarray]()
+        for number, window in enumerate(windows):
+            by_length[len(window)].append(number)
+        for length, waiting in by_length.items():
+            seconds = self.model.work(length) / self.rate
+            while waiting:
+                if len(windows) * seconds > 2 * LONGEST_HEARD_WHOLE + 2 * self.batch_seconds:
+                    self._progress("Scanning the recording", len(scored), len(windows))
+                batch = waiting[: int(np.clip(self.batch_seconds / seconds, 1, _LARGEST_BATCH))]
+                try:
+                    outputs = self.model.run(np.stack([windows[number] for number in batch]), half=half)
+                except MemoryError:
+                    if len(batch) == 1:
+                        raise EarmarkError(
+                            f"The model runs out of memory on a single clip of {length / self.rate:.0f} s. "
+                            "Use a shorter one."
+                        ) from None
+                    self.batch_seconds = len(batch) * seconds / 2
+                    continue
+                scored.update(zip(batch, map(np.copy, outputs), strict=True))
+                self.work += len(batch) * self.model.work(length)
+                del waiting[: len(batch)]
+        return [scored[number] for number in range(len(windows))]
