@@ -25,6 +25,7 @@ from ..storage.files import read_bytes
 from ..storage.workspace import ASSETS, PROJECT
 from ..units import Failed, Pool, Work
 from .remote import Shipped, checksum, classifier_for, recognizer_for
+from .secret_files import may_be_secret
 
 _PACKAGE = __name__.removesuffix(".jobs.cluster")  # core, or earmark.core once installed
 _NEEDED = ("core/**/*.py", "assets/models/*/*", "assets/ranking/p*")
@@ -135,12 +136,18 @@ class _Packer:
     def _ship(self, source: str) -> Shipped:
         if source in BUNDLED or not (path := local_path(source)):
             return Shipped(source)
-        files = model_files(source)
-        folder = _ship_files(self._client, files, path.parent)
+        home, files = path if path.is_dir() else path.parent, model_files(source)
+        read = {*files, *filter(Path.is_file, recorded_files(source, "loading"))}
+        secret = {file for file in read - {path} if may_be_secret(file, home)}
+        sent, kept = sorted({*files} - secret), sorted({*files} & secret)
+        for what, listed in (("Sending to the cluster", sent), ("Not sending what may hold a secret", kept)):
+            if names := [file.relative_to(home).as_posix() for file in listed]:
+                print(f"{what}, from {home}: {', '.join(names)}", file=sys.stderr)
+        folder = _ship_files(self._client, sent, path.parent)
         if not is_python_source(source):
             return Shipped(source, f"{folder}/{path.name}")
-        read = {*files, *filter(Path.is_file, recorded_files(source, "loading"))}
-        checksums = tuple((str(file), checksum(file)) for file in sorted(read))
+        # A secret has no checksum: a short one could be guessed from it, and a worker may have its own.
+        checksums = tuple((str(file), checksum(file)) for file in sorted(read - secret))
         return Shipped(source, f"{folder}/{Path(source).name}", checksums)
 
 

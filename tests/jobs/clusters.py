@@ -37,4 +37,4 @@ def running_cluster(folder, *worker_options, workers=2):
         with Client(address, set_as_default=False) as client:
             if workers:
                 client.wait_for_workers(workers, timeout=120)
-        yield SimpleNamespace(address=address, workers=started, scheduler=scheduler)
+        yield SimpleNamespace(address=address, workers=started, scheduler=scheduler, folder=folder)

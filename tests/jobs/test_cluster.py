@@ -154,6 +154,44 @@ def test_a_worker_never_answers_from_other_weights_than_the_users(cluster, whist
         assert "weights.txt, which is not the same on a worker" in str(result.error)
 
 
+SECRETS = {
+    "credentials.json": "{}",
+    ".secrets/token": "made-up",
+    ".env": "KEY=made-up",
+    "keys/api_key.txt": "made-up",
+    "token.pickle": "made-up",
+    "project-4711.json": '{"private_key": "made-up-for-a-test"}',
+    "settings.yaml": "password: made-up-for-a-test",
+}
+PARTS = {
+    "tokens.txt": "a",
+    "vocab.json": '{"secret":3200,"password": 12,"token":7}',
+    "tokenizer_config.json": '{"unk_token": "UNKNOWN_WORD"}',
+    "keywords.txt": "b",
+    ".cache/secret_word.pt": "c",
+}
+READS_ALL = """
+from pathlib import Path
+read = [file.read_text() for name in {} if (file := Path(__file__).parent / name).exists()]
+def hear(samples):
+    return "a"
+"""
+
+
+def test_secrets_stay_here_and_what_is_sent_is_listed(earmark, cluster, whistled, tmp_path):
+    for name, text in (SECRETS | PARTS).items():
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_text(text)
+    (tmp_path / "private.py").write_text(READS_ALL.format(list(SECRETS | PARTS)))
+    options = ["--model", f"{tmp_path}/private.py:hear", "--scheduler", cluster.address]
+    run = earmark("transcribe", whistled.corpus.with_name("s1.wav"), *options)
+    copy = next(cluster.folder.rglob("private.py")).parent
+    arrived = {file.relative_to(copy).as_posix() for file in copy.rglob("*") if file.is_file()}
+    assert (run.code, arrived) == (0, {"private.py", *PARTS})
+    sent, kept = (set(line.split(": ")[1].split(", ")) for line in run.err.splitlines() if ", from " in line)
+    assert (sent, kept) == (arrived, set(SECRETS))
+
+
 def test_an_absent_scheduler_is_named(earmark, whistled, monkeypatch):
     monkeypatch.setattr(cluster_pool, "_CONNECT_SECONDS", 0.3)
     with socket.socket() as unused:
