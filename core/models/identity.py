@@ -7,15 +7,14 @@ reads is known only by running it: `python_file` watches it load, and leaves a r
 import hashlib
 import json
 import mmap
-import re
 import time
-from collections.abc import Callable, Collection, Hashable, Iterable
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator
 from dataclasses import dataclass, fields
 from functools import lru_cache, wraps
 from pathlib import Path
 from typing import Any, Generic, Literal, TypeVar
 
-from ..errors import EarmarkError
+from ..errors import EarmarkError, import_extra
 from ..storage.documents import Cache
 from ..storage.files import digest_of, read_bytes
 from ..storage.workspace import workspace
@@ -31,8 +30,6 @@ WEIGHT_SUFFIXES = (
 )
 _HASHED_BELOW_BYTES = 20_000_000
 _CLOCK_STEP_NS = 2_000_000_000  # the coarsest file clocks cannot tell apart two writes within this
-# In ONNX's encoding: a key "location", then the length of its value in one or two bytes.
-_EXTERNAL_DATA = re.compile(rb"\x0a\x08location\x12([\x01-\x7f]|[\x80-\xff][\x01-\x7f])")
 _RECORDS: Cache[dict[str, list[str]]] = Cache("model-files", dict[str, list[str]])
 _MODELS_IN_MEMORY = 2
 
@@ -51,13 +48,12 @@ def fingerprint(source: str) -> str:
 
 
 def model_files(source: str) -> list[Path]:
-    """The files in and under a model's folder that another machine needs. A hub model has none."""
+    """The files in and under a model's folder that it is made of. A hub model has none."""
     if (path := local_path(source)) is None:
         return []
-    folder = path if path.is_dir() else path.parent
-    inside = (file for file in _files(source, path) if file.is_relative_to(folder))
-    # A hidden file that a model reads, such as .env, holds settings or secrets and stays here.
-    return [file for file in inside if file == path or not file.name.startswith(".")]
+    return [
+        file for file in _files(source, path) if file.is_relative_to(path if path.is_dir() else path.parent)
+    ]
 
 
 @dataclass(frozen=True)
@@ -167,15 +163,29 @@ def _stamp(file: Path) -> str:
 
 @_until_changed
 def _external_data(file: Path) -> list[Path]:
-    """The files in which an ONNX graph keeps its weights. Searching its bytes spares parsing it."""
+    """The files in which an ONNX graph keeps its weights."""
     if file.suffix.lower() != ".onnx" or not file.stat().st_size:
         return []
-    names = set()
     with file.open("rb") as opened, mmap.mmap(opened.fileno(), 0, access=mmap.ACCESS_READ) as data:
-        for found in _EXTERNAL_DATA.finditer(data):
-            length = sum((byte & 0x7F) << 7 * place for place, byte in enumerate(found[1]))
-            names.add(data[found.end() : found.end() + length].decode(errors="replace"))
+        if data.find(b"location") < 0:
+            return []  # most graphs hold their own weights, and are slow to parse
+    onnx = import_extra("onnx", extra="onnx", purpose=file.name)
+    from google.protobuf.message import DecodeError
+
+    try:
+        names = set(_locations(onnx.load(file, load_external_data=False)))
+    except DecodeError:
+        return []  # the runtime says what is wrong with it
     return [file.parent / name for name in sorted(names) if ".." not in Path(name).parts]
+
+
+def _locations(part: Any) -> Iterator[str]:
+    """Where the tensors lie, at any depth of a part of an ONNX graph."""
+    yield from (entry.value for entry in getattr(part, "external_data", ()) if entry.key == "location")
+    for field, value in part.ListFields():
+        if field.message_type:
+            for each in [value] if hasattr(value, "ListFields") else value:
+                yield from _locations(each)
 
 
 def _hub_snapshot(source: str) -> Path | None:

@@ -1,8 +1,7 @@
 """Objects named as `mine.py:model`. This runs the file, so a browser must never choose it.
 
-A Python model's weights may be in any file, so it is watched while it loads and answers a trial call.
-Python reports each file that it opens. A native runtime reports nothing, so for those we note the paths that
-the user's code holds and passes on.
+A Python model's weights may be in any file. Python reports each file that it opens, through an audit hook.
+A native runtime reports nothing, so the files that the model names count too.
 """
 
 import importlib.util
@@ -22,6 +21,7 @@ from typing import Any, TypeVar
 from ..errors import EarmarkError
 from ..storage.files import digest_of
 from .identity import WEIGHT_SUFFIXES, fingerprint, record_files, recorded_files
+from .named_files import named_files
 from .sources import split_python_source
 
 T = TypeVar("T")
@@ -31,9 +31,6 @@ _STANDARD_LIBRARY = Path(sysconfig.get_path("stdlib")).resolve()
 _EVENTS = frozenset({"open", "exec", "os.listdir", "os.scandir"})
 _DEVICES = ("/proc", "/sys", "/dev")
 _SYSTEM = ("/etc", "/usr/share", "/usr/lib")
-# A mere mention of one of these is more likely an output or an example than a part of the model.
-_OUTPUT_SUFFIXES = (".wav", ".flac", ".ogg", ".mp3", ".json", ".csv", ".txt", ".html", ".png", ".log", ".md")
-_LONGEST_PATH = 1024
 _MODULE_PREFIX = "earmark_user_"
 
 _ADDED_FOLDERS: list[str] = []
@@ -48,7 +45,7 @@ def load_python_model(source: str, prepare: Callable[[Callable[..., Any]], T]) -
     """
     for _ in range(2):
         watch = _Watch(source)
-        with watch.tracing():
+        with watch.loading():
             prepared = prepare(_Watched(_run_file(source), watch))
         # If a file changed during the load, load again. If it changes twice, the model itself writes it.
         if not any(map(watch.has_changed, watch.files())):
@@ -98,10 +95,8 @@ class _Watched:
     def __call__(self, *arguments: Any) -> Any:
         if self._watch.loaded is None:
             return self._function(*arguments)
-        # If it refused the trial call, its native weights may be yet to load.
-        with self._watch.listening() if self._watch.has_answered else self._watch.tracing():
+        with self._watch.listening():
             answer = self._function(*arguments)
-        self._watch.has_answered = True
         self._watch.record_later()
         return answer
 
@@ -113,10 +108,8 @@ class _Watch:
     source: str
     started_ns: int = field(default_factory=time.time_ns)
     used: set[str] = field(default_factory=set)
-    mentioned: set[str] = field(default_factory=set)
     written: set[str] = field(default_factory=set)
     loaded: set[Path] | None = None
-    has_answered: bool = False
 
     @contextmanager
     def listening(self) -> Iterator[None]:
@@ -129,45 +122,21 @@ class _Watch:
             _watching.watch = before
 
     @contextmanager
-    def tracing(self) -> Iterator[None]:
-        """Also notes the user's modules and the paths in them, which slows pure Python down."""
-        tracer, no_bytecode = sys.gettrace(), sys.dont_write_bytecode
+    def loading(self) -> Iterator[None]:
+        """Notes what Python opens, and at the end, what the model names."""
+        no_bytecode = sys.dont_write_bytecode
         sys.dont_write_bytecode = True  # it would hide an edit made within the same second
-        sys.settrace(self._on_call)
         try:
             with self.listening():
                 yield
         finally:
-            sys.settrace(tracer)
             sys.dont_write_bytecode = no_bytecode
-
-    def _on_call(self, frame: FrameType, event: str, _: Any) -> Any:
-        file, caller = frame.f_code.co_filename, frame.f_back
-        if _is_users(file):
-            self.used.add(file)
-        elif caller is None or not _is_users(caller.f_code.co_filename):
-            return None
-        elif not _is_standard(file):
-            self.used.update(_paths_among(frame.f_locals.values()))
-            return None
-        frame.f_trace_lines = False
-        return self._on_return
-
-    def _on_return(self, frame: FrameType, event: str, value: Any) -> Any:
-        if event == "return":
-            self.mentioned.update(_paths_among([value]))
-            if _is_users(frame.f_code.co_filename):
-                held = list(frame.f_locals.values())
-                self.mentioned.update(_paths_among([*held, *frame.f_code.co_consts]))
-                self.used.update(filter(_is_users, map(_file_of, held)))
-        return self._on_return
+        modules = [each for each in list(sys.modules.values()) if _file_of(each) in self.used]
+        folder = split_python_source(self.source)[0].parent
+        self.used.update(map(str, named_files(modules, folder, lambda each: _is_users(_file_of(each)))))
 
     def files(self) -> set[Path]:
-        folder = split_python_source(self.source)[0].parent
-        # A constant may be the end of a path, as in f"{HERE}/net.onnx".
-        mentioned = [*self.mentioned, *(f"{folder}/{each}" for each in self.mentioned)]
-        named = (each for each in mentioned if not each.lower().endswith(_OUTPUT_SUFFIXES))
-        found = _existing(self.used) | {path for path in _existing(named) if path.is_file()}
+        folder, found = split_python_source(self.source)[0].parent, _existing(self.used)
         return {path for path in found if str(path) not in self.written and _belongs(path, folder)}
 
     def has_changed(self, path: Path) -> bool:
@@ -177,16 +146,14 @@ class _Watch:
         self.loaded = {path for path in self.files() if not self.has_changed(path)}
         record_files(self.source, self.loaded, recorded_files(self.source, "later"))
         self.used.clear()
-        self.mentioned.clear()
 
     def record_later(self) -> None:
         assert self.loaded is not None
-        if self.used or self.mentioned:
+        if self.used:
             if new := {path for path in self.files() - self.loaded if not self.has_changed(path)}:
                 later = recorded_files(self.source, "later") | new
                 record_files(self.source, recorded_files(self.source, "loading"), later)
             self.used.clear()
-            self.mentioned.clear()
 
 
 @cache
@@ -219,15 +186,6 @@ def _is_on_users_behalf(frame: FrameType | None) -> bool:
             return False
         frame = frame.f_back
     return True
-
-
-def _paths_among(values: Any) -> Iterator[str]:
-    """Yield the possible paths among some values, and within small containers such as `*args`."""
-    for value in list(values):
-        inner = value.values() if type(value) is dict else value if type(value) in (list, tuple) else [value]
-        for each in inner if len(inner) < 100 else ():
-            if issubclass(type(each), str | Path) and 0 < len(text := str(each)) < _LONGEST_PATH:
-                yield text
 
 
 def _absolute(name: str) -> Path:
@@ -267,10 +225,3 @@ def _file_of(module: Any) -> str:
 @cache
 def _is_users(code_file: str) -> bool:
     return code_file.lower().endswith(".py") and not _is_installed(Path(code_file))
-
-
-@cache
-def _is_standard(code_file: str) -> bool:
-    path = Path(code_file)
-    is_within = path.resolve().is_relative_to(_STANDARD_LIBRARY) and "site-packages" not in path.parts
-    return is_within or code_file.startswith("<")

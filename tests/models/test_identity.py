@@ -160,13 +160,33 @@ def test_a_page_learns_of_a_change_without_torch_and_without_running_the_file(tm
     assert before != now == load_model(source).spec.fingerprint
 
 
-def test_a_cluster_is_sent_the_files_beside_a_model_but_no_secrets(tmp_path):
-    read = "(HERE / '.env').read_text() and joblib.load(HERE / 'forest.joblib')"
+NAMINGS = {
+    "in pieces": "HERE / 'nets' / 'v2' / 'w.safetensors'",
+    "worked out": "f'{HERE}/nets/v2/{chr(119)}.safetensors'",
+    "in settings": "HERE / SETTINGS['weights']",
+    "found": "next(HERE.glob('nets/*/w*'))",
+}
+
+
+@pytest.mark.parametrize("naming", NAMINGS)
+def test_weights_that_a_native_library_opens_are_the_models_and_other_weights_are_not(tmp_path, naming):
+    (tmp_path / "nets" / "v2").mkdir(parents=True)
+    WRITERS[".safetensors"](tmp_path / "nets" / "v2" / "w.safetensors", 3.0)
+    joblib.dump(1, tmp_path / "unrelated.joblib")
+    (tmp_path / "chosen.json").write_text('{"weights": "nets/v2/w.safetensors"}')
+    settings = "SETTINGS = json.loads((HERE / 'chosen.json').read_text())" * (naming == "in settings")
+    read = f"safe_open({NAMINGS[naming]}, 'np').get_tensor('w')[0]"
+    (tmp_path / "mine.py").write_text(HEAD + settings + CLASSIFIER.format(read=read))
+    files = {file.name for file in model_files(load_model(f"{tmp_path}/mine.py:model").spec.source)}
+    assert files - {"chosen.json"} == {"mine.py", "w.safetensors"}
+
+
+def test_a_saved_models_folder_counts_with_its_weights(tmp_path, backbones):
+    shutil.copytree(backbones / "wav2vec2", tmp_path / "tuned")
+    read = "__import__('transformers').AutoModel.from_pretrained(HERE / 'tuned').config.hidden_size"
     (tmp_path / "mine.py").write_text(HEAD + CLASSIFIER.format(read=read))
-    (tmp_path / ".env").write_text("KEY=1")
-    joblib.dump(1, tmp_path / "forest.joblib")
     source = load_model(f"{tmp_path}/mine.py:model").spec.source
-    assert [file.name for file in model_files(source)] == ["mine.py", "forest.joblib"]
+    assert {"config.json", "model.safetensors"} <= {file.name for file in model_files(source)}
 
 
 @pytest.mark.parametrize("location", ["net.onnx.data", "tensors.bin", "w" * 140])
