@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from core.audio.clip import Clip
-from core.edits.effects import EDITS, Edit, own_noise
+from core.edits.effects import EDITS, Edit, Effect, own_noise
 from core.errors import EarmarkError
 
 RATE = 16_000
@@ -115,3 +115,13 @@ def test_a_users_edit_is_checked():
     assert np.array_equal(flipped(tone(440), 1).samples, tone(440).samples[::-1])
     with pytest.raises(EarmarkError, match="“stereo” must return"):
         Edit("stereo", lambda clip, level, rng: np.zeros((2, 900)), (1,))(tone(440), 1)
+
+
+def test_an_effect_is_an_edit_at_a_level_and_its_key_tells_its_sounds_apart():
+    clip, louder = tone(440, 0.3), Effect("gain", 6)
+    assert decibels(louder.render(clip).samples, clip.samples) == pytest.approx(6, abs=0.01)
+    assert (louder.wording, louder.keeps_time, Effect("pad", 1).keeps_time) == ("6 dB louder", True, False)
+    noises = [Effect("noise", 10), Effect("noise", 10.0), Effect("noise", 20), Effect("noise", 10, seed=1)]
+    assert len({each.key for each in noises}) == len({each.render(clip).digest for each in noises}) == 3
+    with pytest.raises(EarmarkError, match="no edit “loud”"):
+        Effect("loud", 6)

@@ -28,6 +28,7 @@ _OPUS_RATE = 48_000
 _PINK_FROM_HZ = 50  # flat below this, or rumble that nobody hears would hold most of the power
 _EVEN_REVERB_SECONDS = 1.0  # at this reverberation time, the tail has as much energy as the direct sound
 _WIDEBAND_HZ, _MU = 4000, 255
+_FRAME_SECONDS, _NOISE_QUANTILE, _ABOVE_NOISE = 0.032, 0.2, 3
 
 
 @dataclass(frozen=True)
@@ -224,6 +225,17 @@ def _shifted(clip: Clip, milliseconds: float, _: np.random.Generator) -> np.ndar
     return np.roll(clip.samples, round(milliseconds * clip.rate / 1000))
 
 
+def _less_noise(clip: Clip, decibels: float, _: np.random.Generator) -> np.ndarray:
+    """Spectral subtraction. What each frequency holds in its quietest frames is taken for noise."""
+    size = min(round(_FRAME_SECONDS * clip.rate), len(clip.samples))
+    transform = scipy.signal.ShortTimeFFT(scipy.signal.windows.hann(size, sym=False), size // 4, clip.rate)
+    spectrum = transform.stft(clip.samples)
+    power = scipy.ndimage.uniform_filter(np.abs(spectrum) ** 2, 3)
+    noise = _ABOVE_NOISE * np.quantile(power, _NOISE_QUANTILE, axis=1, keepdims=True)
+    kept = np.maximum(1 - noise / np.maximum(power, 1e-20), 10 ** (-decibels / 10))
+    return transform.istft(spectrum * np.sqrt(kept), k1=len(clip.samples))
+
+
 def _either_way(template: str, more: str, less: str, level: float) -> str:
     return template.format(abs(level), more if level >= 0 else less)
 
@@ -351,6 +363,39 @@ EDITS = {
         ),
     )
 }
+# Less noise may put a misheard word right, but it is no stress for a model.
+_NAMED = EDITS | {
+    "denoise": Edit("denoise", _less_noise, (12,), "dB", "up to {:g} dB less noise".format, keeps_time=True)
+}
+
+
+@dataclass(frozen=True)
+class Effect:
+    """One of the built-in edits at one level, as plain data that the asker takes."""
+
+    name: str
+    level: float
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        if self.name not in _NAMED:
+            raise EarmarkError(f"There is no edit “{self.name}”. Choose from {', '.join(_NAMED)}.")
+
+    @property
+    def key(self) -> str:
+        return f"{self.name} {float(self.level)} {self.seed}"
+
+    @property
+    def wording(self) -> str:
+        """A phrase such as “6 dB louder”."""
+        return _NAMED[self.name].describe(self.level)
+
+    @property
+    def keeps_time(self) -> bool:
+        return _NAMED[self.name].keeps_time
+
+    def render(self, clip: Clip) -> Clip:
+        return _NAMED[self.name](clip, self.level, self.seed)
 
 
 def own_noise(noises: Sequence[Clip]) -> Edit:

@@ -4,33 +4,15 @@ from dataclasses import dataclass, replace
 from itertools import pairwise
 
 import numpy as np
-import scipy
 
 from ...audio.clip import Clip
 from ...audio.regions import Region
-from ...edits.effects import EDITS, Edit
+from ...edits.effects import Effect
 from ...edits.lifting import Lift
 from ...edits.masks import Masked
 from ...edits.segments import Segments
 
 _BAND_STARTS_HZ = (0, 500, 1000, 2000, 4000)
-_FRAME_SECONDS, _NOISE_QUANTILE, _ABOVE_NOISE = 0.032, 0.2, 3
-
-
-def _less_noise(clip: Clip, decibels: float, _: np.random.Generator) -> np.ndarray:
-    """Spectral subtraction. What each frequency holds in its quietest frames is taken for noise."""
-    size = min(round(_FRAME_SECONDS * clip.rate), len(clip.samples))
-    transform = scipy.signal.ShortTimeFFT(scipy.signal.windows.hann(size, sym=False), size // 4, clip.rate)
-    spectrum = transform.stft(clip.samples)
-    power = scipy.ndimage.uniform_filter(np.abs(spectrum) ** 2, 3)
-    noise = _ABOVE_NOISE * np.quantile(power, _NOISE_QUANTILE, axis=1, keepdims=True)
-    kept = np.maximum(1 - noise / np.maximum(power, 1e-20), 10 ** (-decibels / 10))
-    return transform.istft(spectrum * np.sqrt(kept), k1=len(clip.samples))
-
-
-_EDITS = EDITS | {
-    "denoise": Edit("denoise", _less_noise, (12,), "dB", "up to {:g} dB less noise".format, keeps_time=True)
-}
 SMALL_CHANGES = (
     *(("gain", 6), ("gain", -12), ("denoise", 12), ("speed", -10), ("speed", 10)),
     *(("pitch", -1), ("pitch", 1), ("pad", 0.5)),
@@ -55,17 +37,17 @@ class Sound(Masked):
 
     @property
     def keeps_time(self) -> bool:
-        return self.change is None or _EDITS[self.change[0]].keeps_time
+        return self.change is None or Effect(*self.change).keeps_time
 
     @property
     def wording(self) -> str:
         """Its change in words, such as “6 dB louder”."""
-        return _EDITS[self.change[0]].describe(self.change[1]) if self.change else ""
+        return Effect(*self.change).wording if self.change else ""
 
     def render(self, clip: Clip) -> Clip:
         whole = clip.at_rate(self.segments.rate)
         if self.change:
-            return _EDITS[self.change[0]](whole, self.change[1])
+            return Effect(*self.change).render(whole)
         if self.stop_band:
             boxes = tuple(Region(each.start, each.end, "", *self.stop_band) for each in self.spans)
             return replace(whole, samples=Lift(solo=False, boxes=boxes).applied_to(whole))
