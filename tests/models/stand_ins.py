@@ -30,63 +30,74 @@ def save_onnx(path, text, metadata=None, **constants):
     return path
 
 
-def save_tflite(path, shape, weights, bias, *, probabilities=False, rate=None, quantized=False):
-    """Scores are `weights` (classes, samples) times the waveform's magnitude, plus `bias`."""
-    from ai_edge_litert import schema_py_generated as schema
+class Tflite:
+    """A TFLite graph, built one tensor and one operator at a time."""
 
-    model, graph, codes = schema.ModelT(), schema.SubGraphT(), schema.BuiltinOperator
-    model.version, model.subgraphs, model.buffers, model.operatorCodes = 3, [graph], [schema.BufferT()], []
-    graph.tensors, graph.operators = [], []
+    def __init__(self):
+        from ai_edge_litert import schema_py_generated as schema
 
-    def buffer(data):
-        model.buffers.append(schema.BufferT(data=np.frombuffer(data, np.uint8)))
-        return len(model.buffers) - 1
-
-    def tensor(name, shape, data=None, scale=None):
-        made = schema.TensorT(shape=list(shape), name=name)
-        if data is not None:
-            made.buffer = buffer(np.asarray(data, np.float32).tobytes())
-        if scale:
-            made.type = schema.TensorType.INT8
-            made.quantization = schema.QuantizationParametersT(
-                scale=[scale], zeroPoint=[-128 * (name != "audio")]
-            )
-        graph.tensors.append(made)
-        return len(graph.tensors) - 1
-
-    def apply(code, inputs, output, **options):
-        model.operatorCodes.append(
-            schema.OperatorCodeT(deprecatedBuiltinCode=min(code, 127), builtinCode=code)
+        self.schema, self.graph = schema, schema.SubGraphT(tensors=[], operators=[])
+        self.model = schema.ModelT(
+            version=3, subgraphs=[self.graph], buffers=[schema.BufferT()], operatorCodes=[]
         )
-        number = len(model.operatorCodes) - 1
-        graph.operators.append(
-            schema.OperatorT(opcodeIndex=number, inputs=inputs, outputs=[output], **options)
+
+    def buffer(self, data):
+        self.model.buffers.append(self.schema.BufferT(data=np.frombuffer(data, np.uint8)))
+        return len(self.model.buffers) - 1
+
+    def tensor(self, name, shape, data=None, steps=None, **more):
+        """`steps` are the scale and the zero point of an int8 tensor."""
+        made = self.schema.TensorT(shape=list(shape), name=name, **more)
+        if data is not None:
+            made.buffer = self.buffer(np.asarray(data, np.float32).tobytes())
+        if steps:
+            made.type = self.schema.TensorType.INT8
+            made.quantization = self.schema.QuantizationParametersT(scale=[steps[0]], zeroPoint=[steps[1]])
+        self.graph.tensors.append(made)
+        return len(self.graph.tensors) - 1
+
+    def apply(self, operator, inputs, output=None, **options):
+        code, codes = getattr(self.schema.BuiltinOperator, operator), self.model.operatorCodes
+        codes.append(self.schema.OperatorCodeT(deprecatedBuiltinCode=min(code, 127), builtinCode=code))
+        kind = f"{operator.title().replace('_', '').replace('Lstm', 'LSTM')}Options"
+        self.graph.operators.append(
+            self.schema.OperatorT(
+                opcodeIndex=len(codes) - 1,
+                inputs=inputs,
+                outputs=[] if output is None else [output],
+                builtinOptionsType=getattr(self.schema.BuiltinOptions, kind, 0),
+                builtinOptions=getattr(self.schema, f"{kind}T", lambda: None)(**options),
+            )
         )
         return output
 
-    last = audio = tensor("audio", shape, scale=quantized and 1 / 128)
-    if quantized:
-        last = apply(codes.DEQUANTIZE, [last], tensor("floats", shape))
-    last = apply(codes.ABS, [last], tensor("magnitude", shape))
-    dense = [last, tensor("weights", weights.shape, weights), tensor("bias", [len(weights)], bias)]
-    last = apply(
-        codes.FULLY_CONNECTED,
-        dense,
-        tensor("Identity", [1, len(weights)]),
-        builtinOptionsType=schema.BuiltinOptions.FullyConnectedOptions,
-        builtinOptions=schema.FullyConnectedOptionsT(),
-    )
+    def dense(self, last, weights, bias, name="Identity"):
+        constants = [self.tensor("weights", weights.shape, weights), self.tensor("bias", [len(bias)], bias)]
+        return self.apply("FULLY_CONNECTED", [last, *constants], self.tensor(name, [1, len(bias)]))
+
+    def save(self, path, inputs, outputs, rate=None):
+        self.graph.inputs, self.graph.outputs = inputs, outputs
+        if rate:
+            described = self.buffer(_audio_metadata(rate))
+            self.model.metadata = [self.schema.MetadataT(name="TFLITE_METADATA", buffer=described)]
+        builder = flatbuffers.Builder()
+        builder.Finish(self.model.Pack(builder), b"TFL3")
+        path.write_bytes(builder.Output())
+        return path
+
+
+def save_tflite(path, shape, weights, bias, *, probabilities=False, rate=None, steps=None):
+    """Scores are `weights` (classes, values) times the input's magnitude, plus `bias`."""
+    net, classes = Tflite(), [1, len(weights)]
+    last = audio = net.tensor("audio", shape, steps=steps)
+    if steps:
+        last = net.apply("DEQUANTIZE", [last], net.tensor("floats", shape))
+    last = net.dense(net.apply("ABS", [last], net.tensor("magnitude", shape)), weights, bias)
     if probabilities:
-        last = apply(codes.LOGISTIC, [last], tensor("scores", [1, len(weights)]))
-    if quantized:
-        last = apply(codes.QUANTIZE, [last], tensor("scores_8", [1, len(weights)], scale=1 / 256))
-    graph.inputs, graph.outputs = [audio], [last]
-    if rate:
-        model.metadata = [schema.MetadataT(name="TFLITE_METADATA", buffer=buffer(_audio_metadata(rate)))]
-    builder = flatbuffers.Builder()
-    builder.Finish(model.Pack(builder), b"TFL3")
-    path.write_bytes(builder.Output())
-    return path
+        last = net.apply("LOGISTIC", [last], net.tensor("scores", classes))
+    if steps:
+        last = net.apply("QUANTIZE", [last], net.tensor("scores_8", classes, steps=(1 / 256, -128)))
+    return net.save(path, [audio], [last], rate)
 
 
 def _audio_metadata(rate):

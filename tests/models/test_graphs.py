@@ -19,7 +19,7 @@ from core.models.target import values
 from core.requests import Context
 from core.storage.documents import from_plain, to_plain
 from tests.asking import batch_logits, logits_of, timeline_of
-from tests.models.stand_ins import save_onnx, save_tflite
+from tests.models.stand_ins import Tflite, save_onnx, save_tflite
 
 RATE = 16_000
 GAINS, BIAS = np.array([[8.0, -6, 2]]), np.array([-3.0, 1, -1])
@@ -203,9 +203,29 @@ def test_a_tflite_file_brings_its_rate_and_its_labels(tmp_path):
 
 
 def test_a_quantized_graph_is_fed_and_read_in_its_own_steps(tmp_path):
-    model = load_model(level_tflite(tmp_path / "net.tflite", [1, 8000], probabilities=True, quantized=True))
+    model = load_model(
+        level_tflite(tmp_path / "net.tflite", [1, 8000], probabilities=True, steps=(1 / 128, 0))
+    )
     assert said(model, steps(0.5)) == pytest.approx(expit(logits_at(0.5)[0]), abs=1 / 256)
     assert model.step == 1 / 256
+
+
+def test_a_fused_lstm_starts_each_window_afresh(tmp_path):
+    """With no weights on its state, one step from rest gives tanh(i × g) × o. A kept cell adds to that."""
+    net = Tflite()
+    audio, means = net.tensor("waveform", [1, 1, 8000]), np.full(8000, 1 / 8000)
+    gates = [net.tensor("gate", [1, 8000], means) for _ in range(4)]
+    loops, biases = ([net.tensor("zero", shape, [0]) for _ in range(4)] for shape in ([1, 1], [1]))
+    state = [net.tensor(name, [1, 1], isVariable=True) for name in "hc"]
+    inputs = [audio, *gates, *loops, -1, -1, -1, *biases, -1, -1, *state, -1, -1, -1, -1]
+    tanh = net.schema.ActivationFunctionType.TANH
+    out = net.tensor("out", [1, 1, 1])
+    net.apply("UNIDIRECTIONAL_SEQUENCE_LSTM", inputs, out, fusedActivationFunction=tanh)
+    path = net.save(tmp_path / "lstm.tflite", [audio], [net.dense(out, GAINS.T, BIAS, "logits")])
+    model, levels = load_model(path, hop_seconds=0.5), np.array([0.9, 0.2, 0.5])
+    expected = logits_at(*np.tanh(expit(levels) * np.tanh(levels)) * expit(levels))
+    for _ in range(2):
+        assert timeline_of(model, steps(*levels)).logits == pytest.approx(expected, abs=1e-3)
 
 
 def test_a_quantized_zero_is_a_small_step_below_the_next_value():
