@@ -17,7 +17,7 @@ from typing import Any
 
 from ..errors import EarmarkError, import_extra
 from ..models.classifier import Classifier
-from ..models.identity import model_files, recorded_files
+from ..models.identity import fingerprint, model_files, recorded_files
 from ..models.recognizer import NamedRecognizer
 from ..models.sources import BUNDLED, is_python_source, local_path
 from ..progress import Progress
@@ -135,7 +135,7 @@ class _Packer:
 
     def _ship(self, source: str) -> Shipped:
         if source in BUNDLED or not (path := local_path(source)):
-            return Shipped(source)
+            return Shipped(source, revision=fingerprint(source))
         home, files = path if path.is_dir() else path.parent, model_files(source)
         read = {*files, *filter(Path.is_file, recorded_files(source, "loading"))}
         secret = {file for file in read - {path} if may_be_secret(file, home)}

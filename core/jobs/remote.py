@@ -15,7 +15,7 @@ import torch
 
 from ..errors import EarmarkError
 from ..models.classifier import Classifier
-from ..models.identity import recorded_files
+from ..models.identity import fingerprint, recorded_files
 from ..models.loading import load_spec
 from ..models.recognizer import NamedRecognizer, load_recognizer
 from ..models.sources import locate
@@ -36,18 +36,28 @@ class Shipped:
     """A model's `source` on the user's machine, and its `copy` within a worker's own folder.
 
     A Python model can open any path, so it has the `checksums` of the files that it read for the user.
+    A model that the worker fetches for itself has the user's `revision`.
     """
 
     source: str
     copy: str = ""
     checksums: tuple[tuple[str, str], ...] = ()
+    revision: str = ""
 
     def load(self, load: Callable[[str], T]) -> T:
         from distributed import get_worker
 
+        if not self.copy:
+            model = load(self.source)
+            if self.revision not in (self.source, fingerprint(self.source)):
+                raise EarmarkError(
+                    f"A worker has another revision of {self.source}, or of its backbone, than this machine. "
+                    "Fetch the newest on both, with `hf download`."
+                )
+            return model
         unlike = {Path(file) for file, expected in self.checksums if checksum(Path(file)) != expected}
         # Where there is a shared disk, a Python file can reach all its neighbours.
-        if not self.copy or (self.checksums and not unlike):
+        if self.checksums and not unlike:
             return load(self.source)
         source = locate(str(Path(get_worker().local_directory, self.copy)))
         model = load(source)

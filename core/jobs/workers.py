@@ -83,7 +83,8 @@ class _Worker:
 
 
 def _spawn(*, preload: bool = False) -> subprocess.Popen[str]:
-    # Not multiprocessing: it would import Streamlit's __main__, which is a page, in the child.
+    # Not multiprocessing, or pebble on top of it: the child would import Streamlit's __main__, a page.
+    # Not loky: its worker computes on after the server is killed.
     root = Path(__file__).resolve().parents[__name__.count(".")]
     environment = {
         # Idle threads that spin would take the cores from the other workers and the page.

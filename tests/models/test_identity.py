@@ -16,7 +16,8 @@ import safetensors.numpy
 import torch
 from onnx import helper
 
-from core.api import Clip, load_model
+from core.api import Clip, EarmarkError, load_model
+from core.jobs.cluster import _Packer
 from core.models.identity import could_be, fingerprint, model_files, model_state
 from core.models.loading import cached_model
 from core.models.probe import Probe, ProbeHead
@@ -254,6 +255,15 @@ def test_a_hub_model_has_its_revision(tmp_path, publish, backbones):
         assert model_state(without_revision).state == ["current", "changed"][seed]
     assert (logits_of(models[0], CLIP) != logits_of(models[1], CLIP)).all()
     assert model_state(models[0].spec).state == "changed"
+
+
+def test_a_worker_refuses_another_revision_than_the_users(publish, whistled):
+    publish(whistled.model, "a" * 40)
+    shipped = _Packer(client=None)._ship("makers/model")
+    assert shipped.load(str) == "makers/model"
+    publish(whistled.model, "b" * 40)
+    with pytest.raises(EarmarkError, match="another revision"):
+        shipped.load(str)
 
 
 def test_a_hub_recognizer_has_its_revision(publish, whistled):
