@@ -5,21 +5,19 @@ A row or a column that is left out although it could change the meaning is alway
 
 import math
 import re
-from collections.abc import Sequence, Set
+from collections.abc import Mapping, Sequence, Set
+from itertools import groupby
 
 from ..errors import EarmarkError
+from ..tables.cells import PRESENCE, are_flags, counts_rows, flag_in, label_lists
 from ..tables.sheet import describe_lines, plain_name
-from .label_tables import LabelTable, all_close, counts_rows, is_audio_name, is_time, name_and_unit
+from .label_tables import LabelTable, all_close, is_audio_name, is_time, name_and_unit
 from .regions import Region, parse_seconds
 
-_PRESENT = {"pos", "present"}
-_NOT_PRESENT = {"neg", "unk", "notpresent", "absent"}
-_YES, _NO = {"1", "true", "yes", "y"}, {"0", "false", "no", "n"}
 _PRESENCE_NAMES = {"present", "presence", "ispresent", "positive"}
 _TOTALS = {"total", "totals", "grandtotal", "sum", "mean", "average"}
 _BIRDNET_HEARD_NOTHING = "nocall"
 _THOUSANDS_OR_DECIMALS = re.compile(r"[1-9]\d{0,2}([., ])\d{3}")
-_FLAGS = {"0": False, "0.0": False, "false": False, "1": True, "1.0": True, "true": True}
 _MEASUREMENT = re.compile(r".+\(.+\)")  # a title with a unit, as in Raven's Peak Freq (Hz)
 _MOST_KILOHERTZ = 250  # above any bat
 
@@ -35,12 +33,13 @@ def table_entries(table: LabelTable) -> list[Entry]:
     _guess_file_and_label(table, presence)
     presence = presence or _class_columns(table)
     _fill_in_files(table)
-    bands = _bands(table)
+    bands, label = _bands(table), table.roles.get("label")
+    lists = {} if label is None else label_lists(table.titles[label], table.column(label))
     entries, points, absent = list[Entry](), [], 0
     for line, cells in table.rows:
         row = {role: cells[at] for role, at in table.roles.items()}
         recording = "/".join(filter(None, (row.get("folder"), row["file"]))) if row.get("file") else ""
-        labels = _labels_present(table, cells, presence)
+        labels = _labels_present(table, cells, presence, lists)
         if not (row.get("end") or row.get("duration")):
             points += [line] if row["start"] else []
         elif labels:
@@ -55,6 +54,7 @@ def table_entries(table: LabelTable) -> list[Entry]:
     if absent:
         table.note(f"left out {absent:,} of {len(table.rows):,} rows, which are not marked as present.")
     _note_unused(table, presence)
+    _refuse_times_that_run_on(table, entries)
     # Raven lists a selection once for each view of it.
     return list(dict.fromkeys(entries)) if "view" in map(plain_name, table.titles) else entries
 
@@ -82,15 +82,18 @@ def _presence_columns(table: LabelTable) -> list[int]:
     for at in table.spare():
         values = set(map(plain_name, set(table.column(at)))) - {""}
         is_named = name_and_unit(table.titles[at])[0] in _PRESENCE_NAMES
-        if values and (values <= _PRESENT | _NOT_PRESENT or (is_named and values <= _YES | _NO)):
+        if values and (values <= PRESENCE.keys() or (is_named and are_flags(table.column(at)))):
             found.append(at)
     return found
 
 
 def _class_columns(table: LabelTable) -> list[int]:
     """Find the columns of zeros and ones in a table that has one for each class, as OpenSoundscape writes."""
-    flags = [at for at in table.spare() if {cell.lower() for cell in table.column(at)} <= _FLAGS.keys()]
-    if "label" in table.roles or len(flags) < 2 or all(len(set(table.column(at))) == 1 for at in flags):
+    flags = [
+        at for at in table.spare() if are_flags(cells := table.column(at)) and (at or not counts_rows(cells))
+    ]
+    is_known_layout = table.titles[:3] == ["file", "start_time", "end_time"]
+    if "label" in table.roles or not any(is_known_layout or len(set(table.column(at))) > 1 for at in flags):
         return []
     table.note(f"took {table.described(flags)} as classes, each of which is present where it has a 1.")
     return flags
@@ -110,13 +113,16 @@ def _fill_in_files(table: LabelTable) -> None:
         table.rows[index] = (line, [*cells[:at], name, *cells[at + 1 :]])
 
 
-def _labels_present(table: LabelTable, cells: Sequence[str], presence: Sequence[int]) -> list[str]:
+def _labels_present(
+    table: LabelTable, cells: Sequence[str], presence: Sequence[int], lists: Mapping[str, list[str]]
+) -> list[str]:
     """The labels that a row marks. With no label column, each presence column is a class, as in DCASE."""
-    present = [at for at in presence if plain_name(cells[at]) in _PRESENT | _YES or _FLAGS.get(cells[at])]
+    present = [at for at in presence if flag_in(cells[at])]
     if "label" not in table.roles:
         return [table.titles[at] for at in present] if presence else [""]
     label = cells[table.roles["label"]]
-    return [label] if len(present) == len(presence) and label != _BIRDNET_HEARD_NOTHING else []
+    is_marked = len(present) == len(presence) and label != _BIRDNET_HEARD_NOTHING
+    return (lists[label] if label else [""]) if is_marked else []
 
 
 def _text_columns(table: LabelTable, presence: Sequence[int]) -> list[int]:
@@ -133,7 +139,8 @@ def _guess_file_and_label(table: LabelTable, presence: Sequence[int]) -> None:
             table.note(f"did not take {table.described([at])} as the recording's name.")
     if names and "file" not in table.roles:
         table.roles["file"] = names[0]
-    if "label" not in table.roles and not presence and len(texts := _text_columns(table, presence)) == 1:
+    texts = [at for at in _text_columns(table, presence) if not are_flags(table.column(at))]
+    if "label" not in table.roles and not presence and len(texts) == 1:
         table.roles["label"] = texts[0]
         table.note(f"took {table.described(texts)} as the label.")
 
@@ -144,7 +151,7 @@ def _could_matter(table: LabelTable, at: int) -> bool:
     if name_and_unit(table.titles[at])[0] in {name_and_unit(title)[0] for title in table.titles[:at]}:
         return True  # a second table beside the first, or one value in two units
     if len(values := set(cells)) == 1:
-        return plain_name(cells[0]) in _NO - {"0"}
+        return flag_in(cells[0]) is False and not is_time(cells[0])
     is_measured = _MEASUREMENT.fullmatch(table.titles[at]) and all(map(is_time, filter(None, values)))
     return not (is_measured or (at == 0 and counts_rows(cells)))
 
@@ -163,11 +170,20 @@ def _note_unused(table: LabelTable, presence: Sequence[int]) -> None:
             f"it has {table.described([table.roles['confidence']])}, so it may be a detector's output. "
             "Every row counts as truth, however low its score."
         )
-    is_raven = "file" in table.roles and plain_name(table.titles[table.roles["file"]]).startswith("begin")
-    if is_raven and "file offset" not in table.roles and len(set(table.column(table.roles["file"]))) > 1:
-        table.note(
-            "it covers several files but has no File Offset, so each time was taken as within its own file. "
-            "If Raven counted from the first file, add that measurement there and save the table again."
+
+
+def _refuse_times_that_run_on(table: LabelTable, entries: Sequence[Entry]) -> None:
+    """Over several files, Raven counts from the first. Times that start again in each are within it."""
+    if "file" not in table.roles or "file offset" in table.roles:
+        return
+    starts = sorted((region.start, file) for file, region in entries if region)
+    runs = [file for file, _ in groupby(file for _, file in starts)]
+    is_raven = plain_name(table.titles[table.roles["file"]]).startswith("begin")
+    if is_raven and 1 < len(runs) == len(set(runs)) and len(dict(starts)) > 1:
+        raise EarmarkError(
+            f"{table.name} covers several files, and its times seem to count from the first. "
+            "In Raven, add the measurement File Offset, and save the table again. "
+            "If each time is within its own file, call the column of files File."
         )
 
 

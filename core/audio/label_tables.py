@@ -14,6 +14,8 @@ from pathlib import PurePath
 from statistics import median
 
 from ..errors import EarmarkError
+from ..tables.cells import counts_rows, path_in
+from ..tables.records import json_rows, with_regions_as_rows
 from ..tables.sheet import Row, clean, filled_rows, first_few, plain_name
 from ..tables.sniffing import SEPARATORS, SPACES, find_header, sniff, split_rows, workbook_rows
 from .codec import AUDIO_SUFFIXES, MAX_SECONDS
@@ -30,8 +32,9 @@ _COLUMN_NAMES = {
     "bottomfreq",
     "high": "highfreq highfrequency highf high fhigh freqhigh maxfrequency maxfreq freqmax frequencymax fmax "
     "topfreq",
-    "label": "label eventlabel annotation commonname species class event word text manualid autoid top1match "
-    "scientificname speciescode speaker name description",
+    "label": "label labels eventlabel annotation commonname species class classes category "
+    "categories event word text manualid autoid top1match scientificname speciescode speaker "
+    "name description",
     "file": "filename file audiofilename audiofile beginpath beginfile infile filepath audiofilepath path "
     "soundfiles audio recording recordingid fileid clip segmentid id",
     "folder": "folder",
@@ -50,6 +53,9 @@ _UNIT = re.compile(
 )
 _COMMENT = re.compile(r"\s*(# |##|;;|```)")
 _AUDACITY_BAND = re.compile(r'\s*"?\\"?[\t,;| ]')  # the line under a label that has frequencies
+_JSON = re.compile(r'\s*(\[\s*)?(\{\s*"|\]\s*$)')
+_LISTED_REGION = re.compile(r"""\{[^{}\n]*["']start["']+\s*:""")
+_IDENTIFIER = re.compile(r"(^|[\W_])id$", re.IGNORECASE)
 _HTK_SECONDS = 1e-7
 _SUSPICIOUSLY_LONG = 100  # seconds. Regions of this length are more often given in milliseconds or samples
 _RTTM = {"file": 1, "start": 3, "duration": 4, "label": 7}
@@ -96,6 +102,11 @@ class LabelTable:
 def read_text_table(text: str, name: str, picked: Mapping[str, str]) -> LabelTable:
     """Find the table in a text. `picked` gives a column, by its name or its number, for any of `ROLES`."""
     lines = text.splitlines()
+    if _JSON.match(text):
+        return _with_named_columns(name, json_rows(text, name), picked)
+    if _LISTED_REGION.search(text):
+        separator, _ = sniff(lines, lambda cells: sum(map(is_audio_name, cells)) or len(_named_roles(cells)))
+        return _with_named_columns(name, list(split_rows(lines, separator, name)), picked)
     bare = ["" if _COMMENT.match(line) or _AUDACITY_BAND.match(line) else line for line in lines]
     if any(line.startswith(("SPEAKER ", "SPEAKER\t", "SPKR-INFO")) for line in bare[:30]):
         return _fixed(name, [line if line.split()[:1] == ["SPEAKER"] else "" for line in bare], _RTTM, picked)
@@ -116,7 +127,9 @@ def read_text_table(text: str, name: str, picked: Mapping[str, str]) -> LabelTab
 
 def read_workbook_table(data: bytes, name: str, picked: Mapping[str, str]) -> LabelTable:
     rows, notes = workbook_rows(data, name, lambda cells: _count_names(cells, picked))
-    if (header := find_header(rows, lambda cells: _count_names(cells, picked))).known:
+    if spread := with_regions_as_rows(rows, is_audio_name):
+        table = _with_header(name, spread, picked)
+    elif (header := find_header(rows, lambda cells: _count_names(cells, picked))).known:
         table = _with_header(name, rows[header.position :], picked)
     else:
         bands = {line: cells for line, cells in rows if list(cells[:1]) == ["\\"]}
@@ -179,7 +192,7 @@ def is_time(cell: str) -> bool:
 
 
 def is_audio_name(cell: str) -> bool:
-    return cell.lower().endswith(AUDIO_SUFFIXES)
+    return path_in(cell).lower().endswith(AUDIO_SUFFIXES)
 
 
 def _table(name: str, titles: Sequence[str], rows: Sequence[Row]) -> LabelTable:
@@ -222,6 +235,21 @@ def _with_header(name: str, rows: Sequence[Row], picked: Mapping[str, str]) -> L
     return table
 
 
+def _with_named_columns(name: str, rows: Sequence[Row], picked: Mapping[str, str]) -> LabelTable:
+    """Read a table that a program wrote, whose regions are its rows or are listed within its cells."""
+    rows = with_regions_as_rows(rows, is_audio_name) or rows
+    if not _count_names(rows[0][1], picked):
+        raise _no_times(name, rows[0][1])
+    return _with_header(name, rows, picked)
+
+
+def _no_times(name: str, titles: Sequence[str]) -> EarmarkError:
+    return EarmarkError(
+        f"{name} marks no regions: nothing in it is called start and end. It has "
+        f"{first_few([repr(title[:40]) for title in titles]) or 'no annotations'}."
+    )
+
+
 def _titles_with_row_names(rows: Sequence[Row]) -> Sequence[str]:
     """R's `write.table` numbers the rows in a first column, and gives that column no title."""
     titles, data = rows[0][1], [cells for _, cells in rows[1:] if any(cells)]
@@ -229,15 +257,8 @@ def _titles_with_row_names(rows: Sequence[Row]) -> Sequence[str]:
     return ["", *titles] if is_shifted and counts_rows([cells[0] for cells in data]) else titles
 
 
-def counts_rows(cells: Sequence[str]) -> bool:
-    """Whether two or more cells number their rows, from 0 or from 1."""
-    return len(cells) > 1 and any(
-        all(cell == str(number) for number, cell in enumerate(cells, first)) for first in (0, 1)
-    )
-
-
 def _read_time_units(table: LabelTable) -> None:
-    """Take each time's unit from its column's title. Without one it is seconds, with a note if in doubt."""
+    """Take each time's unit from its column's title. Without one it is seconds, unless in doubt."""
     columns = [at for role, at in table.roles.items() if role in ("start", "end", "duration", "file offset")]
     units = {at: name_and_unit(table.titles[at])[1] for at in columns}
     for at, unit in units.items():
@@ -251,7 +272,7 @@ def _read_time_units(table: LabelTable) -> None:
                 "Set the time display to Decimal, and export the markers again."
             )
     if not any(units.values()):
-        _note_if_not_seconds(table)
+        _refuse_unless_seconds(table)
     _mend_clock_times(table, units)
 
 
@@ -273,21 +294,28 @@ def _mend_clock_times(table: LabelTable, units: Mapping[int, str]) -> None:
     ]
 
 
-def _note_if_not_seconds(table: LabelTable) -> None:
+def _refuse_unless_seconds(table: LabelTable) -> None:
     """Whisper writes milliseconds, and Silero samples, under a plain `start` and `end`."""
-    starts, ends = (
-        table.column(at)
-        for at in (table.roles["start"], table.roles.get("end", table.roles.get("duration", 0)))
-    )
-    times = [(start, end) for start, end in zip(starts, ends, strict=True) if start and end]
+    columns = table.roles["start"], table.roles.get("end", table.roles.get("duration", 0))
+    times = [pair for pair in zip(*map(table.column, columns), strict=True) if all(pair)]
     if not times or not all(start.isdecimal() and end.isdecimal() for start, end in times):
         return
-    lengths = (float(end) - (float(start) if "end" in table.roles else 0) for start, end in times)
-    if median(lengths) >= _SUSPICIOUSLY_LONG:
-        table.note(
-            "read its times as seconds, though they look like milliseconds or samples. "
-            "For milliseconds, call the columns start_ms and end_ms."
-        )
+    if (
+        median(float(end) - float(start) * ("end" in table.roles) for start, end in times)
+        < _SUSPICIOUSLY_LONG
+    ):
+        return
+    if table.titles != ["start", "end", "text"]:
+        raise _unit_unclear(table)
+    table.units = dict.fromkeys(columns, 0.001)
+    table.note("read its whole numbers as milliseconds, as Whisper writes them.")
+
+
+def _unit_unclear(table: LabelTable) -> EarmarkError:
+    return EarmarkError(
+        f"The times in {table.name} are large whole numbers, so they may be milliseconds or samples. "
+        "Name the unit in a header, such as start_ms,end_ms or start_s,end_s."
+    )
 
 
 def _with_audacity_bands(table: LabelTable, bands: Iterable[Row]) -> LabelTable:
@@ -321,7 +349,7 @@ def _without_header(name: str, rows: Sequence[Row], separator: str, picked: Mapp
     if not found.known:
         raise EarmarkError(
             f"{name} holds no time labels. Give each region a line with its start, end and label, in "
-            "seconds, or use a TextGrid, Raven, DCASE, AudioSet, RTTM or CTM file."
+            "seconds, or use the file that your annotation tool saves."
         )
     # A line above that holds one time is not a title but a spoilt row, to be reported as one.
     is_row = [separator != SPACES and any(map(is_time, cells[:3])) for _, cells in rows[:first]]
@@ -341,6 +369,8 @@ def _without_header(name: str, rows: Sequence[Row], separator: str, picked: Mapp
     _pick(table, picked)
     for number in titles:
         if number in headers and separator != SPACES:
+            if not picked and any(_IDENTIFIER.search(headers[number][at]) for at in times[:2]):
+                raise _no_times(name, headers[number])
             table.note(_unknown_header_note(number, headers[number], table.roles))
         else:
             table.note(f"Line {number} holds no times, and was skipped.")
@@ -407,11 +437,20 @@ def _roles_by_place(table: LabelTable, times: Sequence[int], line: int, separato
         roles["label"] = after
     if lead == 1 and ("duration" not in roles or any(map(is_audio_name, table.column(0)))):
         roles["file"] = 0
+        if "label" not in roles and _are_words_in_turn(table.column(0), values[times[0]]):
+            roles["label"] = roles.pop("file")
+            table.note("took column 1 as the label. If it names recordings, pick it as the file.")
     # Columns that only repeat a time in another of ELAN's formats need no note.
     table.titles = [
         "" if at in values and at not in times else title for at, title in enumerate(table.titles)
     ]
     return roles
+
+
+def _are_words_in_turn(cells: Sequence[str], starts: Sequence[float]) -> bool:
+    """Whether the cells are unlike the names of recordings, and their times run on as in one recording."""
+    are_names = any(map(is_audio_name, cells)) or all(re.search(r"\d", cell) for cell in cells)
+    return not are_names and len(set(cells)) > 1 and list(starts) == sorted(starts)
 
 
 def _is_decimal_column(table: LabelTable, at: int) -> bool:
@@ -447,9 +486,6 @@ def _guess_units(table: LabelTable, *, is_elan: bool) -> None:
         table.units = dict.fromkeys(columns, 0.001)
         table.note("read its whole numbers as milliseconds, as ELAN writes them.")
     elif largest > MAX_SECONDS:
-        raise EarmarkError(
-            f"The times in {table.name} are whole numbers up to {largest:,.0f}, so they may be milliseconds "
-            "or samples. Add a header that names the unit, such as start_ms,end_ms or start_s,end_s."
-        )
+        raise _unit_unclear(table)
     else:
-        _note_if_not_seconds(table)
+        _refuse_unless_seconds(table)

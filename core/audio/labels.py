@@ -1,33 +1,40 @@
 """Label files, which of their regions are the truth for a clip, and matching many clips to many files."""
 
-import re
-import tempfile
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from decimal import Decimal
 from itertools import islice
 from pathlib import Path, PureWindowsPath
-
-from praatio import textgrid
 
 from ..errors import EarmarkError
 from ..storage.files import read_bytes, visible_files
 from ..storage.text import decode_text
+from ..tables.cells import before_upload, path_in
 from ..tables.sheet import Row, first_few
 from ..tables.sniffing import HEADER_WITHIN, SPACES, WORKBOOK_SUFFIXES, sniff, split_rows, workbook_rows
 from .codec import AUDIO_SUFFIXES
+from .label_documents import document_regions
 from .label_rows import Entry, table_entries
 from .label_tables import ROLES, column_titles, read_text_table, read_workbook_table
 from .regions import Region
 
 MAX_LABEL_BYTES = 100_000_000
-LABEL_SUFFIXES = (".txt", ".tsv", ".csv", ".textgrid", ".rttm", ".ctm", ".lab", ".ann", *WORKBOOK_SUFFIXES)
+LABEL_SUFFIXES: tuple[str, ...] = (
+    ".txt",
+    ".tsv",
+    ".csv",
+    ".textgrid",
+    ".rttm",
+    ".ctm",
+    ".lab",
+    ".ann",
+    *WORKBOOK_SUFFIXES,
+)
+LABEL_SUFFIXES += (".json", ".jsonl", ".eaf", ".srt", ".vtt", ".ass", ".ssa")
 _NAMES_LISTED = 8
 _FILES_PREVIEWED, _ROWS_PREVIEWED = 5, 200
-_PRAAT_EXPONENT = re.compile(r"^(\s*(?:\w+ = )?)(\d+(?:\.\d+)?e[-+]?\d{1,2})\s*$", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -73,9 +80,9 @@ class LabelFile:
 
     def _keys_for(self, clip_name: str) -> list[str]:
         stem = _parts(clip_name)[-1].casefold()
-        return _nearest(
-            clip_name, [key for key in self.recordings if key.rpartition("/")[2].casefold() == stem]
-        )
+        stems = {key: key.rpartition("/")[2].casefold() for key in self.recordings}
+        same = [key for key in stems if stems[key] == stem]
+        return _nearest(clip_name, same or [key for key in stems if stem in before_upload(stems[key])])
 
 
 @dataclass
@@ -103,7 +110,8 @@ def read_labels(path: str | Path, columns: Mapping[str, str] | None = None) -> L
     Parameters
     ----------
     path : str or Path
-        A TextGrid, or a table such as Audacity, Raven, BirdNET, ELAN or a spreadsheet saves.
+        A table such as Audacity, Raven or BirdNET saves, subtitles, or Praat's, ELAN's, Label Studio's or
+        Whisper's own file.
     columns : mapping, optional
         For any of "file", "start", "end", "duration", "label", and the "low" and "high" frequency, the
         name or number of its column.
@@ -117,8 +125,8 @@ def read_labels(path: str | Path, columns: Mapping[str, str] | None = None) -> L
         table = read_workbook_table(read_bytes(path), path.name, picked)
     else:
         text = decode_text(read_bytes(path), name=path.name).lstrip("\ufeff")
-        if "ooTextFile" in text[:200]:
-            return LabelFile(path.name, _by_recording(_textgrid_entries(text, path.name)))
+        if (regions := document_regions(text, path.name)) is not None:
+            return LabelFile(path.name, {"": regions} if regions else {})
         table = read_text_table(text, path.name, picked)
     recordings = _by_recording(table_entries(table))
     roles = {role: table.titles[at] for role, at in table.roles.items() if role in ROLES and table.titles[at]}
@@ -259,27 +267,6 @@ def listing(names: Sequence[str]) -> str:
     return (", ".join(map(repr, names[:_NAMES_LISTED])) or "none") + more
 
 
-def _textgrid_entries(text: str, name: str) -> list[Entry]:
-    """The intervals of every interval tier. Points have no length, so they mark nothing."""
-    # Praat writes small times with an exponent, which praatio does not read.
-    lines = (
-        _PRAAT_EXPONENT.sub(lambda time: f"{time[1]}{Decimal(time[2]):f}", each) for each in text.splitlines()
-    )
-    with tempfile.TemporaryDirectory() as folder:  # praatio reads only paths
-        copy = Path(folder) / "labels.TextGrid"
-        copy.write_text("\n".join(lines) + "\n", encoding="utf-8")
-        try:
-            grid = textgrid.openTextgrid(
-                str(copy), False, reportingMode="silence", duplicateNamesMode="rename"
-            )
-        except Exception as error:
-            raise EarmarkError(
-                f"{name} is not a whole TextGrid. Save it again from Praat. ({error})"
-            ) from error
-    tiers = [tier for tier in grid.tiers if isinstance(tier, textgrid.IntervalTier)]
-    return [("", Region(*interval)) for tier in tiers for interval in tier.entries]
-
-
 def _by_recording(entries: Sequence[Entry]) -> dict[str, list[Region]]:
     """Group regions by recording, however its name is spelled. One name in two folders is two recordings."""
     parts = {recording: _parts(recording) for recording in dict.fromkeys(name for name, _ in entries)}
@@ -299,7 +286,7 @@ def _by_recording(entries: Sequence[Entry]) -> dict[str, list[Region]]:
 
 def _parts(recording: str) -> list[str]:
     """Split a path into its folders and its name, without any audio suffix."""
-    path = PureWindowsPath(recording)  # splits at either kind of slash
+    path = PureWindowsPath(path_in(recording))
     folders = path.parent.parts[bool(path.anchor) :]
     return [*folders, path.stem if path.suffix.lower() in AUDIO_SUFFIXES else path.name]
 
@@ -319,8 +306,9 @@ def _nearest(path: str, others: Sequence[str]) -> list[str]:
 
 
 def _clips_named(recording: str, labels: LabelFile, by_stem: Mapping[str, list[Path]]) -> list[Path]:
-    named = by_stem.get(recording.rpartition("/")[2].casefold(), [])
-    if "/" not in recording:
+    stems = before_upload(recording.rpartition("/")[2].casefold())
+    named = next((by_stem[stem] for stem in stems if stem in by_stem), [])
+    if "/" not in recording and len(stems) == 1:
         return named
     return [clip for clip in named if labels._keys_for(str(clip)) == [recording]]
 

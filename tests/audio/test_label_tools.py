@@ -54,8 +54,8 @@ POND = {
     ),
     "raven-no-offset.txt": (
         RAVEN + "Begin File\tSpecies\n1\tS\t1\t0.5\t1\tpond.wav\towl\n2\tS\t1\t2\t2.5\tpond.wav\tfrog\n"
-        "3\tS\t1\t4\t5\twood.wav\towl\n",
-        "has no File Offset",
+        "3\tS\t1\t1\t5\twood.wav\towl\n",
+        "",
     ),
     "raven-own-column.txt": (
         RAVEN + "Annotation\tCall\n1\tS\t1\t0.5\t1\t\towl\n2\tS\t1\t2\t2.5\t\tfrog\n",
@@ -279,16 +279,15 @@ def test_minutes_are_converted_but_t_min_is_a_name(labels):
 
 
 @pytest.mark.parametrize(
-    ("text", "is_told"),
+    ("text", "end"),
     [
-        ("start\tend\ttext\n0\t4000\tHello.\n4000\t9500\tGoodbye.\n", True),
-        ("500\t1000\towl\n", True),
-        ("start,end\n900,903\n903,906\n", False),
-        ("start_s,end_s\n500,1000\n", False),
+        ("start\tend\ttext\n0\t4000\tHello.\n4000\t9500\tGoodbye.\n", 4),
+        ("start,end\n900,903\n903,906\n", 903),
+        ("start_s,end_s\n500,1000\n", 1000),
     ],
 )
-def test_whole_numbers_that_look_like_milliseconds_get_a_note(labels, text, is_told):
-    assert any("look like milliseconds" in note for note in labels("a.txt", text).notes) == is_told
+def test_whole_numbers_are_seconds_unless_whisper_wrote_them(labels, text, end):
+    assert labels("a.txt", text).recordings[""][0].end == end
 
 
 def test_a_column_of_numbers_is_offered_as_the_label_and_can_be_picked_as_the_file(labels):
@@ -309,9 +308,9 @@ def test_namesakes_in_different_folders_keep_their_own_rows(labels, tmp_path):
 def test_two_files_for_one_clip_and_files_passed_over_are_told(labels, tmp_path):
     labels("pond.txt", "0.5\t1\towl\n")
     labels("all.csv", "file,start,end,label\npond,2,2.5,frog\n")
-    (tmp_path / "pond.eaf").touch()
+    (tmp_path / "pond.aup3").touch()
     passed_over, twice = read_label_set([tmp_path / "pond.wav"], [tmp_path]).notes
-    assert "'pond.eaf'" in passed_over and "all.csv and pond.txt" in twice
+    assert "'pond.aup3'" in passed_over and "all.csv and pond.txt" in twice
 
 
 def test_many_files_of_a_kind_give_one_note(labels, tmp_path):
