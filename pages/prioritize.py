@@ -4,6 +4,7 @@ import streamlit as st
 
 from core.corpora.sentences import ESTIMATED
 from core.prioritize import example
+from core.prioritize.project import Project
 from core.prioritize.ranking import Candidates
 from core.report.prioritize_figures import errors_curve
 from pages.widgets.memory import memorize, recall, remembered
@@ -76,6 +77,12 @@ def show_files(opened: OpenProject) -> None:
             tables_input(opened, "A table of what was said and what your recognizer heard", "results")
             with st.expander("Or recordings, to transcribe and play", expanded=bool(opened.project.batches)):
                 recordings_input(opened)
+        if opened.project != Project():
+            asking = st.popover("Start again", icon=":material/restart_alt:")
+            asking.markdown(
+                "This clears the files, pins and exclusions here. Saved keeps your uploads and scripts."
+            )
+            asking.button("Clear them", on_click=guarded(opened.file.reset))
     with st.container():
         follow_transcription()
 

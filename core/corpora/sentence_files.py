@@ -18,6 +18,7 @@ from ..tables.sniffing import (
     read_delimited,
     read_workbook,
     starts_with_header,
+    workbook_titles,
 )
 from .columns import count_known
 
@@ -39,7 +40,7 @@ _ID_LINES = {
 _ARCTIC_PROMPT = re.compile(r'\s*\(\s*(\S+)\s+"(.*)"\s*\)\s*')
 
 
-def read_file(path: Path) -> Sheet:
+def read_file(path: Path, page: str | None = None) -> Sheet:
     name, suffix = path.name, path.suffix.lower()
     if suffix in _UNSUPPORTED:
         raise EarmarkError(f"Earmark does not read {suffix} files. Save {name} as .xlsx, CSV or plain text.")
@@ -49,7 +50,7 @@ def read_file(path: Path) -> Sheet:
             "Save its sentences as CSV, or as plain text with one on each line."
         )
     if suffix in WORKBOOK_SUFFIXES:
-        return read_workbook(_bounded_bytes(path), name, count_known)
+        return read_workbook(_bounded_bytes(path), name, count_known, page)
     lines = read_lines(path)
     filled = [(number, line) for number, line in enumerate(lines, 1) if line.strip()]
     if not filled:
@@ -63,6 +64,12 @@ def read_file(path: Path) -> Sheet:
     if has_header or suffix in (".csv", ".tsv"):
         return read_delimited(lines, name, count_known)
     return _prompt_list(filled, name)
+
+
+def pages_of(path: Path) -> list[str]:
+    """The titles of a workbook's sheets. Any other file has none."""
+    is_workbook = path.suffix.lower() in WORKBOOK_SUFFIXES
+    return workbook_titles(_bounded_bytes(path), path.name) if is_workbook else []
 
 
 def read_lines(path: Path) -> list[str]:

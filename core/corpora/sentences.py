@@ -32,7 +32,8 @@ _SAMPLED_PATHS = 50
 _ID_TITLE = re.compile(r"(?i:(?<![^\W_])id(?![^\W_]))|[a-z]I[Dd]$")  # "Test ID", "case_id", "PromptId"
 _CODE = re.compile(r"[\w#/-]+")
 # What R, pandas and spreadsheets write for a missing value, and how Python prints a list, a dict or bytes.
-_NOT_SPEECH = re.compile(r"""NA|NaN|nan|<NA>|#N/A|#[A-Z]+[!?]|\[['"].*['"]\]|\{['"].*\}|b'.*'|b".*\"""")
+_MISSING = re.compile(r"NA|NaN|nan|<NA>|#N/A|#[A-Z]+[!?]")
+_PRINTED = re.compile(r"""\[['"].*['"]\]|\{['"].*\}|b'.*'|b".*\"""")
 _START_NAMES = {"start", "starts", "starttime", "startms", "begin", "begintime", "onset", "offsetms"}
 # The punctuation within or before a number changes what is said.
 _NUMBER_MARK = r"(?<=\d)[.,:/-](?=\d)|(?<=\d )[*/-](?= \d)|(?<=\d)\*(?=\d)|(?<![^\s(])[.-](?=[$£€]?\d)"
@@ -93,9 +94,11 @@ class Sentences:
         return replace(self, rows=self.rows[np.asarray(kept, dtype=bool)].reset_index(drop=True))
 
 
-def read_texts(source: str | Path | Sheet, *, columns: Mapping[str, str] | None = None) -> Sentences:
+def read_texts(
+    source: str | Path | Sheet, *, columns: Mapping[str, str] | None = None, page: str | None = None
+) -> Sentences:
     """Sentences to rank or to transcribe. `columns` names the `id`, `text` or `duration` column."""
-    sheet, folder = _opened(source)
+    sheet, folder = _opened(source, page)
     sheet, roles = _with_roles(sheet, columns)
     if "text" not in roles:
         raise missing_column("text", sheet.header, name=sheet.name)
@@ -109,12 +112,13 @@ def read_results(
     columns: Mapping[str, str] | None = None,
     texts: Sentences | None = None,
     blank: Blank | None = None,
+    page: str | None = None,
 ) -> Sentences:
     """References with hypotheses. A table of only ids and hypotheses takes its references from `texts`.
 
     `blank` says whether a blank hypothesis is a recording whose words were all missed, or no recording.
     """
-    sheet, folder = _opened(source)
+    sheet, folder = _opened(source, page)
     sheet, roles = _with_roles(sheet, columns)
     if "text" not in roles and texts is not None and {"id", "hypothesis"} <= set(roles):
         sheet, roles = _with_references(sheet, roles["id"], texts), roles | {"text": LOOKED_UP}
@@ -133,9 +137,10 @@ def read_results(
     return results
 
 
-def read_sheet(path: str | Path) -> Sheet:
+def read_sheet(path: str | Path, page: str | None = None) -> Sheet:
+    """A file or a corpus folder as a table. `page` names one of a workbook's sheets."""
     path = Path(path).resolve()
-    return read_folder(path) if path.is_dir() else with_clip_durations(read_file(path), path.parent)
+    return read_folder(path) if path.is_dir() else with_clip_durations(read_file(path, page), path.parent)
 
 
 def text_key(text: str) -> str:
@@ -149,22 +154,27 @@ def text_key(text: str) -> str:
     return " ".join(_MARK.sub(spaced, plain).split()) or text
 
 
-def _opened(source: str | Path | Sheet) -> tuple[Sheet, Path]:
+def _opened(source: str | Path | Sheet, page: str | None) -> tuple[Sheet, Path]:
     """The sheet, and the folder that its relative paths start from."""
     if isinstance(source, Sheet):
         return source, Path.cwd()
     path = Path(source)
-    return read_sheet(path), (path if path.is_dir() else path.parent).absolute()
+    return read_sheet(path, page), (path if path.is_dir() else path.parent).absolute()
 
 
 def _recorded(sheet: Sheet, roles: Mapping[str, str], blank: Blank | None) -> Sheet:
     """The rows that were recorded. A few blanks are a recognizer's silence, but a script's may be gaps."""
     pairs = zip(sheet[roles["text"]], sheet[roles["hypothesis"]], strict=True)
-    is_blank = [bool(said and not heard) for said, heard in pairs]
+    is_blank = [
+        bool(
+            said and (not heard or (_MISSING.fullmatch(heard) and heard.lower() not in said.lower().split()))
+        )
+        for said, heard in pairs
+    ]
     if blank == "missed" or not (lines := list(compress(sheet.lines, is_blank))):
         return sheet
     if blank == "unrecorded":
-        if not any(sheet[roles["hypothesis"]]):
+        if all(is_blank):
             raise EarmarkError(f"{sheet.name} has no hypothesis at all, so none of it has been recorded.")
         kept = [not each for each in is_blank]
         return replace(
@@ -250,12 +260,20 @@ def _notes_on_rival_columns(sheet: Sheet, roles: Mapping[str, str], picked: Coll
 
 
 def _notes_on_program_output(rows: pd.DataFrame, name: str) -> list[str]:
-    return [
-        f"{name}: {odd.iloc[0][:40]!r} is read as words, though it looks like a missing value or a program's "
-        f"output ({describe_lines(odd.index.tolist())}). Leave only the sentence in each cell."
-        for _, cells in rows.filter(["text", "hypothesis"]).items()
-        if len(odd := cells[[bool(_NOT_SPEECH.fullmatch(cell)) for cell in cells.tolist()]])
-    ]
+    """Refuse a column that a program has printed. An odd cell may really have been said."""
+    notes = []
+    for _, cells in rows.filter(["text", "hypothesis"]).items():
+        if 2 * len(printed := list(filter(_PRINTED.fullmatch, cells.tolist()))) > cells.ne("").sum():
+            raise EarmarkError(
+                f"{name} holds a program's output, such as {printed[0][:40]!r}. "
+                "Leave only the sentence in each cell."
+            )
+        if len(odd := cells[[bool(_MISSING.fullmatch(c) or _PRINTED.fullmatch(c)) for c in cells.tolist()]]):
+            notes.append(
+                f"{name}: {odd.iloc[0][:40]!r} is read as words, though it looks like a missing value or a "
+                f"program's output ({describe_lines(odd.index.tolist())})."
+            )
+    return notes
 
 
 def _is_from_working_folder(files: pd.Series, folder: Path) -> bool:
@@ -315,20 +333,39 @@ def _check_ids(rows: pd.DataFrame, name: str) -> None:
         raise EarmarkError(f"{name} has the duplicate id {key!r}, on {where}. Give each row its own{advice}.")
 
 
+def require_offsets(recordings: Sentences) -> Sentences:
+    """Refuse rows that are different parts of one audio file, if each would be heard as all of it."""
+    rows = recordings.rows
+    for title in () if "offset" in rows else _start_columns(rows):
+        if rows.groupby("audio")[title].nunique().gt(1).any():
+            raise EarmarkError(
+                f"Rows of {recordings.name} are parts of one audio file, which start at {title!r}. "
+                "Give those parts in the columns offset and duration, in seconds."
+            )
+    return recordings
+
+
+def _start_columns(rows: pd.DataFrame) -> list[str]:
+    return [title for title in rows if plain_name(title) in _START_NAMES and "audio" in rows]
+
+
 def _read_offsets(rows: pd.DataFrame, name: str) -> list[str]:
     """Turn `offset` into seconds, in place, and warn where a row may mean only a part of its audio."""
     if "offset" not in rows:
-        starts = [title for title in rows if plain_name(title) in _START_NAMES and "audio" in rows]
         return [
             f"{name}: did not use {title!r}, so each row stands for its whole audio file. To use a part of "
             "the file, give the columns offset and duration, in seconds."
-            for title in starts[:1]
+            for title in _start_columns(rows)[:1]
         ]
     cells = rows["offset"]
     rows["offset"] = [_number(cell) for cell in cells.tolist()]
     if not len(unusable := cells[rows["offset"].isna() & (cells != "")]):
         return []
     where = describe_lines(unusable.index.tolist())
+    if "audio" in rows:
+        raise EarmarkError(
+            f"{name} has an offset that is no number of seconds ({unusable.iloc[0]!r}) on {where}."
+        )
     return [f"{name}: ignored an offset that is no number of seconds ({unusable.iloc[0]!r}) on {where}."]
 
 
@@ -352,7 +389,10 @@ def _read_durations(rows: pd.DataFrame, title: str, name: str) -> list[str]:
     if (rows["duration"] / (rows["text"].str.count(" ") + 1)).dropna().gt(
         _SLOWEST_SECONDS_PER_WORD
     ).mean() > 0.5:
-        notes.append(f"{name}: durations are read as seconds. For milliseconds, call the column duration_ms.")
+        raise EarmarkError(
+            f"The durations in {name} are too long to be seconds. For milliseconds, call the column "
+            "duration_ms. Otherwise give them in seconds, or remove the column."
+        )
     return notes
 
 

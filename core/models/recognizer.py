@@ -11,10 +11,10 @@ import numpy as np
 from ..audio.clip import Clip
 from ..errors import EarmarkError, import_extra
 from ..storage.files import digest_of
-from ..text.language_codes import ENGLISH
+from ..text.language_codes import ENGLISH, language_code, language_name
 from .identity import LoadedModels, fingerprint
 from .python_file import load_python_model
-from .sources import is_python_source, locate
+from .sources import is_python_source, locate, short_name
 
 DEFAULT_RECOGNIZER = "facebook/wav2vec2-base-960h"
 SUGGESTED_RECOGNIZERS = {
@@ -23,6 +23,8 @@ SUGGESTED_RECOGNIZERS = {
     "facebook/hubert-large-ls960-ft": "Downloads 1.3 GB on first use.",
     "quartznet": "Needs the nemo extra.",
 }
+_ONLY_ENGLISH = SUGGESTED_RECOGNIZERS.keys() - {"openai/whisper-tiny"}
+OTHER_MODELS = "Name a model of that language, or a multilingual one such as openai/whisper-small."
 _QUARTZNET = "QuartzNet15x5Base-En"
 
 
@@ -76,6 +78,12 @@ class NamedRecognizer:
         return getattr(self.loaded, "rate", FunctionRecognizer.rate)
 
     @property
+    def knows_only_english(self) -> bool:
+        """Whether it is a suggested model of English, or a Whisper that takes no language."""
+        takes_no_language = getattr(self.loaded, "language", ENGLISH) is None
+        return takes_no_language or self.source.lower() in _ONLY_ENGLISH
+
+    @property
     def is_half(self) -> bool:
         """Whether it is a network that computes in 16 bits."""
         return hasattr(self.loaded, "model") and self.loaded.model.dtype.itemsize == 2
@@ -114,7 +122,13 @@ def recognizer_of(
 ) -> NamedRecognizer:
     """Get a recognizer by its name, or make one from a function of samples."""
     if isinstance(model, str):
-        return cached_recognizer(model, language=language, full_precision=full_precision)
+        recognizer = cached_recognizer(model, language=language, full_precision=full_precision)
+        if language and recognizer.knows_only_english and language_code(language) != ENGLISH:
+            raise EarmarkError(
+                f"{short_name(model)} knows only English, so it cannot transcribe "
+                f"{language_name(language_code(language))}. {OTHER_MODELS}"
+            )
+        return recognizer
     # Nothing says when a function in memory has changed, so it has no fingerprint and is never cached.
     loaded = FunctionRecognizer("", model, getattr(model, "sample_rate", FunctionRecognizer.rate))
     return NamedRecognizer(getattr(model, "__name__", "function"), language or ENGLISH, True, loaded)

@@ -9,10 +9,8 @@ from ..errors import EarmarkError
 from ..text.language import require_language
 from ..text.language_codes import ENGLISH, language_code, language_name
 from ..text.normalize import named_language, normalizer_for
-from .recognizer import DEFAULT_RECOGNIZER, NamedRecognizer
+from .recognizer import OTHER_MODELS, NamedRecognizer
 from .sources import short_name
-
-_ADVICE = "Name a model of that language, or a multilingual one such as openai/whisper-small."
 
 
 def normalizer_of(recognizer: NamedRecognizer, normalizer: str, name: str, texts: Sequence[str]) -> str:
@@ -28,32 +26,25 @@ def normalizer_of(recognizer: NamedRecognizer, normalizer: str, name: str, texts
 
 def is_set_to_english(recognizer: NamedRecognizer) -> bool:
     """Whether it will write English whatever it hears. A function's language is its author's business."""
-    if _knows_only_english(recognizer) or recognizer.source == DEFAULT_RECOGNIZER:
+    if recognizer.knows_only_english:
         return True
     is_told = hasattr(recognizer.loaded, "prompt") or _has_adapters(recognizer)
     return is_told and language_code(recognizer.language) == ENGLISH
 
 
 def language_warnings(recognizer: NamedRecognizer) -> list[str]:
-    """Whisper says whether it knows only English. A CTC model does not, so its alphabet is the evidence."""
+    """A warning for a CTC model whose alphabet makes it doubtful, since nothing else tells its language."""
     code = recognizer.language
     with suppress(EarmarkError):  # MMS names some of its adapters in its own way
         code = language_code(code)
     if code == ENGLISH:
         return []
     name, wanted = short_name(recognizer.source), language_name(code)
-    if _knows_only_english(recognizer):
-        return [f"{name} knows only English, so it cannot transcribe {wanted}. {_ADVICE}"]
     if (tokenizer := _tokenizer(recognizer)) and not _has_adapters(recognizer):
         letters = {token for token in tokenizer.get_vocab() if len(token) == 1 and token.isalpha()}
         if letters <= set(string.ascii_letters):
-            return [f"{name} writes only the letters a to z, so it may not know {wanted}. {_ADVICE}"]
+            return [f"{name} writes only the letters a to z, so it may not know {wanted}. {OTHER_MODELS}"]
     return []
-
-
-def _knows_only_english(recognizer: NamedRecognizer) -> bool:
-    is_english_whisper = getattr(recognizer.loaded, "language", ENGLISH) is None
-    return is_english_whisper or recognizer.source.lower() == "quartznet"
 
 
 def _tokenizer(recognizer: NamedRecognizer) -> Any:

@@ -109,7 +109,7 @@ class ProjectFile:
         with self._changing() as project:
             self._retire_texts(project)
             is_same_name = project.texts and project.texts.name == Path(path).name
-            texts = Source(str(path))
+            texts = Source(str(path), page=project.texts.page if project.texts and is_same_name else None)
             if project.texts and is_same_name and set(project.texts.columns.values()) <= set(texts.header()):
                 texts = replace(texts, columns=project.texts.columns)
             if not (project.tables or project.batches or _shares_sentences(texts, project.ids_file)):
@@ -136,6 +136,9 @@ class ProjectFile:
 
     def explain_blanks(self, path: str, blank: Blank | None) -> None:
         self._reread(path, lambda source: replace(source, blank=blank))
+
+    def pick_page(self, path: str, page: str | None) -> None:
+        self._reread(path, lambda source: replace(source, page=page, columns={}))
 
     def _reread(self, path: str, change: Callable[[Source], Source]) -> None:
         def changed(source: Source) -> Source:

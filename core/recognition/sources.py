@@ -12,7 +12,16 @@ from typing import get_args
 import pandas as pd
 
 from ..corpora.recordings import read_recordings
-from ..corpora.sentences import Blank, Sentences, read_results, read_sheet, read_texts, text_key
+from ..corpora.sentence_files import pages_of
+from ..corpora.sentences import (
+    Blank,
+    Sentences,
+    read_results,
+    read_sheet,
+    read_texts,
+    require_offsets,
+    text_key,
+)
 from ..errors import EarmarkError
 from ..requests import Context
 from ..storage.documents import Format, R, ResultKind
@@ -80,7 +89,7 @@ class Source:
 
     `columns` are picked by role. `speaker` is every row's. `ids_file` holds `SentenceIds`: a list without ids
     takes them from there, and results without references look them up there. `blank` is what a blank
-    hypothesis means.
+    hypothesis means, and `page` picks one of a workbook's sheets.
     """
 
     path: str
@@ -89,6 +98,7 @@ class Source:
     ids_file: str = ""
     cells: dict[str, list[str]] | None = field(default=None, repr=False)
     blank: Blank | None = None
+    page: str | None = None
 
     def __post_init__(self) -> None:
         if self.blank not in (None, *get_args(Blank)):
@@ -113,11 +123,16 @@ class Source:
         """The columns to pick from. A file that cannot be read has none, and says why when it is used."""
         with suppress(EarmarkError):
             table = self._table()
-            return (table if isinstance(table, Sheet) else read_sheet(table)).header
+            return (table if isinstance(table, Sheet) else read_sheet(table, self.page)).header
+        return []
+
+    def pages(self) -> list[str]:
+        with suppress(EarmarkError):
+            return pages_of(Path(self.path))
         return []
 
     def read_texts(self) -> Sentences:
-        texts = self._with_safe_audio(read_texts(self._table(), columns=self.columns))
+        texts = self._with_safe_audio(read_texts(self._table(), columns=self.columns, page=self.page))
         if texts.numbered and self.ids_file:
             return _with_earlier_ids(texts, SENTENCE_IDS.load(Path(self.ids_file)))
         return texts
@@ -127,7 +142,7 @@ class Source:
         if self.ids_file:
             texts = Source(self.ids_file).read_texts()
         results = self._with_safe_audio(
-            read_results(self._table(), columns=self.columns, texts=texts, blank=self.blank)
+            read_results(self._table(), columns=self.columns, texts=texts, blank=self.blank, page=self.page)
         )
         if self.speaker is None:
             return results
@@ -135,7 +150,7 @@ class Source:
 
     def read_recordings(self, texts: Sentences | None = None) -> Sentences:
         """`texts` are the sentences of recordings that are named by their ids."""
-        return read_recordings(self._table(), texts, columns=self.columns)
+        return require_offsets(read_recordings(self._table(), texts, columns=self.columns))
 
     def _table(self) -> Path | Sheet:
         if self.cells is not None:

@@ -49,8 +49,10 @@ class FinetuneRequest:
     seed: int = 0
     overwrite: bool = False
 
+    def __post_init__(self) -> None:
+        named_language(self.normalizer)  # refuses an unknown normalizer
+
     def parts(self) -> Parts:
-        named_language(self.normalizer)  # refuses an unknown normalizer before the work
         texts = self.texts.read_texts() if self.texts else None
         validation, test = (
             each.read_recordings(texts if Path(each.path).is_dir() else None) if each else None

@@ -10,6 +10,7 @@ import re
 import warnings
 import zipfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from datetime import datetime, time, timedelta
 from itertools import islice
@@ -96,24 +97,26 @@ def starts_with_header(lines: Sequence[str], known: Known) -> bool:
     return sniff(lines[:5], known)[1].known > 1
 
 
-def read_workbook(data: bytes, name: str, known: Known) -> Sheet:
-    rows, notes = workbook_rows(data, name, known)
+def read_workbook(data: bytes, name: str, known: Known, page: str | None = None) -> Sheet:
+    rows, notes = workbook_rows(data, name, known, page)
     sheet = split_at_header(name, rows, known)
     return replace(sheet, notes=(*notes, *sheet.notes))
 
 
-def workbook_rows(data: bytes, name: str, known: Known) -> tuple[list[Row], list[str]]:
-    """The first sheet with known column names, as it was last saved, and a note on any other sheets."""
-    try:
-        with warnings.catch_warnings(action="ignore"):  # openpyxl warns of styles that it lacks
-            title, rows, others = _best_page(data, name, known)
-    except EarmarkError:
-        raise
-    except Exception as error:  # openpyxl passes on whatever its zip and XML parsers raise
-        raise EarmarkError(
-            f"{name} is not a readable .xlsx workbook. Save it again as .xlsx or CSV."
-        ) from error
+def workbook_rows(
+    data: bytes, name: str, known: Known, page: str | None = None
+) -> tuple[list[Row], list[str]]:
+    """The sheet called `page`, or else the first with known column names and a note on the others."""
+    with _workbook(data, name) as book:
+        if page in book.sheetnames:
+            return _page_rows(book[page], 2 * MAX_ROWS), []
+        title, rows, others = _best_page(book, known)
     return rows, [f"{name}: read the sheet {title!r}, and not {first_few(others)}."] if others else []
+
+
+def workbook_titles(data: bytes, name: str) -> list[str]:
+    with _workbook(data, name) as book:
+        return [page.title for page in book.worksheets]
 
 
 def split_at_header(name: str, rows: Sequence[Row], known: Known) -> Sheet:
@@ -184,12 +187,25 @@ def _unguarded(sheet: Sheet) -> Sheet:
     return replace(sheet, columns=columns)
 
 
-def _best_page(data: bytes, name: str, known: Known) -> tuple[str, list[Row], list[str]]:
+@contextmanager
+def _workbook(data: bytes, name: str) -> Iterator[Any]:
+    """A workbook, with the values that it was last saved with."""
     import openpyxl
 
-    if sum(part.file_size for part in zipfile.ZipFile(io.BytesIO(data)).infolist()) > _MAX_UNPACKED_BYTES:
-        raise EarmarkError(f"{name} unpacks to more than the limit of 1 GB. Save it as CSV.")
-    book = openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True)
+    try:
+        if sum(part.file_size for part in zipfile.ZipFile(io.BytesIO(data)).infolist()) > _MAX_UNPACKED_BYTES:
+            raise EarmarkError(f"{name} unpacks to more than the limit of 1 GB. Save it as CSV.")
+        with warnings.catch_warnings(action="ignore"):  # openpyxl warns of styles that it lacks
+            yield openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True)
+    except EarmarkError:
+        raise
+    except Exception as error:  # openpyxl passes on whatever its zip and XML parsers raise
+        raise EarmarkError(
+            f"{name} is not a readable .xlsx workbook. Save it again as .xlsx or CSV."
+        ) from error
+
+
+def _best_page(book: Any, known: Known) -> tuple[str, list[Row], list[str]]:
     headers = {page: find_header(_page_rows(page, HEADER_WITHIN), known) for page in book.worksheets}
     best = max(headers, key=lambda page: (min(headers[page].known, 2), headers[page].width > 0))
     others = [repr(page.title) for page, header in headers.items() if header.width and page is not best]

@@ -2,6 +2,7 @@ import csv
 import io
 import json
 
+import pandas as pd
 from playwright.sync_api import expect
 
 from core.prioritize import example
@@ -298,3 +299,30 @@ def test_a_half_filled_german_script_is_asked_about_and_studied_in_german(page, 
     expect(page.get_by_text("From Prioritize.csv · 40 rows")).to_be_visible()
     use(page, "Run the study")
     expect(page.get_by_text("is too small for some of the budgets")).to_be_visible()
+
+
+def test_retakes_on_another_sheet_replace_their_readings_and_the_page_starts_again(page, start_app, tmp_path):
+    open_own(page, start_app())
+    said = [(f"r{n}", f"Go to room {n}.") for n in range(106)]
+    drop(
+        page,
+        "results",
+        table("first.csv", [("id", "text", "hyp", "speaker"), *((*row, "go", "Ann") for row in said)]),
+    )
+    expect(metric(page, "Readings")).to_have_text("106")
+    with pd.ExcelWriter(book := tmp_path / "book.xlsx") as sheets:
+        for title, texts in (("Old", ["Something else."]), ("Retakes", [text for _, text in said[:10]])):
+            pd.DataFrame({"text": texts, "hyp": texts, "speaker": "Ann"}).to_excel(
+                sheets, sheet_name=title, index=False
+            )
+    drop(page, "results", [book])
+    expect(metric(page, "Readings")).to_have_text("107")
+    click(page.get_by_test_id("stPopoverButton").filter(has_text="Columns").last)
+    choose(page, "Sheet", "Retakes")
+    expect(page.get_by_text("10 replaced")).to_be_visible()
+    expect(metric(page, "Readings")).to_have_text("106")
+    click(page.get_by_role("heading", level=1))
+    use(page, "Start again")
+    use(page, "Clear them")
+    expect(page.get_by_text("first.csv")).to_have_count(0)
+    expect(metric(page, "Readings")).to_have_count(0)

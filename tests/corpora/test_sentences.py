@@ -254,7 +254,7 @@ def test_a_manifests_paths_start_from_its_folder_or_else_the_working_folder(tmp_
         ("a.txt", "ann_a go on\nann_b stop\n", "may be ids, such as 'ann_a'"),
         ("a.txt", "Go on.\tMach weiter.\n", "took 'Go on.' as the first sentence's id"),
         ("a.csv", "audio,start,end,text\nlong.wav,1,2,Go on.\n", "did not use 'start'"),
-        ("a.csv", "audio,offset,text\nlong.wav,1 min,Go on.\n", "ignored an offset"),
+        ("a.csv", "offset,text\n1 min,Go on.\n", "ignored an offset"),
     ],
 )
 def test_a_reading_that_is_in_doubt_is_told(write, name, text, note):

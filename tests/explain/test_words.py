@@ -157,7 +157,7 @@ def test_a_recognizer_of_english_is_doubted_in_another_language(tmp_path):
     whisper = replace(german, loaded=WhisperRecognizer("", None, None, language=None))
     assert not language_warnings(english)
     assert "only the letters a to z" in language_warnings(german)[0]
-    assert "knows only English" in language_warnings(whisper)[0]
+    assert whisper.knows_only_english and not german.knows_only_english
     german.loaded.processor.tokenizer.add_tokens("ü")
     assert not language_warnings(german)
 

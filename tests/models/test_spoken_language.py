@@ -76,6 +76,14 @@ def test_german_sentences_are_not_heard_as_english(tiny_whisper, whistled, tmp_p
         api.explain(tone_speech.speak("ab"), recognizer=lambda _: GERMAN, word="acht")
 
 
+def test_a_recognizer_of_english_alone_is_refused_another_language(tiny_whisper, tmp_path):
+    settings = transformers.GenerationConfig.from_pretrained(
+        saved(tmp_path, *tiny_whisper), is_multilingual=False
+    )
+    with pytest.raises(EarmarkError, match="knows only English, so it cannot transcribe German"):
+        api.transcribe(SPEECH, saved(tmp_path, settings), language="de")
+
+
 def test_a_model_tuned_in_a_language_is_scored_in_it_afterwards(whistled, tmp_path):
     table = in_german(whistled).assign(text="gib ob")
     api.finetune(table, whistled.model, out=tmp_path / "tuned", epochs=1, language="de")

@@ -242,6 +242,7 @@ def test_a_batch_that_is_transcribed_in_another_language_is_replaced(studio, tmp
     add, hear = studio
     add("", [1, 2])
     hear()
+    (tmp_path / "ears.py").write_text("def one(samples):\n    return 'geh weiter'\n")
     TranscribeProjectRequest("own", f"{tmp_path}/ears.py:one", language="de").run(Context())
     assert [table.language for table in FILE.load().tables] == ["de"] and len(results()) == 2
 

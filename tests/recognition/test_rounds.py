@@ -6,7 +6,13 @@ import pytest
 import soundfile
 
 from core import api
+from core.corpora.sentences import text_key
 from core.errors import EarmarkError
+from core.prioritize.study.design import StudySettings
+from core.prioritize.study.result import STUDIES
+from core.prioritize.study.run import StudyRequest
+from core.recognition.sources import Source
+from core.requests import Context
 
 SIGNED = {
     "c0": "Set the freezer to -5 degrees.",
@@ -99,3 +105,32 @@ def test_one_blank_is_a_question_only_in_a_script(takes):
         api.wer(table.assign(purpose="ranked"))
     silent = api.transcribe(takes[0], lambda _: "", texts=ROOMS.assign(purpose="ranked"))
     assert api.wer(silent.to_frame()).wer == 1
+
+
+def test_what_r_writes_for_a_missing_hypothesis_is_blank():
+    table = heard(ROOMS, hypothesis=[*ROOMS["text"][:40], *["NA"] * 66])
+    assert api.wer(table, blank="unrecorded").sentences == 40
+
+
+@pytest.mark.parametrize(
+    ("read", "columns", "cause"),
+    [
+        (api.wer, {"hypothesis": "['go to room']"}, "a program's output"),
+        (api.rank, {"duration": "1500"}, "duration_ms"),
+        (api.transcribe, {"audio": "long.wav", "start": ["0", "3"]}, "offset and duration"),
+        (api.transcribe, {"audio": "long.wav", "offset": ["0", "1 min"]}, "no number of seconds"),
+    ],
+)
+def test_a_table_that_would_be_misread_is_refused(read, columns, cause):
+    with pytest.raises(EarmarkError, match=cause):
+        read(ROOMS[:2].assign(**columns))
+
+
+def test_a_saved_study_says_that_its_rows_were_preselected():
+    cells = heard(ROOMS, hypothesis="go").to_dict("list")
+    script = {"ranked": list(map(text_key, ROOMS["text"][:50]))}
+    StudyRequest((Source("mine", cells=cells),), StudySettings(["shortest-first"]), None, (script,)).run(
+        Context()
+    )
+    (path,) = STUDIES.paths()
+    assert STUDIES.load(path).notes[0].startswith("50 of the 106 rows of mine were preselected")

@@ -27,7 +27,7 @@ FEWEST_SENTENCES = 30
 QUICK_METHODS = tuple(name for name, method in METHODS.items() if not method.slow)
 ORACLE = "oracle"
 _SCORES: Cache[list[float]] = Cache("study-scores", list[float], key="scores")
-_METHODS_VERSION = ("study-scores", 2)  # part of the scores' key: raise it when a slow method changes
+_METHODS_VERSION = 2  # part of the scores' key: raise it when a slow method changes
 
 
 @dataclass(frozen=True)
@@ -208,10 +208,8 @@ class Scoring:
     def _key(self, method: str) -> str:
         table, training = self.table, self.training
         seen = [list(table.references), list(table.hypotheses), training.normalizer, training.seed]
-        usual = split_rows(len(table.references), training.seed).candidates
-        split = [] if np.array_equal(usual, self.candidates) else [self.candidates.tolist()]
         return digest_of(
-            [_METHODS_VERSION, method, *seen, *split, *filter(None, [os.environ.get("EARMARK_BERT")])]
+            [_METHODS_VERSION, method, seen, self.candidates.tolist(), os.environ.get("EARMARK_BERT")]
         )
 
 

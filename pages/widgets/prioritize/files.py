@@ -222,6 +222,13 @@ def _columns_input(
     picker = row.popover("Columns", key=f"prioritize_columns_{key}", on_change="rerun")
     if not picker.open:
         return
+    if len(pages := source.pages()) > 1:
+        sheet = f"prioritize_sheet_{key}"
+        st.session_state[sheet] = source.page if source.page in pages else None
+        pick_page = guarded(lambda: opened.file.pick_page(source.path, st.session_state[sheet]))
+        picker.selectbox(
+            "Sheet", pages, index=None, key=sheet, placeholder="Found by its columns", on_change=pick_page
+        )
     header = _header(source.stamp, source)
     for role, label in roles.items():
         widget, picked = f"prioritize_column_{key}_{role}", source.columns.get(role)
