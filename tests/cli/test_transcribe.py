@@ -1,4 +1,5 @@
 import json
+import shutil
 
 import numpy as np
 import pytest
@@ -71,23 +72,26 @@ def test_a_scripts_purposes_come_back_with_its_results(earmark, transcribe, stud
 
 def test_transcripts_are_cached_until_the_audio_or_the_recognizer_changes(transcribe, studio):
     def calls(*options):
+        (studio / "calls").write_text("")
         assert transcribe("takes", *options).code == 0
         return len((studio / "calls").read_text())
 
-    assert (calls(), calls()) == (2, 2)
+    for number in range(18):
+        record(studio / "takes" / "more" / f"{number}.wav", 0.1 + number / 100)
+    assert (calls(), calls()) == (20, 8)  # some are asked again, to see that the recognizer is the same
     record(studio / "takes" / "b.flac", 2)
-    assert (calls(), calls("--refresh")) == (3, 5)
+    assert (calls(), calls("--refresh")) == (9, 20)
+    shutil.rmtree(studio / "takes" / "more")
     (studio / "mine.py").write_text(RECOGNIZER.replace("heard", "got"))
     assert heard(transcribe("takes")) == [("001", "got 5"), ("b", "got 20")]
 
 
 def test_a_damaged_cache_entry_is_made_again(transcribe, home):
     first = heard(transcribe("takes"))
-    entries = list(home.glob("transcripts/*/*.json"))
-    assert len(entries) == 2
-    entries[0].write_text("{")
-    entries[1].write_text(entries[1].read_text().replace("heard", "herds"))
-    assert heard(transcribe("takes")) == first
+    (saved,) = home.glob("transcripts/*.sqlite")
+    for damaged in (saved.read_bytes().replace(b"heard", b"herds"), b"{" * 5000):
+        saved.write_bytes(damaged)
+        assert heard(transcribe("takes")) == first
 
 
 def test_what_is_left_out_is_named(transcribe, studio):

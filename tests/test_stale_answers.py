@@ -1,0 +1,68 @@
+"""Models that change while their files stay the same, as when the weights come from a server."""
+
+import json
+
+import numpy as np
+import pytest
+import soundfile
+
+from core.api import EarmarkError, explain, transcribe
+
+RATE = 8000
+MODELS = """
+import json, os
+import numpy as np
+
+def served():
+    return json.loads(os.environ["SERVED"])
+
+def model(waveforms):
+    weights = served()
+    if weights.get("down") and np.abs(waveforms).max() < 0.1:
+        raise TimeoutError("try again")
+    level = np.abs(waveforms[:, weights["start"] :][:, :800]).mean(axis=1)
+    return np.c_[0 * level, weights["gain"] * level - 2]
+
+model.sample_rate, model.labels = 8000, ["quiet", "loud"]
+
+def hear(samples):
+    if served().get("down"):
+        raise TimeoutError("try again")
+    return served()["word"]
+"""
+
+
+@pytest.fixture
+def serve(tmp_path, monkeypatch):
+    (tmp_path / "mine.py").write_text(MODELS)
+    (tmp_path / "clips" / "loud").mkdir(parents=True)
+    for number in range(6):
+        noise = np.random.default_rng(number).uniform(-0.5, 0.5, RATE + 100 * number)
+        soundfile.write(tmp_path / "clips" / "loud" / f"{number}.wav", noise, RATE)
+
+    def change(**weights):
+        monkeypatch.setenv("SERVED", json.dumps({"start": 800, "gain": 200, "word": "one"} | weights))
+
+    change()
+    return change
+
+
+@pytest.mark.parametrize("method", ["auto", "lr"])
+@pytest.mark.parametrize("clips", ["clips/loud/0.wav", "clips"])
+def test_an_explanation_follows_the_weights(serve, tmp_path, method, clips):
+    for segment in (1, 6):
+        serve(start=800 * segment)
+        found = explain(tmp_path / clips, f"{tmp_path}/mine.py:model", method=method, queries=60)
+        assert {each.importance.argmax() for each in (found if clips == "clips" else [found])} == {segment}
+
+
+def test_a_transcript_follows_the_weights_and_an_error_is_not_kept(serve, tmp_path):
+    def heard():
+        return set(transcribe(tmp_path / "clips", f"{tmp_path}/mine.py:hear").to_frame()["hypothesis"])
+
+    serve(down=True)
+    with pytest.raises(EarmarkError, match="try again"):
+        heard()
+    for word in ("one", "two"):
+        serve(word=word)
+        assert heard() == {word}
