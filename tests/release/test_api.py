@@ -47,10 +47,10 @@ def test_the_parameters_and_their_defaults(as_released, name):
     for place, each in enumerate(inspect.signature(getattr(api, name)).parameters.values()):
         if each.kind is not each.VAR_KEYWORD:
             found[each.name] = {"place": place} if each.kind is each.POSITIONAL_OR_KEYWORD else {}
+            # With no language named, a recognizer may keep its own.
+            is_free = callable(each.default) or each.name == "language"
             if each.default is not each.empty:
-                found[each.name] |= (
-                    {"optional": True} if callable(each.default) else {"default": each.default}
-                )
+                found[each.name] |= {"optional": True} if is_free else {"default": each.default}
     as_released(found)
 
 

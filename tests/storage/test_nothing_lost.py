@@ -21,7 +21,7 @@ SAMPLES = Path(__file__).with_name("version-1")
 CLIP = ASSETS / "clips" / "drums-3.flac"
 # Each opens a file and saves it again in its place.
 RESAVE = {
-    "explanation": lambda path: Explanation.load(path).save(path),
+    "explanation": lambda path: Explanation.load(path).save(path, overwrite=True),
     **{
         kind.name: lambda path, kind=kind: kind.save(kind.load(path), path)
         for kind in KINDS
