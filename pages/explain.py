@@ -102,7 +102,7 @@ def show(answers: Answers, path: Path, recording: Clip) -> None:
     with footer:
         if target and answers.is_live:
             smallest_change(request, target, answers.clip, answers.state)
-        if view.result and not preview:
+        if isinstance(view.result, Explanation) and not preview:
             downloads(view)
             st.caption(
                 for_markdown("Recorded earlier. " * (result in answers.recorded) + method_note(view.result))
@@ -122,7 +122,7 @@ def show_verdict(view: View, answers: Answers, settings: Settings, *, is_preview
         st.button("Try the model again", on_click=forget_answers)
     if is_preview:
         st.markdown("**The curve sharpens as the model's answers arrive.** You can listen meanwhile.")
-    elif result := view.result:
+    elif isinstance(result := view.result, Explanation):
         sentences = evidence(view)
         if result.settings != settings and not answers.absence:
             sentences.append(other_settings(result, settings))

@@ -36,16 +36,8 @@ _PATH_COLUMNS = ("path", "file", "file_name", "filename", "audio")
 _NOTEBOOK_HEIGHT = 820
 
 
-class Explanation(explanation.Explanation):
-    __doc__ = explanation.Explanation.__doc__
-
-    # What made it, while that is at hand: the clip gives the sound, and the model scores a `share`.
-    _request: ExplainRequest | None = None
-
-    @classmethod
-    def load(cls, path: str | Path) -> Self:
-        """Open a `.json` file that `save` or the `explain` command wrote."""
-        return replace(explanation.EXPLANATIONS, type=cls).load(Path(path))  # type: ignore[return-value]
+class Shown(explanation.Explained):
+    """What a notebook can do with the explanation of a class or of a word."""
 
     def to_frame(self) -> "pd.DataFrame":
         """The curve: a row for each segment, with its `start`, `end`, `importance` and `signed` value."""
@@ -61,19 +53,6 @@ class Explanation(explanation.Explanation):
         import pandas as pd
 
         return pd.DataFrame(map(vars, self.events), columns=[each.name for each in fields(Event)])
-
-    def lifted(self, event: Event | None = None) -> tuple[Clip, Clip]:
-        """One of the `events` by itself, and the clip without it, just as the model scored them.
-
-        By default, it is all the events in favour together.
-        """
-        view = self._view()
-        if event is not None and event not in self.events:
-            raise EarmarkError("That event is not one of this explanation's.")
-        if not (versions := event_versions(self, event, "") if event else view.versions[1:]):
-            raise EarmarkError(f"Nothing in {self.clip_name} stands out, so there is no sound to lift.")
-        alone, rest = (each.masked.render(view.clip) for each in versions)
-        return alone, rest
 
     def save(
         self,
@@ -117,10 +96,44 @@ class Explanation(explanation.Explanation):
         try:
             page = html.escape(as_html(self._view()).decode())
         except EarmarkError as error:
-            return f"<p><b>{html.escape(headline(self))}</b> {html.escape(str(error))}</p>"
+            return f"<p><b>{html.escape(self._headline())}</b> {html.escape(str(error))}</p>"
         return (
             f'<iframe srcdoc="{page}" style="width: 100%; height: {_NOTEBOOK_HEIGHT}px; border: 0"></iframe>'
         )
+
+    def _view(self, share: float | None = None, truth: Sequence[Region] = ()) -> View:
+        raise NotImplementedError
+
+    def _headline(self) -> str:
+        raise NotImplementedError
+
+
+class Explanation(explanation.Explanation, Shown):
+    __doc__ = explanation.Explanation.__doc__
+
+    # What made it, while that is at hand: the clip gives the sound, and the model scores a `share`.
+    _request: ExplainRequest | None = None
+
+    @classmethod
+    def load(cls, path: str | Path) -> Self:
+        """Open a `.json` file that `save` or the `explain` command wrote."""
+        return replace(explanation.EXPLANATIONS, type=cls).load(Path(path))  # type: ignore[return-value]
+
+    def lifted(self, event: Event | None = None) -> tuple[Clip, Clip]:
+        """One of the `events` by itself, and the clip without it, just as the model scored them.
+
+        By default, it is all the events in favour together.
+        """
+        view = self._view()
+        if event is not None and event not in self.events:
+            raise EarmarkError("That event is not one of this explanation's.")
+        if not (versions := event_versions(self, event, "") if event else view.versions[1:]):
+            raise EarmarkError(f"Nothing in {self.clip_name} stands out, so there is no sound to lift.")
+        alone, rest = (each.masked.render(view.clip) for each in versions)
+        return alone, rest
+
+    def _headline(self) -> str:
+        return headline(self)
 
     def _view(self, share: float | None = None, truth: Sequence[Region] = ()) -> View:
         request = self._request or ExplainRequest(
@@ -226,13 +239,17 @@ def explain(
     many, unusable = _many(audio, rate), list[batch.Failure]()
     stretch = stretch if stretch is None or isinstance(stretch, Region) else Region(*stretch)
     if recognizer is not None or word is not None:
+        from ..explain.spoken.request import WordRequest
+        from ..text.normalize import normalizer_for
         from .words import explain_word
 
         is_plain = (chosen, choice) == (Settings(seed=chosen.seed), TargetChoice())
         if many is not None or not is_plain or (model is None) == (recognizer is None):
             raise EarmarkError("A word takes one clip and one recognizer, and no target or setting but seed.")
-        one, asked = _one(audio, rate, "clip"), model if recognizer is None else recognizer
-        return explain_word(one, asked, word, text, language, stretch, chosen.seed, progress)
+        asked: Any = model if recognizer is None else recognizer
+        one, named = _one(audio, rate, "clip"), str(asked) if isinstance(asked, Path) else asked
+        about = WordRequest(one, named, word, text, normalizer_for(language), stretch, chosen.seed)
+        return explain_word(about, Context(progress=progress))
     if model is None or text is not None or language is not None:
         raise EarmarkError("Name a model, or a recognizer and a word. Only those take a text or a language.")
     if many is not None and stretch:

@@ -3,29 +3,32 @@
 from collections.abc import Sequence
 from dataclasses import fields, replace
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
 from ..audio.clip import Clip
 from ..audio.regions import Region
+from ..edits.masks import Masked
 from ..errors import EarmarkError
 from ..explain.events import Event
-from ..explain.request import Audio
+from ..explain.settings import Settings
 from ..explain.spoken import result
 from ..explain.spoken.request import WordRequest
-from ..explain.spoken.sounds import Sound
-from ..models.classifier import Classifier
-from ..progress import Progress
 from ..report.explanation import spoken
 from ..report.explanation.view import View
 from ..requests import Context
-from ..text.normalize import normalizer_for
-from .explain import Explanation
+from .explain import Shown
 
 
-class WordExplanation(Explanation, result.WordExplanation):
+class WordExplanation(result.WordExplanation, Shown):
     __doc__ = result.WordExplanation.__doc__
 
     _clip: Clip | None = None
+    # The manual lets a program read these of any explanation.
+    detections, trust, fidelity, passes = (), None, None, None
+
+    @property
+    def settings(self) -> Settings:
+        return Settings(fill="zeros", seed=self.seed)
 
     @classmethod
     def load(cls, path: str | Path) -> Self:
@@ -42,8 +45,11 @@ class WordExplanation(Explanation, result.WordExplanation):
         if not (inside := self.segments.covered_by([event] if event else self.supporting)).any():
             raise EarmarkError(f"Nothing in {self.clip_name} stands out, so there is no sound to lift.")
         clip = self._view().clip
-        alone, rest = (Sound.without(hidden, self.segments).render(clip) for hidden in (~inside, inside))
+        alone, rest = (Masked.keeping(kept, self.segments).render(clip) for kept in (inside, ~inside))
         return alone, rest
+
+    def _headline(self) -> str:
+        return spoken.headline(self)
 
     def _view(self, share: float | None = None, truth: Sequence[Region] = ()) -> View:
         if share is not None:
@@ -57,21 +63,8 @@ class WordExplanation(Explanation, result.WordExplanation):
         return spoken.word_view(clip, self, truth=truth)
 
 
-def explain_word(
-    audio: Audio,
-    recognizer: Any,
-    word: str | int | None,
-    text: str | None,
-    language: str | None,
-    stretch: Region | None,
-    seed: int,
-    progress: Progress,
-) -> WordExplanation:
-    if word is None or isinstance(recognizer, Classifier):
-        raise EarmarkError("Name a speech recognizer and a word: explain(clip, recognizer=..., word=...).")
-    model = recognizer if callable(recognizer) else str(recognizer)
-    request = WordRequest(audio, model, word, text, normalizer_for(language), stretch, seed)
-    found = request.run(Context(progress=progress))
+def explain_word(request: WordRequest, context: Context) -> WordExplanation:
+    found = request.run(context)
     public = WordExplanation(**{each.name: getattr(found, each.name) for each in fields(found) if each.init})
     object.__setattr__(public, "_clip", request.clip())
     return public

@@ -47,10 +47,6 @@ def is_about_a_word(invocation: typer.Context) -> bool:
         return False
     if stray := [flag for name, flag in given.items() if name not in _FOR_WORDS + _FOR_BOTH]:
         raise EarmarkError(f"{stray[0]} is for a classifier, so it cannot be given with --recognizer.")
-    if "word" not in given:
-        raise EarmarkError(
-            "Name the word to explain with --word. `earmark transcribe` shows what is written."
-        )
     return True
 
 
@@ -62,11 +58,13 @@ def explain_word(
 ) -> None:
     from ..audio.labels import LabelFile, choose_labels
     from ..audio.regions import parse_spans
+    from ..explain.settings import Settings
     from ..explain.spoken.request import WordRequest
     from ..explain.truth import truth_warnings, within
     from ..report.explanation import spoken
     from ..report.explanation.exports import EXPORTS, suffix_of
     from ..requests import Context
+    from ..storage.documents import to_plain
     from ..storage.exports import write_export
     from ..text.normalize import normalizer_for
 
@@ -103,11 +101,14 @@ def explain_word(
         warn(warning)
     if options["as_json"]:
         described = {"auc": auc, "warnings": warnings, "reading": spoken.reading(result)}
-        print_json(result.to_dict() | described | {"findings": spoken.findings(result)})
+        settings = to_plain(Settings(fill="zeros", seed=result.seed))
+        as_for_a_class = {"detections": [], "passes": None, "trust": None, "settings": settings}
+        print_json(as_for_a_class | result.to_dict() | described | {"findings": spoken.findings(result)})
         return
-    print(spoken.headline(result), *spoken.evidence(result), sep="\n")
+    account = spoken.account(result)
+    print(account.headline, *account.evidence, sep="\n")
     for card in view.versions:
         print(f"  {card.title}: {card.transcript or '(nothing is written)'}")
-    print(spoken.method_note(result) + ("" if auc is None else f" The curve has an AUC of {auc:.2f}."))
+    print(account.method + ("" if auc is None else f" The curve has an AUC of {auc:.2f}."))
     for path in out:
         print(f"Saved {path}")

@@ -41,8 +41,99 @@ class Detection:
     best: Region
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class Explanation:
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Explained:
+    """What the explanations of a class and of a word share, which is all that the player and exports read.
+
+    `Explanation` describes the attributes. `logits` are the outputs that the target reads.
+    """
+
+    clip_name: str
+    clip_digest: str
+    model: ModelSpec
+    segments: Segments
+    logits: np.ndarray
+    importance: np.ndarray
+    signed: np.ndarray
+    queries: int
+    half_precision: bool
+    warnings: tuple[str, ...]
+    events: tuple[Event, ...] = ()
+    masking: Masking | None = None
+    stretch: Region | None = None
+    clip_path: str | None = None
+    frequency: FrequencyMap | None = None
+    # Derived, and stored for other programs that read the file.
+    target: str = field(init=False, default="")
+    probability: float = field(init=False, default=0.0)
+    segment_seconds: float = field(init=False, default=0.0)
+
+    def __post_init__(self) -> None:
+        if not len(self.importance) == len(self.signed) == len(self.segments):
+            raise ValueError("the curve does not have a value for each segment")
+        object.__setattr__(self, "target", self.explained.label)
+        object.__setattr__(self, "probability", self.explained.value(self.logits))
+        object.__setattr__(self, "segment_seconds", self.segments.seconds)
+
+    def __repr__(self) -> str:
+        events = ", ".join(f"{each.start:g}–{each.end:g} s {each.role}" for each in self.events[:3])
+        more = f" and {len(self.events) - 3} more" if self.events[3:] else ""
+        none = "no events" if self.masking else "events not tested"
+        answer = f"{self.explained.quoted} ({self.explained.format(self.probability)})"
+        return f"<{type(self).__name__} of {answer} in {self.clip_name}: {events or none}{more}>"
+
+    @property
+    def explained(self) -> Target:
+        """The target in full: its kind, its threshold or rival, and how it is scored."""
+        raise NotImplementedError
+
+    @property
+    def recipe(self) -> str:
+        """The model, the method, and whatever else was not left at its default."""
+        raise NotImplementedError
+
+    @property
+    def masking_segments(self) -> Segments:
+        """The grid of its masks and events."""
+        return self.segments
+
+    @property
+    def supporting(self) -> list[Event]:
+        """The events that do not count against the target, in order of time."""
+        return sorted((each for each in self.events if each.role != "against"), key=lambda each: each.start)
+
+    def auc(self, truth: Sequence[Region]) -> float | None:
+        """ROC AUC against annotated regions. None unless some segments are inside them and some outside."""
+        return roc_auc(segment_labels(truth, self.segments), self.importance)
+
+    def most_important(self, share: float = DEFAULT_SHARE) -> np.ndarray:
+        """True for the top `share` of segments, less any whose importance is not above 0."""
+        top = np.argsort(-self.importance, kind="stable")[: math.ceil(round(share * len(self.segments), 9))]
+        return np.isin(np.arange(len(self.segments)), top) & (self.importance > 0)
+
+    def regions(self, share: float = DEFAULT_SHARE) -> list[Region]:
+        """The top `share` of the segments as stretches of time, whether or not the model confirms them."""
+        return [
+            Region(run.start, run.end, self.target)
+            for run in self.segments.regions(self.most_important(share))
+        ]
+
+    def to_dict(self) -> dict[str, Any]:
+        """The whole result as plain data."""
+        return to_plain(self)
+
+    @classmethod
+    def from_dict(cls, data: Mapping[str, Any]) -> Self:
+        """The reverse of `to_dict`."""
+        return from_plain(dict(data), cls)
+
+    def to_json(self, truth: Sequence[Region] = ()) -> bytes:
+        """The stored form, with the `truth` and the AUC against it."""
+        raise NotImplementedError
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Explanation(Explained):
     """Which moments of a clip decide a model's answer.
 
     Attributes
@@ -79,50 +170,17 @@ class Explanation:
         Reasons to doubt the result.
     """
 
-    clip_name: str
-    clip_digest: str
-    model: ModelSpec
     settings: Settings
-    segments: Segments
     target_index: int
-    logits: np.ndarray
-    importance: np.ndarray
-    signed: np.ndarray
     fidelity: float | None
-    queries: int
-    half_precision: bool
-    warnings: tuple[str, ...]
     trust: Trust | None = None
     masks: tuple[str, ...] = ()
     window: Region | None = None
-    events: tuple[Event, ...] = ()
-    masking: Masking | None = None
     detections: tuple[Detection, ...] = ()
     rival_index: int | None = None
     threshold: float | None = None
-    stretch: Region | None = None
-    clip_path: str | None = None
-    frequency: FrequencyMap | None = None
     passes: float | None = None
     tick_length: int | None = None
-    # Derived, and stored for other programs that read the file.
-    target: str = field(init=False, default="")
-    probability: float = field(init=False, default=0.0)
-    segment_seconds: float = field(init=False, default=0.0)
-
-    def __post_init__(self) -> None:
-        if not len(self.importance) == len(self.signed) == len(self.segments):
-            raise ValueError("the curve does not have a value for each segment")
-        object.__setattr__(self, "target", self.explained.label)
-        object.__setattr__(self, "probability", self.explained.value(self.logits))
-        object.__setattr__(self, "segment_seconds", self.segments.seconds)
-
-    def __repr__(self) -> str:
-        events = ", ".join(f"{each.start:g}–{each.end:g} s {each.role}" for each in self.events[:3])
-        more = f" and {len(self.events) - 3} more" if self.events[3:] else ""
-        none = "no events" if self.masking else "events not tested"
-        answer = f"{self.explained.quoted} ({self.explained.format(self.probability)})"
-        return f"<Explanation of {answer} in {self.clip_name}: {events or none}{more}>"
 
     @property
     def choice(self) -> TargetChoice:
@@ -130,18 +188,12 @@ class Explanation:
 
     @property
     def explained(self) -> Target:
-        """The target in full: its kind, its threshold or rival, and how it is scored."""
         return self.choice.resolve(self.model, self.logits)
 
     @property
     def masking_segments(self) -> Segments:
-        """The grid of its masks and events. That of `auto` is finer than the curve's."""
+        """The grid of `auto` is finer than the curve's."""
         return Segments(self.segments.samples, self.tick_length or self.segments.length, self.segments.rate)
-
-    @property
-    def supporting(self) -> list[Event]:
-        """The events that do not count against the target, in order of time."""
-        return sorted((each for each in self.events if each.role != "against"), key=lambda each: each.start)
 
     @property
     def key(self) -> str:
@@ -159,7 +211,6 @@ class Explanation:
 
     @property
     def recipe(self) -> str:
-        """The model, the method, and whatever else was not left at its default."""
         made, usual = self.settings, Settings(self.settings.method)
         parts = [
             (True, short_name(self.model.source)),
@@ -180,33 +231,7 @@ class Explanation:
         ]
         return " · ".join(text for applies, text in parts if applies)
 
-    def auc(self, truth: Sequence[Region]) -> float | None:
-        """ROC AUC against annotated regions. None unless some segments are inside them and some outside."""
-        return roc_auc(segment_labels(truth, self.segments), self.importance)
-
-    def most_important(self, share: float = DEFAULT_SHARE) -> np.ndarray:
-        """True for the top `share` of segments, less any whose importance is not above 0."""
-        top = np.argsort(-self.importance, kind="stable")[: math.ceil(round(share * len(self.segments), 9))]
-        return np.isin(np.arange(len(self.segments)), top) & (self.importance > 0)
-
-    def regions(self, share: float = DEFAULT_SHARE) -> list[Region]:
-        """The top `share` of the segments as stretches of time, whether or not the model confirms them."""
-        return [
-            Region(run.start, run.end, self.target)
-            for run in self.segments.regions(self.most_important(share))
-        ]
-
-    def to_dict(self) -> dict[str, Any]:
-        """The whole result as plain data."""
-        return to_plain(self)
-
-    @classmethod
-    def from_dict(cls, data: Mapping[str, Any]) -> Self:
-        """The reverse of `to_dict`."""
-        return from_plain(dict(data), cls)
-
     def to_json(self, truth: Sequence[Region] = ()) -> bytes:
-        """The stored form, with the `truth` and the AUC against it."""
         return EXPLANATIONS.encode(self, auc=self.auc(truth), truth=list(truth))
 
 

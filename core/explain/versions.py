@@ -5,7 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..audio.clip import Clip
 from ..audio.regions import Region
+from ..edits.effects import Effect
 from ..edits.lifting import Lift, lift_of
 from ..edits.masks import SILENCE, Fill, Masked
 from ..edits.segments import Segments
@@ -18,7 +20,7 @@ from .masks import fill_numbered, mask_from_text, random_mask
 class Version:
     """A card of the player. `key` says which kind it is, and `value` is the model's answer, once known.
 
-    A recognizer's card also has the `transcript` of its sound.
+    A recognizer's card also has the `transcript` of its sound. An `effect` is applied after the mask.
     """
 
     key: str
@@ -26,6 +28,11 @@ class Version:
     masked: Masked
     value: float | None = None
     transcript: str | None = None
+    effect: Effect | None = None
+
+    def render(self, clip: Clip) -> Clip:
+        masked = self.masked.render(clip)
+        return self.effect.render(masked) if self.effect else masked
 
 
 def original(segments: Segments, value: float | None = None) -> Version:

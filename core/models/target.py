@@ -25,6 +25,7 @@ _BACKGROUND = re.compile(
     r"neg(ative)?s?|backgrounds?( noise)?|others?|none|nothing|noise|silence|unknown|(no|not|non) .+"
 )
 _BACKGROUND_SHARE, _CLEARLY_HEARD = 0.75, 0.8
+_TOSS_UP = 0.05
 
 
 @dataclass(frozen=True)
@@ -128,15 +129,23 @@ class WordTarget(Target):
         return percent(value) if self.has_odds else "yes" if value else "no"
 
     def statement(self, outputs: ArrayLike) -> str:
-        odds = f" ({percent(self.value(outputs))})" * self.has_odds
+        """Writing goes a piece at a time, so a recognizer can write what it finds less likely as a whole."""
+        value, said = self.value(outputs), f"“{self.said}”" if self.said else "nothing"
+        writes = f"The recognizer writes “{self.label}”"
+        if self.said is not None:
+            writes = f"{writes} where {said} was said" if self.label else f"The recognizer drops {said}"
+        if not self.has_odds:
+            return writes
         if self.said is None:
-            return f"The recognizer writes “{self.label}”{odds}"
-        value = self.value(outputs)
-        odds = f" ({percent(value)}, against {percent(1 - value)} for what was said)" * self.has_odds
-        if not self.label:
-            return f"The recognizer drops “{self.said}”{odds}"
-        said = f"“{self.said}”" if self.said else "nothing"
-        return f"The recognizer writes “{self.label}” where {said} was said{odds}"
+            return f"{writes}{', though it is unsure of it' * (value < 0.5)} ({percent(value)})"
+        if abs(value - 0.5) <= _TOSS_UP:
+            return f"{writes}. It is a toss-up: it finds the two about equally likely"
+        if value > 0.5:
+            return f"{writes} ({percent(value)}, against {percent(1 - value)} for what was said)"
+        return (
+            f"{writes}. It finds what was said likelier as a whole ({percent(1 - value)}), but it writes "
+            "one piece at a time and does not get there"
+        )
 
 
 @dataclass(frozen=True)

@@ -8,8 +8,7 @@ import torch
 
 from core.api import Clip, explain, load_model
 from core.corpora.recordings import read_recordings
-from core.explain.spoken.listener import Listener
-from core.explain.spoken.sounds import Sound
+from core.explain.spoken.task import WordTask
 from core.models.recognizer import load_recognizer
 from core.prioritize import bert, pep
 from core.prioritize.methods import fit
@@ -88,5 +87,5 @@ def test_transcribing_and_fine_tuning(cuda, whistled):
 def test_scoring_a_recognizers_words(cuda, whistled):
     clip = readings_of(read_recordings(whistled.corpus).rows[:1].assign(hypothesis=""))[0].clip
     with cuda:
-        listener = Listener(clip, load_recognizer(str(whistled.model)), "something else")
-        assert np.isfinite(listener.hear(Sound(listener.segments)).scores).all()
+        task = WordTask.of(clip, load_recognizer(str(whistled.model)), "something else")
+        assert np.isfinite(task.asker.answer(task.clip).rows[0, 0])

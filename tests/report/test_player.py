@@ -15,7 +15,7 @@ def test_a_quiet_remainder_plays_quietly():
         Segments.of(2 * RATE, RATE, 0.1),
     )
     versions = [original(segments), without_spans([Region(0, 1)], segments)]
-    whole, rest = (playback(clip, each.masked).samples for each in versions)
+    whole, rest = (playback(clip, each).samples for each in versions)
     assert 0.8 < whole.max() < 1 and rest.max() < 0.01
     assert (rest[RATE:] == whole[RATE:]).all()
 

@@ -11,6 +11,7 @@ random short recordings, and sets what the page suggests against random masks an
 import argparse
 import json
 import time
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -21,9 +22,11 @@ from scipy.ndimage import binary_dilation
 from core.audio.codec import load_audio
 from core.audio.regions import Region
 from core.corpora.recordings import find_audio, read_recordings
-from core.explain.spoken.engine import explain_word, repairs, word_curve
-from core.explain.spoken.listener import Listener
-from core.explain.spoken.sounds import Sound
+from core.edits.effects import Effect
+from core.edits.masks import Masked
+from core.explain.spoken.engine import explain_word, repairs
+from core.explain.spoken.result import hidden_by
+from core.explain.spoken.task import WordTask
 from core.explain.truth import roc_auc, segment_labels
 from core.models.recognizer import DEFAULT_RECOGNIZER, load_recognizer
 from core.text.align import align
@@ -31,10 +34,10 @@ from core.text.align import align
 LONGEST_SECONDS = 3.5
 
 
-def costed(listener, position):
-    passes, started = listener.passes, time.process_time()
-    result = explain_word(listener, position)
-    return result, listener.passes - passes, time.process_time() - started
+def costed(task, position):
+    passes, started = task.queries, time.process_time()
+    result = explain_word(task, position)
+    return result, task.queries - passes, time.process_time() - started
 
 
 def curve_rows(options, recognizer, done):
@@ -46,16 +49,16 @@ def curve_rows(options, recognizer, done):
             return
         if row.id == options.skip or any(each["id"] == row.id for each in done):
             continue
-        listener = Listener(load_audio(paths[row.id]), recognizer)
-        words, found = listener.transcript.words, {"id": row.id, "auc": None}
+        task = WordTask.of(load_audio(paths[row.id]), recognizer)
+        words, found = task.transcript.words, {"id": row.id, "auc": None}
         if little := [at for at, word in enumerate(words) if word.heard.lower() == "little"]:
             if measured < options.costed:
                 other = max(set(range(len(words))) - set(little), key=lambda at: len(words[at].heard))
-                (_, _, first_cpu), first = costed(listener, little[0]), listener.passes
-                _, second, second_cpu = costed(listener, other)
+                (_, _, first_cpu), first = costed(task, little[0]), task.queries
+                _, second, second_cpu = costed(task, other)
                 found |= {"first": first, "second": second, "cpu_ratio": second_cpu / first_cpu}
-            truth = segment_labels([Region(row.onset, row.offset)], listener.segments)
-            found["auc"] = roc_auc(truth, word_curve(listener, little[0]).clip(0))
+            truth = segment_labels([Region(row.onset, row.offset)], task.segments)
+            found["auc"] = roc_auc(truth, explain_word(task, little[0]).importance)
         yield [found]
 
 
@@ -67,20 +70,20 @@ def fix_rows(options, recognizer, done):
         path = find_audio(row.audio)
         if soundfile.info(path).duration > LONGEST_SECONDS or any(each["id"] == row.id for each in done):
             continue
-        listener, rng = Listener(load_audio(path), recognizer, row.text), np.random.default_rng(row.Index)
-        errors = [at for at, word in enumerate(listener.transcript.words) if word.is_error]
+        task, rng = WordTask.of(load_audio(path), recognizer, row.text), np.random.default_rng(row.Index)
+        errors = [at for at, word in enumerate(task.transcript.words) if word.is_error]
         found, before = [], 0
         chosen = rng.permutation(errors)[: min(2, options.count - len(done))].tolist()
-        results = [(explain_word(listener, at), listener.passes) for at in chosen]
+        results = [(explain_word(task, at), task.queries) for at in chosen]
         for result, passes in results:
             cost = {"second" if before else "first": passes - before}
-            found.append({"id": row.id} | cost | against_random(listener, result, rng))
+            found.append({"id": row.id} | cost | against_random(task, result, rng))
             before = passes
         yield found
 
 
-def against_random(listener, result, rng):
-    segments, transcript = listener.segments, listener.transcript
+def against_random(task, result, rng):
+    segments, transcript = task.segments, task.transcript
     near, anywhere = binary_dilation(segments.covered_by([result.place])), np.ones(len(segments), bool)
 
     def works(trial):
@@ -88,16 +91,20 @@ def against_random(listener, result, rng):
 
     def at_random(sound, where):
         """Whether as many segments in a row, at a random place, put the word right."""
-        size, places = int(segments.covered_by(sound.spans).sum()), np.flatnonzero(where)
+        size, places = int(segments.covered_by(hidden_by(sound)).sum()), np.flatnonzero(where)
         start = rng.choice(places[: max(1, len(places) - size + 1)])
         hidden = np.isin(np.arange(len(segments)), range(start, start + size))
-        return works(listener.trial(Sound.without(hidden, segments, sound.stop_band), result.position))
+        mask = task.without(hidden)
+        if sound.lift:
+            boxes = tuple(replace(sound.lift.boxes[0], start=e.start, end=e.end) for e in mask.spans)
+            mask = Masked(segments, lift=replace(sound.lift, boxes=boxes))
+        return works(task.trial(mask, result.position))
 
-    first = repairs(listener, result.position, result.place)[0]
+    first = repairs(task, result.position, result.place)[0]
     one_change = np.mean([works(each) for each in result.changes_tried])
     found = {
         "error": result.explained.name,
-        "first mask": works(listener.trial(first, result.position)),
+        "first mask": works(task.trial(first, result.position)),
         "random mask at the word": at_random(first, near),
         "random mask anywhere": at_random(first, anywhere),
         "any change": one_change > 0,
@@ -106,10 +113,12 @@ def against_random(listener, result, rng):
         "random of its size": 0,
     }
     for fix in result.fixes[:1]:
-        again = listener.recognizer(fix.sound.render(listener.clip))
+        again = task.recognizer(fix.sound.render(task.clip))
         errors = [align(transcript.reference, text).errors for text in (again, transcript.text)]
         found["suggestion"] = errors[0] < errors[1] and transcript.is_restored(result.word, again)
-        found["random of its size"] = one_change if fix.sound.change else at_random(fix.sound, near)
+        found["random of its size"] = (
+            one_change if isinstance(fix.sound, Effect) else at_random(fix.sound, near)
+        )
     return found
 
 

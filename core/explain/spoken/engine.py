@@ -6,24 +6,33 @@ word's score. So the curve owes nothing to the recognizer's own alignment.
 """
 
 from collections.abc import Iterable, Sequence
+from itertools import pairwise
 
 import numpy as np
 from scipy.ndimage import binary_dilation, maximum
 
+from ...ask.asker import Asker
+from ...ask.transcript import Word
+from ...audio.clip import Clip
 from ...audio.loudness import levels
 from ...audio.regions import Region
-from ...edits.masks import SILENCE
+from ...edits.effects import Effect
+from ...edits.lifting import Lift
+from ...edits.masks import SILENCE, Masked
 from ...edits.segments import Segments
-from ...errors import EarmarkError
 from ...models.spec import ModelSpec
+from ...models.target import Target
 from ...progress import Counting, Progress, no_progress
-from ..events import Event, candidates, find_events, runs_of
-from ..settings import Settings
-from .listener import Listener
-from .result import Origin, Trial, WordExplanation
-from .sounds import SMALL_CHANGES, Sound, bands_of
-from .transcript import Word
+from ...units import Failed
+from ..events import Ask, Event, Findings, candidates, find_events, runs_of
+from .result import Origin, Trial, WordExplanation, hidden_by
+from .task import WordTask
 
+_SMALL_CHANGES = (
+    *(Effect("gain", 6), Effect("gain", -12), Effect("denoise", 12)),
+    *(Effect("speed", -10), Effect("speed", 10), Effect("pitch", -1), Effect("pitch", 1), Effect("pad", 0.5)),
+)
+_BAND_STARTS_HZ = (0, 500, 1000, 2000, 4000)
 _TILE, _COMBS, _FINE_COMBS = 3, 10, 8
 _MOST_EVENTS, _MOST_REPAIRS = 2, 2
 _BLAME_ROUNDS = 2
@@ -61,108 +70,90 @@ def curve_of(hidden: np.ndarray, falls: np.ndarray) -> np.ndarray:
     return curve
 
 
-def word_curve(listener: Listener, position: int, seed: int = 0) -> np.ndarray:
-    segments = listener.segments
+def search(ask: Ask, skim: Ask, segments: Segments, target: Target, seed: int) -> tuple[np.ndarray, Findings]:
+    """A target's signed curve and its events. `skim` is a cheaper `ask`, of which only the scores count."""
     hidden = combs(len(segments), seed)
-    whole, *masked = listener.scores([Sound(segments), *_masks(hidden, segments)], position)
-    return curve_of(hidden, whole - np.array(masked))
+    whole, masked = target.score(ask([np.ones(len(segments), bool)])), target.score(skim(list(~hidden)))
+    signed = curve_of(hidden, whole - masked)
+    return signed, find_events(candidates(signed, _MOST_EVENTS), segments, target, ask, SILENCE)
 
 
-def shared_sounds(listener: Listener, seed: int = 0) -> dict[Sound, bool]:
-    """The sounds that every word of the clip needs scored. True marks those that need a transcript too."""
-    segments = listener.segments
-    everything = np.ones(len(segments), bool)
-    has_errors = any(word.is_error for word in listener.transcript.words)
-    scored = _masks(combs(len(segments), seed), segments)
-    scored += _masks(_fine_combs(len(segments)), segments) if has_errors else []
-    written = [
-        Sound(segments),
-        Sound.without(everything, segments),
-        *_whole_bands(segments),
-        *_changes(segments),
+def shared_edits(task: WordTask, seed: int = 0) -> list[tuple[Asker, Sequence[Masked | Effect]]]:
+    """The versions that every word of the clip needs, by the asker that is to hear them."""
+    segments, has_errors = task.segments, any(word.is_error for word in task.transcript.words)
+    hidden = [*combs(len(segments), seed), *(_fine_combs(len(segments)) if has_errors else ())]
+    blank = task.without(np.ones(len(segments), bool))
+    return [
+        (task.skimmer, list(dict.fromkeys(map(task.without, hidden)))),
+        (task.asker, [Masked(segments), blank, *_whole_bands(segments), *_SMALL_CHANGES]),
     ]
-    return dict.fromkeys(scored, False) | dict.fromkeys(written, True)
 
 
 def explain_word(
-    listener: Listener, position: int, *, seed: int = 0, progress: Progress = no_progress
+    task: WordTask, position: int, *, seed: int = 0, progress: Progress = no_progress
 ) -> WordExplanation:
-    if len(listener.segments) < 2:
-        raise EarmarkError(f"The clip lasts {listener.clip.seconds:.3f} s, which is too short to mask.")
-    shared = shared_sounds(listener, seed)
-    try:
-        for sound, write in Counting(progress, "Masking the clip", len(shared)).through(shared.items()):
-            listener.hear(sound, write=write)
-        return _explained(listener, position, seed, shared, progress)
-    finally:
-        listener.save()
+    clip, segments, word = task.clip, task.segments, task.transcript.words[position]
+    groups, tried = shared_edits(task, seed), dict[Masked, Trial[Masked]]()
+    shared = [edit for _, edits in groups for edit in edits if isinstance(edit, Masked)]
+    answers = (answer for asker, edits in groups for answer in asker.answers(clip, edits))
+    for answer in Counting(progress, "Masking the clip", len(shared) + len(_SMALL_CHANGES)).through(answers):
+        if isinstance(answer, Failed):
+            raise answer.error
 
-
-def _explained(
-    listener: Listener, position: int, seed: int, shared: Iterable[Sound], progress: Progress
-) -> WordExplanation:
-    segments, word, tried = listener.segments, listener.transcript.words[position], dict[Sound, Trial]()
-
-    def trial(sound: Sound) -> Trial:
+    def trial(mask: Masked) -> Trial[Masked]:
         progress("Checking the word", 0, 1)
-        return tried.setdefault(sound, listener.trial(sound, position))
+        return tried.setdefault(mask, task.trial(mask, position))
 
     def ask(masks: Sequence[np.ndarray]) -> np.ndarray:
-        heard = (trial(Sound.without(~kept, segments)) for kept in masks)
-        return np.stack([listener.outputs(each.sound, position) for each in heard])
+        return task.outputs(task.asker, [trial(task.without(~kept)).sound for kept in masks], position)
 
-    signed = word_curve(listener, position, seed)
-    found = find_events(candidates(signed, _MOST_EVENTS), segments, listener.target(position), ask, SILENCE)
-    blank = trial(Sound.without(np.ones(len(segments), bool), segments))
-    place, origin, is_empty = _place(word, found.events, segments), None, False
+    def skim(masks: Sequence[np.ndarray]) -> np.ndarray:
+        return task.outputs(task.skimmer, [task.without(~kept) for kept in masks], position)
+
+    signed, found = search(ask, skim, segments, task.transcript.target(position), seed)
+    blank = trial(task.without(np.ones(len(segments), bool)))
+    place, origin = _place(word, found.events, segments), None
+    is_empty = place is not None and _is_background(clip, place)
     if place:
-        inside = segments.covered_by([place])
-        is_empty = _is_background(listener, place)
-        origin = _origin(word, trial(Sound.without(inside, segments)), is_empty=is_empty)
-        if word.time is None and not _goes_by_itself(listener, position, [*shared, *tried]):
+        origin = _origin(word, trial(task.without(segments.covered_by([place]))), is_empty=is_empty)
+        if word.time is None and not _goes_by_itself(task, position, [*shared, *tried]):
             origin = None
-        if everywhere := _strongest_band(listener, position, found.logits[0]):
-            at_word = trial(Sound.without(inside, segments, everywhere.sound.stop_band))
+        if everywhere := _strongest_band(task, position, found.logits[0]):
+            (box,) = hidden_by(everywhere.sound)
+            at_word = trial(_without_band(segments, place, box.low_hz, box.high_hz))
             if everywhere.is_restored and not at_word.is_restored:
                 trial(everywhere.sound)
-        for sound in repairs(listener, position, place, seed) if word.is_error else ():
-            trial(sound)
+        for mask in repairs(task, position, place, seed) if word.is_error else ():
+            trial(mask)
     elif word.heard and blank.is_written and not word.said:
         origin = "invented"
-    elif word.heard and _goes_by_itself(listener, position, shared):
+    elif word.heard and _goes_by_itself(task, position, shared):
         origin = "heard"
-    changes = tuple(listener.trial(sound, position) for sound in _changes(segments))
-    recognizer = listener.recognizer
+    recognizer = task.recognizer
     return WordExplanation(
-        clip_name=listener.clip.name,
-        clip_digest=listener.clip.digest,
-        model=ModelSpec(recognizer.source, sample_rate=segments.rate, fingerprint=recognizer.fingerprint),
-        settings=Settings(fill="zeros", seed=seed),
+        clip_name=clip.name,
+        clip_digest=clip.digest,
+        model=ModelSpec(recognizer.source, sample_rate=clip.rate, fingerprint=recognizer.fingerprint),
         segments=segments,
-        target_index=0,
         logits=found.logits,
         importance=signed.clip(0),
         signed=signed,
-        fidelity=None,
-        queries=len({*shared, *tried}),
+        queries=len({*shared, *tried, *_SMALL_CHANGES}),
         half_precision=recognizer.is_half,
-        warnings=listener.clip.notes,
+        warnings=clip.notes,
         events=found.events,
         masking=found.masking,
-        transcript=listener.transcript,
+        transcript=task.transcript,
         position=position,
+        seed=seed,
         origin=origin,
         place=place,
         is_over_background=is_empty,
-        masks_tried=tuple(each for sound, each in tried.items() if sound.spans and not sound.stop_band),
-        bands_tried=tuple(each for sound, each in tried.items() if sound.stop_band),
-        changes_tried=changes,
-        new_queries=listener.passes,
+        masks_tried=tuple(each for mask, each in tried.items() if mask.spans),
+        bands_tried=tuple(each for mask, each in tried.items() if mask.lift),
+        changes_tried=tuple(task.trial(each, position) for each in _SMALL_CHANGES),
+        new_queries=task.queries,
     )
-
-
-def _masks(hidden: Iterable[np.ndarray], segments: Segments) -> list[Sound]:
-    return [Sound.without(row, segments) for row in hidden]
 
 
 def _fine_combs(segments: int) -> np.ndarray:
@@ -170,12 +161,13 @@ def _fine_combs(segments: int) -> np.ndarray:
     return np.arange(segments) % _FINE_COMBS == np.arange(min(_FINE_COMBS, segments))[:, None]
 
 
-def _whole_bands(segments: Segments) -> list[Sound]:
-    return [Sound.without(np.ones(len(segments), bool), segments, band) for band in bands_of(segments.rate)]
+def _without_band(segments: Segments, span: Region, low_hz: float | None, high_hz: float | None) -> Masked:
+    return Masked(segments, lift=Lift(solo=False, boxes=(Region(span.start, span.end, "", low_hz, high_hz),)))
 
 
-def _changes(segments: Segments) -> list[Sound]:
-    return [Sound(segments, change=change) for change in SMALL_CHANGES]
+def _whole_bands(segments: Segments) -> list[Masked]:
+    edges = [*(edge for edge in _BAND_STARTS_HZ if edge < segments.rate / 2), segments.rate // 2]
+    return [_without_band(segments, Region(0, float(segments.edges[-1])), *band) for band in pairwise(edges)]
 
 
 def _place(word: Word, events: Sequence[Event], segments: Segments) -> Region | None:
@@ -197,48 +189,49 @@ def _place(word: Word, events: Sequence[Event], segments: Segments) -> Region | 
     return Region(covered[0].start, covered[-1].end)
 
 
-def _is_background(listener: Listener, place: Region) -> bool:
-    clip = listener.clip
+def _is_background(clip: Clip, place: Region) -> bool:
     length = round(_FRAME_SECONDS * clip.rate)
     background = np.quantile(levels(clip.samples, length), _BACKGROUND_QUANTILE)
     loudest = levels(clip.between(place.start, place.end), length).max()
     return bool(loudest <= background * 10 ** (_ABOVE_BACKGROUND_DB / 20))
 
 
-def _origin(word: Word, silenced: Trial, *, is_empty: bool) -> Origin | None:
+def _origin(word: Word, silenced: Trial[Masked], *, is_empty: bool) -> Origin | None:
+    """A word that goes with a stretch of mere background may be buried in that noise, or made from it."""
     if not word.heard:
         return None
-    is_right = bool(word.said) and not word.is_error
-    if not is_right and (is_empty or (word.said == "" and silenced.is_written)):
+    if word.said == "" and (is_empty or silenced.is_written):
         return "invented"
+    if word.said is None and is_empty:
+        return "invented" if silenced.is_written else None
     return "guessed" if silenced.is_written else "heard"
 
 
-def _strongest_band(listener: Listener, position: int, whole: float) -> Trial | None:
+def _strongest_band(task: WordTask, position: int, whole: float) -> Trial[Masked] | None:
     """The clip without the band whose loss puts an error right, or else lowers the word's score most."""
-    bands = _whole_bands(listener.segments)
-    trials, scores = [listener.trial(each, position) for each in bands], listener.scores(bands, position)
+    bands = _whole_bands(task.segments)
+    trials, scores = [task.trial(e, position) for e in bands], task.outputs(task.asker, bands, position)[:, 0]
     best = min(range(len(bands)), key=lambda at: (not trials[at].is_restored, scores[at]))
     return trials[best] if trials[best].is_restored or scores[best] < whole else None
 
 
-def _goes_by_itself(listener: Listener, position: int, sounds: Iterable[Sound]) -> bool:
+def _goes_by_itself(task: WordTask, position: int, masks: Iterable[Masked]) -> bool:
     """Whether some mask removes the word but not its neighbours. If none does, its place may be theirs."""
-    transcript = listener.transcript
+    transcript = task.transcript
     word, around = transcript.words[position], transcript.words[max(position - 1, 0) : position + 2]
-    texts = (listener.hear(each).text or "" for each in sounds if each.spans and not each.stop_band)
+    texts = (task.asker.answer(task.clip, each).text or "" for each in masks if each.spans)
     return any(all(transcript.is_written(each, text) != (each is word) for each in around) for text in texts)
 
 
-def repairs(listener: Listener, position: int, place: Region, seed: int = 0) -> list[Sound]:
+def repairs(task: WordTask, position: int, place: Region, seed: int = 0) -> list[Masked]:
     """Short masks that may fix an error: the part near it of each shared mask that came closest to that."""
-    segments, transcript = listener.segments, listener.transcript
+    segments, transcript = task.segments, task.transcript
     near, tiles = binary_dilation(segments.covered_by([place])), combs(len(segments), seed)
-    masks = [row for row in (*_fine_combs(len(segments)), *tiles) if (row & near).any()]
-    sounds = _masks(masks, segments)
-    scores, texts = listener.scores(sounds, position), [listener.hear(sound).text for sound in sounds]
+    rows = [row for row in (*_fine_combs(len(segments)), *tiles) if (row & near).any()]
+    masks = [task.without(row) for row in rows]
+    texts = [task.skimmer.answer(task.clip, each).text for each in masks]
     failed = [text is None or not transcript.is_restored(transcript.words[position], text) for text in texts]
     # Hiding much of the word makes both spellings unlikely, which also lowers the score.
-    sizes = [(row & near).sum() > 2 for row in masks]
-    best = np.lexsort(np.array([scores, sizes, failed]))
-    return list(dict.fromkeys(_masks((masks[at] & near for at in best), segments)))[:_MOST_REPAIRS]
+    sizes = [(row & near).sum() > 2 for row in rows]
+    best = np.lexsort(np.array([task.outputs(task.skimmer, masks, position)[:, 0], sizes, failed]))
+    return list(dict.fromkeys(task.without(rows[at] & near) for at in best))[:_MOST_REPAIRS]

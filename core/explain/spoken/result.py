@@ -2,26 +2,29 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Generic, Literal, TypeVar
 
+from ...ask.transcript import Transcript, Word
 from ...audio.regions import Region
+from ...edits.effects import Effect
+from ...edits.masks import Masked
+from ...edits.segments import Span
 from ...models.sources import short_name
 from ...models.target import WordTarget
-from ...storage.documents import ResultKind
+from ...storage.documents import Body, ResultKind
 from ...storage.files import digest_of
 from ...text.normalize import DEFAULT_NORMALIZER
-from ..explanation import Explanation
-from .sounds import Sound
-from .transcript import Transcript, Word
+from ..explanation import Explained
 
 LONGEST_SECONDS = 30  # all that Whisper hears at once
 SEGMENT_SECONDS = 0.1
 
 Origin = Literal["heard", "guessed", "invented"]
+Sound = TypeVar("Sound", bound=Masked | Effect, covariant=True)
 
 
 @dataclass(frozen=True)
-class Trial:
+class Trial(Generic[Sound]):
     """What the recognizer wrote for a `sound`, and whether that has the word, or what was said in its place.
 
     `value` is the word's probability. It is None for a change that moves the word in time.
@@ -34,10 +37,9 @@ class Trial:
     is_restored: bool
 
 
-def target_of(transcript: Transcript, position: int) -> WordTarget:
-    word = transcript.words[position]
-    said = word.said if word.is_error else None
-    return WordTarget("word", 0, word.heard, said=said, has_odds=transcript.has_odds)
+def hidden_by(mask: Masked) -> tuple[Region, ...]:
+    """The stretches that are silenced, or the boxes whose band is taken out."""
+    return mask.lift.boxes if mask.lift else mask.spans
 
 
 def word_key(clip_digest: str, fingerprint: str, transcript: Transcript, position: int) -> str:
@@ -45,16 +47,15 @@ def word_key(clip_digest: str, fingerprint: str, transcript: Transcript, positio
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class WordExplanation(Explanation):
-    """Why a recognizer wrote a word. It has all the attributes of a class's `Explanation`, and these.
+class WordExplanation(Explained):
+    """Why a recognizer wrote a word. It has a curve and events as an `Explanation` does, and these.
 
     Attributes
     ----------
     transcript : Transcript
         Its `text`, the `reference`, and the `words`, of which the one at `position` is explained.
     origin : {"heard", "guessed", "invented"} or None
-        Whether the word goes when its `place` is silenced. None for a dropped word, and if a recognizer that
-        gives only text never loses the word by itself.
+        Whether the word goes when its `place` is silenced. None if it was dropped, or if that is unclear.
     place : Region or None
         Where the word lies, with up to 0.2 s of any event that touches it.
     is_over_background : bool
@@ -62,17 +63,18 @@ class WordExplanation(Explanation):
     masks_tried, bands_tried, changes_tried : tuple of Trial
         The versions that were transcribed: with stretches silenced, without a band, and slightly changed.
     new_queries : int
-        How many of the `queries` were not already saved from another word of the clip.
+        The recognizer's passes in this run, which are few if another word of the clip saved its answers.
     """
 
     transcript: Transcript
     position: int
+    seed: int
     origin: Origin | None
     place: Region | None
     is_over_background: bool
-    masks_tried: tuple[Trial, ...]
-    bands_tried: tuple[Trial, ...]
-    changes_tried: tuple[Trial, ...]
+    masks_tried: tuple[Trial[Masked], ...]
+    bands_tried: tuple[Trial[Masked], ...]
+    changes_tried: tuple[Trial[Effect], ...]
     new_queries: int
 
     @property
@@ -81,7 +83,7 @@ class WordExplanation(Explanation):
 
     @property
     def explained(self) -> WordTarget:
-        return target_of(self.transcript, self.position)
+        return self.transcript.target(self.position)
 
     @property
     def key(self) -> str:
@@ -97,16 +99,17 @@ class WordExplanation(Explanation):
         return short_name(self.model.source) + f" · {rules}" * (rules != DEFAULT_NORMALIZER)
 
     @property
-    def trials(self) -> tuple[Trial, ...]:
+    def trials(self) -> tuple[Trial[Masked | Effect], ...]:
         return (*self.masks_tried, *self.bands_tried, *self.changes_tried)
 
     @property
-    def fixes(self) -> list[Trial]:
+    def fixes(self) -> list[Trial[Masked | Effect]]:
         """The trials that put an error right and leave fewer errors in all, best first."""
         errors = self.transcript.errors_in
 
-        def harm(trial: Trial) -> tuple[int, float]:
-            return errors(trial.text), sum(span.end - span.start for span in trial.sound.spans)
+        def harm(trial: Trial[Masked | Effect]) -> tuple[int, float]:
+            spans = hidden_by(trial.sound) if isinstance(trial.sound, Masked) else ()
+            return errors(trial.text), sum(span.end - span.start for span in spans)
 
         fewer = (each for each in self.trials if errors(each.text) < errors(self.transcript.text))
         return sorted((each for each in fewer if each.is_restored), key=harm)
@@ -114,10 +117,23 @@ class WordExplanation(Explanation):
     def to_json(self, truth: Sequence[Region] = ()) -> bytes:
         return WORD_EXPLANATIONS.encode(self, auc=self.auc(truth), truth=list(truth))
 
-    def trial_without(self, *spans: Region) -> Trial | None:
+    def trial_without(self, *spans: Span) -> Trial[Masked] | None:
         """The version in which just these stretches were silenced, if it was tried."""
-        wanted = Sound.without(self.segments.covered_by(spans), self.segments)
+        wanted = Masked.keeping(~self.segments.covered_by(spans), self.segments)
         return next((each for each in self.masks_tried if each.sound == wanted), None)
 
 
-WORD_EXPLANATIONS = ResultKind("word-explanation", 1, WordExplanation, "Word", "words", "**/*.json")
+def _from_version_1(body: Body, _: int) -> Body:
+    """Version 1 had a class's settings, and masks that could also hold a band or a change."""
+    for trial in body["bands_tried"]:
+        low, high = (sound := trial["sound"])["stop_band"]
+        boxes = [span | {"low_hz": low, "high_hz": high} for span in sound["spans"]]
+        trial["sound"] = {"segments": sound["segments"], "lift": {"solo": False, "boxes": boxes}}
+    for trial in body["changes_tried"]:
+        trial["sound"] = dict(zip(("name", "level"), trial["sound"]["change"], strict=True))
+    return body | {"seed": body["settings"]["seed"]}
+
+
+WORD_EXPLANATIONS = ResultKind(
+    "word-explanation", 2, WordExplanation, "Word", "words", "**/*.json", upgrade=_from_version_1
+)

@@ -5,7 +5,6 @@ import io
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from plotly.offline import get_plotlyjs
@@ -13,17 +12,15 @@ from plotly.offline import get_plotlyjs
 from ...audio.codec import encode_audio
 from ...audio.regions import Region, merged
 from ...explain.batch import BATCHES, Batch
-from ...explain.explanation import Explanation
-from ...explain.spoken.result import WordExplanation
+from ...explain.explanation import Explained, Explanation
 from ...explain.truth import IGNORED, segment_labels, truth_warnings
 from ...models.sources import short_name
 from ..escape import for_spreadsheet
 from ..page import render
-from . import spoken
 from .player import SCRIPT, STYLE, data_url, player_data
 from .raven import SUFFIX as RAVEN
 from .raven import label_of, selection_table
-from .view import View
+from .view import Account, View
 from .words import detection_title, evidence, headline, method_note, reading, spans
 
 _LONGEST_IN_REPORT, _LEAD_IN = 120, 4  # seconds of sound
@@ -75,7 +72,7 @@ def as_raven_table(view: View) -> bytes:
 
 def as_wav(view: View, key: str = "removed") -> bytes:
     """In floats: exactly what the model scores, even with peaks above 1. With nothing to remove, the clip."""
-    heard = (view.version(key) or view.versions[0]).masked.render(view.clip)
+    heard = (view.version(key) or view.versions[0]).render(view.clip)
     return encode_audio(heard.samples, heard.rate, subtype="FLOAT")
 
 
@@ -92,13 +89,9 @@ def as_html(view: View) -> bytes:
     page = render(
         "explanation/report.html",
         result=result,
-        headline=headline(result),
-        evidence=evidence(view),
+        **vars(view.account or _account_of_class(view)),
         warnings=warnings,
         events=_event_rows(result),
-        detections=[detection_title(each, result.explained) for each in result.detections],
-        method=method_note(result),
-        facts=_facts(result),
         data=player_data(view, data_url, heard),
         plotly=get_plotlyjs(),
         script=SCRIPT,
@@ -141,7 +134,7 @@ def suffix_of(path: Path) -> str:
     return RAVEN if f".{path.name.lower()}".endswith(RAVEN) else path.suffix.lower()
 
 
-def _result(view: View) -> Explanation:
+def _result(view: View) -> Explained:
     assert view.result
     return view.result
 
@@ -157,18 +150,18 @@ def _excerpts(view: View) -> list[Region] | None:
     return merged(Region(start, min(start + length, view.clip.seconds)) for start in starts)
 
 
-def _event_rows(result: Explanation) -> list[tuple[str, ...]]:
+def _event_rows(result: Explained) -> list[tuple[str, ...]]:
     shown = result.explained.format
     return [
         (spans([each], result), each.role, shown(each.without), shown(each.alone)) for each in result.events
     ]
 
 
-def _facts(result: Explanation) -> dict[str, Any]:
-    if isinstance(result, WordExplanation):
-        return spoken.facts(result)
+def _account_of_class(view: View) -> Account:
+    result = view.result
+    assert isinstance(result, Explanation)
     model = replace(result.model, source=short_name(result.model.source))
-    return {
+    facts = {
         "Clip": result.clip_name,
         "Model": model.source + f", version {model.fingerprint}" * bool(model.fingerprint),
         "How it is read": reading(model, is_long=bool(result.window)),
@@ -179,3 +172,5 @@ def _facts(result: Explanation) -> dict[str, Any]:
             f"{name} {value}" for name, value in asdict(result.settings).items() if value is not None
         ),
     }
+    detections = [detection_title(each, result.explained) for each in result.detections]
+    return Account(headline(result), evidence(view), method_note(result), facts, detections)

@@ -13,7 +13,7 @@ from ...audio.clip import Clip
 from ...audio.codec import encode_audio
 from ...audio.regions import Region
 from ...audio.spectrogram import ULTRASONIC_RATE, corner_hz
-from ...edits.masks import CUT, Masked
+from ...edits.masks import CUT
 from ...explain.versions import Version
 from ...storage.documents import to_plain
 from ..palette import IMPORTANCE
@@ -69,15 +69,15 @@ def slowdown(rate: int) -> float:
     return rate / (rate // _TIME_EXPANSION) if rate > ULTRASONIC_RATE else 1
 
 
-def playback(clip: Clip, masked: Masked) -> Clip:
+def playback(clip: Clip, version: Version) -> Clip:
     """Every version of a clip gets the same gain, so that a quiet remainder sounds quiet."""
     gain = _HEADROOM / max(_HEADROOM, float(np.abs(envelope(clip)[1:]).max()))
-    heard = masked.render(clip)
+    heard = version.render(clip)
     return Clip(gain * heard.samples, heard.rate)
 
 
-def _sound(clip: Clip, masked: Masked, heard: Sequence[Region] | None) -> bytes:
-    played = playback(clip, masked)
+def _sound(clip: Clip, version: Version, heard: Sequence[Region] | None) -> bytes:
+    played = playback(clip, version)
     rate = round(played.rate / slowdown(played.rate))
     if heard is None:
         return encode_audio(played.samples, rate)
@@ -94,8 +94,8 @@ def _describe(
 ) -> dict[str, Any]:
     value, target = version.value, view.target
     heard = None if version.masked.fill == CUT else heard  # a cut moves what follows it
-    render = partial(_sound, view.clip, version.masked, heard)
-    identity = [view.clip.digest, to_plain(version.masked)]
+    render = partial(_sound, view.clip, version, heard)
+    identity = [view.clip.digest, to_plain([version.masked, version.effect])]
 
     def picture() -> bytes:
         return spectrogram_png(version.masked.render(view.clip), view.clip.at_rate(view.rate))

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from ...audio.codec import load_audio
 from ...errors import EarmarkError
-from ...explain.explanation import Explanation
+from ...explain.explanation import Explained
 from ..escape import for_spreadsheet
 
 SUFFIX = ".selections.txt"
@@ -29,7 +29,7 @@ _COLUMNS = (
 )
 
 
-def selection_table(results: Sequence[Explanation]) -> bytes:
+def selection_table(results: Sequence[Explained]) -> bytes:
     """The events in favour. As in Raven's own tables, times run on from one file to the next.
 
     An event that is known only in time gets every frequency that the model hears.
@@ -38,14 +38,14 @@ def selection_table(results: Sequence[Explanation]) -> bytes:
     return "".join("\t".join(row) + "\n" for row in rows).encode()
 
 
-def label_of(result: Explanation) -> str:
+def label_of(result: Explained) -> str:
     """A label is never passed off as the model's answer."""
     target = result.explained
     is_denied = target.kind != "number" and not target.says(result.logits)
     return " ".join(target.name.split()) + " (not the model's answer)" * is_denied
 
 
-def _rows(results: Sequence[Explanation]) -> Iterator[tuple[str, ...]]:
+def _rows(results: Sequence[Explained]) -> Iterator[tuple[str, ...]]:
     elapsed = 0.0
     for result in results:
         offset, path = result.stretch.start if result.stretch else 0, result.clip_path or ""
@@ -67,9 +67,9 @@ def _rows(results: Sequence[Explanation]) -> Iterator[tuple[str, ...]]:
             elapsed += _file_seconds(result)
 
 
-def _file_seconds(result: Explanation) -> float:
+def _file_seconds(result: Explained) -> float:
     heard, limit = float(result.segments.edges[-1]), result.model.max_seconds
-    if limit and not result.window and heard > limit - 0.001 and result.clip_path:
+    if limit and abs(heard - limit) < 0.001 and result.clip_path:  # the model may have dropped the rest
         with suppress(EarmarkError):  # a file that has gone must not cost the others their rows
             return load_audio(Path(result.clip_path)).seconds
     return heard

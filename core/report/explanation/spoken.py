@@ -8,18 +8,19 @@ from dataclasses import replace
 
 import numpy as np
 
+from ...ask.transcript import Transcript, Word
 from ...audio.clip import Clip
 from ...audio.regions import Region
-from ...edits.segments import Span
+from ...edits.effects import Effect
+from ...edits.masks import Masked
+from ...edits.segments import Segments, Span
 from ...explain.events import NOTABLE_PROBABILITY
-from ...explain.spoken.result import Trial, WordExplanation
-from ...explain.spoken.sounds import Sound
-from ...explain.spoken.transcript import Transcript, Word
+from ...explain.spoken.result import Trial, WordExplanation, hidden_by
 from ...explain.versions import Version
 from ...models.sources import short_name
-from .view import TimedWord, View
+from .view import Account, TimedWord, View
 
-_LISTED_SPANS, _CLOSE_CALL = 3, 0.7
+_LISTED_SPANS = 3
 _ORIGINS = {
     "heard": "Heard.",
     "guessed": "It can be guessed from the rest.",
@@ -29,24 +30,16 @@ _ORIGINS = {
 
 
 def headline(result: WordExplanation) -> str:
-    is_close = result.word.is_error and result.transcript.has_odds and result.probability < _CLOSE_CALL
-    return f"{result.explained.statement(result.logits)}." + _close_call(result) * is_close
-
-
-def _close_call(result: WordExplanation) -> str:
-    if result.probability > 1 - _CLOSE_CALL:
-        return " It is a close call."
-    return " It finds the corrected sentence likelier, but its decoding does not get there."
+    return f"{result.explained.statement(result.logits)}."
 
 
 def findings(result: WordExplanation) -> dict[str, str]:
     """Each question that has an answer for this word, with that answer."""
     is_error = result.word.is_error
+    bands = [f"{trial_title(each)}, {_outcome(result, each)}." for each in _notable_bands(result)]
     answers = {
         "Heard or guessed?": _origin(result),
-        "What tipped it?" if is_error else "What does it rest on?": " ".join(
-            [*_moments(result), *_band(result)]
-        ),
+        "What tipped it?" if is_error else "What does it rest on?": " ".join([*_moments(result), *bands]),
         "What fixes it?" if is_error else "Does a small change alter it?": (
             _fixes(result) if is_error else _fragility(result)
         ),
@@ -54,8 +47,17 @@ def findings(result: WordExplanation) -> dict[str, str]:
     return {question: answer for question, answer in answers.items() if answer}
 
 
-def evidence(result: WordExplanation) -> list[str]:
-    return [f"{question} {answer}" for question, answer in findings(result).items()]
+def account(result: WordExplanation) -> Account:
+    model, transcript = result.model, result.transcript
+    facts = {
+        "Clip": result.clip_name,
+        "Recognizer": short_name(model.source) + f", version {model.fingerprint}" * bool(model.fingerprint),
+        "How it is read": reading(result) + " It computes in 16 bits." * result.half_precision,
+        "What was said": transcript.reference or "not given",
+        "Settings": f"normalizer {transcript.normalizer}, seed {result.seed}",
+    }
+    evidence = [f"{question} {answer}" for question, answer in findings(result).items()]
+    return Account(headline(result), evidence, method_note(result), facts)
 
 
 def method_note(result: WordExplanation) -> str:
@@ -73,18 +75,6 @@ def reading(result: WordExplanation) -> str:
     return f"A speech recognizer at {result.segments.rate / 1000:g} kHz, {gives}."
 
 
-def facts(result: WordExplanation) -> dict[str, str]:
-    """For a report."""
-    model, transcript = result.model, result.transcript
-    return {
-        "Clip": result.clip_name,
-        "Recognizer": short_name(model.source) + f", version {model.fingerprint}" * bool(model.fingerprint),
-        "How it is read": reading(result) + " It computes in 16 bits." * result.half_precision,
-        "What was said": transcript.reference or "not given",
-        "Settings": f"normalizer {transcript.normalizer}, seed {result.settings.seed}",
-    }
-
-
 def word_title(word: Word) -> str:
     """How the word is named in a list of the transcript's words."""
     if not word.is_error:
@@ -92,8 +82,9 @@ def word_title(word: Word) -> str:
     return f"{word.heard} (said: {word.said or 'nothing'})" if word.heard else f"(dropped: {word.said})"
 
 
-def trial_title(trial: Trial) -> str:
-    return _capitalized(_action(trial.sound))
+def trial_title(trial: Trial[Masked | Effect]) -> str:
+    action = _action(trial.sound)
+    return action[:1].upper() + action[1:]
 
 
 def timed_words(transcript: Transcript, chosen: int | None) -> list[TimedWord]:
@@ -113,36 +104,44 @@ def timed_words(transcript: Transcript, chosen: int | None) -> list[TimedWord]:
     ]
 
 
-def card(key: str, trial: Trial, word: Word | None, title: str = "") -> Version:
+def card(
+    key: str, trial: Trial[Masked | Effect], segments: Segments, word: Word | None, title: str = ""
+) -> Version:
     """The odds between an error and its correction say nothing of a version in which neither is written."""
     is_neither = word and word.is_error and not (trial.is_written or trial.is_restored)
+    mask, effect = (trial.sound, None) if isinstance(trial.sound, Masked) else (Masked(segments), trial.sound)
     return Version(
-        key, title or trial_title(trial), trial.sound, None if is_neither else trial.value, trial.text
+        key, title or trial_title(trial), mask, None if is_neither else trial.value, trial.text, effect
     )
 
 
 def word_view(clip: Clip, result: WordExplanation, *, truth: Sequence[Region] = ()) -> View:
     """The original, the best fix, and the versions that the findings rest on."""
-    transcript, fixes = result.transcript, result.fixes
-    cards = [Version("original", "Original", Sound(result.segments), result.probability, transcript.text)]
-    cards += [card("fix", fix, result.word, f"Fixed: {_action(fix.sound)}") for fix in fixes[:1]]
+    transcript, segments, word = result.transcript, result.segments, result.word
+    cards = [Version("original", "Original", Masked(segments), result.probability, transcript.text)]
+    cards += [card("fix", fix, segments, word, f"Fixed: {_action(fix.sound)}") for fix in result.fixes[:1]]
     shown = {
-        "removed": result.trial_without(*(Region(each.start, each.end) for each in result.supporting)),
+        "removed": result.trial_without(*result.supporting),
         "restored": _smallest_that_restores(result),
         "silenced": result.place and result.trial_without(result.place),
         "band": next(iter(_notable_bands(result)), None),
     }
     for key, trial in shown.items():
         if trial and (key == "removed" or all(trial.sound != each.masked for each in cards)):
-            cards.append(card(key, trial, result.word))
-    view = View(clip, cards, result, truth=truth, target=result.explained, signed=result.word.is_error)
-    return replace(view, words=timed_words(transcript, result.position))
+            cards.append(card(key, trial, segments, word))
+    view = View(clip, cards, result, truth=truth, target=result.explained, signed=word.is_error)
+    return replace(view, words=timed_words(transcript, result.position), account=account(result))
 
 
 def _origin(result: WordExplanation) -> str:
     if not result.word.heard:
         return ""
     blank = result.trial_without(Region(0, result.segments.edges[-1]))
+    if result.origin is None and result.is_over_background:
+        return (
+            "Unclear. Nothing there is louder than the background, so the word is either buried in noise or "
+            "made from it. Give what was said to find out."
+        )
     sentences = [_ORIGINS[result.origin]]
     if result.origin and result.place and (silenced := result.trial_without(result.place)):
         still = "still" if silenced.is_written else "no longer"
@@ -155,7 +154,7 @@ def _origin(result: WordExplanation) -> str:
 
 
 def _moments(result: WordExplanation) -> list[str]:
-    silenced = (result.trial_without(Region(each.start, each.end)) for each in result.events)
+    silenced = (result.trial_without(each) for each in result.events)
     trials = [each for each in silenced if each and _is_news(result, each)]
     if smallest := _smallest_that_restores(result):
         trials = [smallest, *(each for each in trials if not each.is_restored)]
@@ -163,14 +162,14 @@ def _moments(result: WordExplanation) -> list[str]:
     return sentences or ["No moment stands out."]
 
 
-def _smallest_that_restores(result: WordExplanation) -> Trial | None:
+def _smallest_that_restores(result: WordExplanation) -> Trial[Masked] | None:
     """A mask of most of the clip can restore a word too, but is left out, since it points to no moment."""
-    shares = {each: each.sound.segments.covered_by(each.sound.spans).mean() for each in result.masks_tried}
+    shares = {each: (~each.sound.kept).mean() for each in result.masks_tried}
     restoring = [each for each, share in shares.items() if each.is_restored and share <= 0.5]
     return min(restoring, key=shares.__getitem__, default=None)
 
 
-def _is_news(result: WordExplanation, trial: Trial) -> bool:
+def _is_news(result: WordExplanation, trial: Trial[Masked]) -> bool:
     """Whether a version is worth a sentence.
 
     It is not if the word stays with the same probability on show. Nor is it if an error goes and nothing
@@ -182,7 +181,7 @@ def _is_news(result: WordExplanation, trial: Trial) -> bool:
     return trial.is_restored or not result.word.is_error
 
 
-def _notable_bands(result: WordExplanation) -> list[Trial]:
+def _notable_bands(result: WordExplanation) -> list[Trial[Masked]]:
     return [
         each
         for each in result.bands_tried
@@ -191,11 +190,7 @@ def _notable_bands(result: WordExplanation) -> list[Trial]:
     ]
 
 
-def _band(result: WordExplanation) -> list[str]:
-    return [f"{trial_title(each)}, {_outcome(result, each)}." for each in _notable_bands(result)]
-
-
-def _outcome(result: WordExplanation, trial: Trial) -> str:
+def _outcome(result: WordExplanation, trial: Trial[Masked]) -> str:
     word, target = result.word, result.explained
     if trial.is_restored:
         return f"“{word.said}” is written" if word.said else "the extra word goes"
@@ -226,15 +221,13 @@ def _fragility(result: WordExplanation) -> str:
     return f"No. It survives all {len(changes)} changes of gain, noise, speed, pitch and padding."
 
 
-def _action(sound: Sound) -> str:
+def _action(sound: Masked | Effect) -> str:
     """What was done to the clip, as a phrase."""
-    if sound.change:
+    if isinstance(sound, Effect):
         return sound.wording
-    if sound.stop_band:
-        return "without {:g}–{:g} kHz in ".format(*(hz / 1000 for hz in sound.stop_band)) + _spans(
-            sound.spans
-        )
-    hidden = sound.segments.covered_by(sound.spans)
+    if (boxes := hidden_by(sound)) and (band := boxes[0].band):
+        return f"without {band[0] / 1000:g}–{band[1] / 1000:g} kHz in {_spans(boxes)}"
+    hidden = ~sound.kept
     if hidden.all():
         return "silence only"
     if hidden.mean() > 0.5 and hidden[0] | hidden[-1]:
@@ -249,7 +242,3 @@ def _spans(spans: Sequence[Span]) -> str:
 
     listed = " and ".join(map(worded, spans[:_LISTED_SPANS]))
     return listed + " and more" * (len(spans) > _LISTED_SPANS)
-
-
-def _capitalized(phrase: str) -> str:
-    return phrase[:1].upper() + phrase[1:]

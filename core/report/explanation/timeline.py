@@ -10,7 +10,7 @@ import plotly.graph_objects as go
 from ...audio.clip import Clip
 from ...audio.regions import Region, merged
 from ...audio.spectrogram import height_of
-from ...explain.explanation import Explanation
+from ...explain.explanation import Explained
 from ...explain.request import Overview
 from ..escape import for_plotly
 from ..palette import BASELINE, IMPORTANCE, SERIES, TRUTH, translucent
@@ -193,7 +193,7 @@ def _important(view: View) -> go.Scatter:
     )
 
 
-def _curve(result: Explanation, name: str, position: int, view: View) -> go.Scatter:
+def _curve(result: Explained, name: str, position: int, view: View) -> go.Scatter:
     values = _values(result, view)
     stepped, colour = np.r_[values, values[-1]], SERIES[position % len(SERIES)]
     auc = result.auc(view.truth)
@@ -217,7 +217,7 @@ def _curve(result: Explanation, name: str, position: int, view: View) -> go.Scat
     )
 
 
-def _values(result: Explanation, view: View) -> np.ndarray:
+def _values(result: Explained, view: View) -> np.ndarray:
     return result.signed if view.signed else result.importance
 
 

@@ -1,12 +1,12 @@
 """What is on show, in the dashboard or in a report."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from ...audio.clip import Clip
 from ...audio.regions import Region
 from ...edits.masks import Masked
-from ...explain.explanation import Explanation
+from ...explain.explanation import Explained, Explanation
 from ...explain.request import ExplainRequest, Score
 from ...explain.versions import Version, important_versions, original
 from ...models.target import Target
@@ -26,16 +26,28 @@ class TimedWord:
 
 
 @dataclass(frozen=True)
+class Account:
+    """A result in plain words, as a report gives it."""
+
+    headline: str
+    evidence: Sequence[str]
+    method: str
+    facts: Mapping[str, str]
+    detections: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
 class View:
     """The important parts are the result's events, unless a `share` of the curve is asked for.
 
     `signed` draws evidence for and against, in place of importance. `names` replace the curves' own.
     `words` are a recognizer's, which stand along the timeline. `frequency` is whether that is asked for.
+    Without an `account`, a report words the result as a class's.
     """
 
     clip: Clip
     versions: Sequence[Version]
-    result: Explanation | None = None
+    result: Explained | None = None
     overlays: Sequence[Explanation] = ()
     truth: Sequence[Region] = ()
     target: Target | None = None
@@ -45,6 +57,7 @@ class View:
     truth_name: str = "Ground truth"
     words: Sequence[TimedWord] = ()
     frequency: bool = False
+    account: Account | None = None
 
     @classmethod
     def of(
@@ -52,10 +65,11 @@ class View:
     ) -> "View":
         """The original, only its important parts, and the rest."""
         versions = [original(result.segments, result.probability), *important_versions(result, share)]
-        return cls(clip, versions, result, truth=truth, target=result.explained, share=share)
+        view = cls(clip, versions, result, truth=truth, target=result.explained, share=share)
+        return replace(view, frequency=result.settings.frequency)
 
     @property
-    def curves(self) -> list[Explanation]:
+    def curves(self) -> list[Explained]:
         return [*([self.result] if self.result else []), *self.overlays]
 
     @property
@@ -81,7 +95,7 @@ class View:
     @property
     def is_about_frequency(self) -> bool:
         """If so, the spectrogram gets most of the room."""
-        is_refined = self.result and (self.result.frequency or self.result.settings.frequency)
+        is_refined = self.result and self.result.frequency
         return bool(self.frequency or is_refined or any(each.band for each in self.truth))
 
     def version(self, key: str) -> Version | None:

@@ -9,14 +9,12 @@ from dataclasses import replace
 from ...audio.regions import Region
 from ...edits.segments import Span
 from ...explain.events import Event, candidates
-from ...explain.explanation import Detection, Explanation, holds_without
+from ...explain.explanation import Detection, Explained, Explanation, holds_without
 from ...explain.settings import FILLS, Settings
-from ...explain.spoken.result import WordExplanation
 from ...explain.versions import fill_of
 from ...models.sources import short_name
 from ...models.spec import ModelSpec
 from ...models.target import USUAL_THRESHOLD, Target
-from . import spoken
 from .view import View
 
 _AGREEMENT = ((0.9, "agrees closely with"), (0.75, "mostly agrees with"), (0.6, "agrees only weakly with"))
@@ -33,8 +31,6 @@ _NARROW_HZ, _NARROW_SHARE = 100, 0.1  # a pure tone is about this wide on the gr
 
 
 def headline(result: Explanation) -> str:
-    if isinstance(result, WordExplanation):
-        return spoken.headline(result)
     target, parts = result.explained, result.supporting
     says, is_denied = (
         target.statement(result.logits),
@@ -74,10 +70,8 @@ def reading(model: ModelSpec, *, is_long: bool) -> str:
 
 def evidence(view: View) -> list[str]:
     """Sentences that back the headline up."""
-    if (result := view.result) is None:
+    if not isinstance(result := view.result, Explanation):
         return []
-    if isinstance(result, WordExplanation):
-        return spoken.evidence(result)
     sentences = _roles(result, _ROLES.keys() - {"against"})
     if (removed := view.version("removed")) and removed.value is not None:
         what = f"those {_noun(result)}s" if result.supporting[1:] else f"that {_noun(result)}"
@@ -95,8 +89,6 @@ def evidence(view: View) -> list[str]:
 
 
 def method_note(result: Explanation) -> str:
-    if isinstance(result, WordExplanation):
-        return spoken.method_note(result)
     settings = result.settings
     segments = f"with segments of {settings.segment_seconds * 1000:g} ms"
     if result.passes is not None:
@@ -156,7 +148,7 @@ def detection_lines(result: Explanation) -> list[str]:
     return [detection_count(detections, target), *lines, *more]
 
 
-def curve_names(results: Sequence[Explanation]) -> list[str]:
+def curve_names(results: Sequence[Explained]) -> list[str]:
     """The target and how each curve was made. The model is named only if they differ in it."""
     is_one_model = len({each.model.source for each in results}) == 1
     return [
@@ -166,16 +158,16 @@ def curve_names(results: Sequence[Explanation]) -> list[str]:
     ]
 
 
-def spans(regions: Sequence[Span], result: Explanation) -> str:
+def spans(regions: Sequence[Span], result: Explained) -> str:
     """With as many decimals as the segments' edges need. Those of `auto` are finer, and are rounded."""
     digits = next((n for n in (1, 2) if round(result.segment_seconds, n) == result.segment_seconds), 3)
-    if result.tick_length:
+    if result.masking_segments != result.segments:
         digits = 3 if any(each.end - each.start < _BRIEF_SECONDS / 2 for each in regions) else 2
     *first, last = (_place(region, digits, result) for region in regions)
     return f"{', '.join(first)} and {last}" if first else last
 
 
-def _place(region: Span, digits: int, result: Explanation) -> str:
+def _place(region: Span, digits: int, result: Explained) -> str:
     if not isinstance(region, Event) or region.low_hz is None or region.high_hz is None:
         return f"{region.start:.{digits}f}–{region.end:.{digits}f} s"
     band, length = band_words(region.low_hz, region.high_hz), region.end - region.start

@@ -85,6 +85,7 @@ def with_result(view: View, result: Explanation, answers: Answers) -> View:
         )
     first = original(result.segments, result.probability)
     versions = [first, *important_versions(result, share), *event, *view.versions[1:], *heard]
+    view = replace(view, frequency=view.frequency or result.settings.frequency)
     return replace(view, versions=versions, result=result, overlays=overlays, share=share, signed=signed)
 
 

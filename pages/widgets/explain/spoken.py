@@ -7,22 +7,16 @@ from pathlib import Path
 
 import streamlit as st
 
+from core.ask.transcript import Transcript
 from core.audio.clip import Clip
 from core.audio.codec import load_audio
 from core.audio.recent import recent_clip
 from core.audio.regions import Region, parse_spans
+from core.edits.masks import Masked
 from core.errors import EarmarkError
 from core.explain.request import excerpt
-from core.explain.spoken.request import Heard, Listen, Try, WordRequest, check_length
-from core.explain.spoken.result import (
-    LONGEST_SECONDS,
-    WORD_EXPLANATIONS,
-    WordExplanation,
-    target_of,
-    word_key,
-)
-from core.explain.spoken.sounds import Sound
-from core.explain.spoken.transcript import Transcript
+from core.explain.spoken.request import Heard, Listen, Try, WordRequest
+from core.explain.spoken.result import LONGEST_SECONDS, WORD_EXPLANATIONS, WordExplanation, word_key
 from core.explain.versions import Version
 from core.jobs.job import jobs_of
 from core.jobs.workers import workers
@@ -126,7 +120,7 @@ def show_words(path: Path) -> None:
     with st.sidebar.container():
         request = _pick_request(path)
     check_recognizer(request.model)  # type: ignore[arg-type]
-    clip = check_length(request.clip())
+    clip = request.clip()
     state = (clip.digest, fingerprint(str(request.model)))
     try:
         heard = ask(Listen(request), *state)
@@ -157,7 +151,7 @@ def show_words(path: Path) -> None:
         player(view, key=_PLAYER, on_mask=partial(keep_spans, clip.digest), on_word=on_word)
     with messages:
         note = st.session_state.get(f"{_ARRIVAL}.{_word_key(clip.digest, transcript)}")
-        show_warnings([*clip.notes, *filter(None, [note])])
+        show_warnings([*(result.warnings if result else clip.notes), *filter(None, [note])])
     with footer:
         if result:
             downloads(view)
@@ -269,7 +263,7 @@ def _show_verdict(
     job = next((job for job, asked in jobs if asked == request), None)
     if is_clicked and not (job and workers().status(job).active):
         job = workers().start(owner, request)
-    if job and job_progress(job, target_of(heard.transcript, position).quoted).active:
+    if job and job_progress(job, heard.transcript.target(position).quoted).active:
         return
     if job:
         show_ending(job, "The answers so far are saved, and the next run goes on from them.")
@@ -280,8 +274,8 @@ def _show_verdict(
 
 def _plain_view(clip: Clip, heard: Heard, position: int | None) -> View:
     transcript = heard.transcript
-    original = Version("original", "Original", Sound(heard.segments), transcript=transcript.text)
-    target = None if position is None else target_of(transcript, position)
+    original = Version("original", "Original", Masked(heard.segments), transcript=transcript.text)
+    target = None if position is None else transcript.target(position)
     return View(clip, [original], target=target, words=spoken.timed_words(transcript, position))
 
 
@@ -302,7 +296,7 @@ def _pick_trial(result: WordExplanation) -> list[Version]:
         on_change=partial(switch_to, _PLAYER, "trial"),
         width=420,
     )
-    return [] if at is None else [spoken.card("trial", trials[at], result.word)]
+    return [] if at is None else [spoken.card("trial", trials[at], result.segments, result.word)]
 
 
 def _own_mask(
@@ -311,8 +305,8 @@ def _own_mask(
     dragged = heard.segments.covered_by(Region(*span) for span in recall(f"explain.spans.{state[0]}", []))
     if not dragged.any():
         return []
-    sound = Sound.without(dragged, heard.segments)
+    sound = Masked.keeping(~dragged, heard.segments)
     if (trial := ask(Try(request, sound, position), *state)) is None:
         return [Version("spans", "Your mask", sound, transcript="…")]
     word = None if position is None else heard.transcript.words[position]
-    return [spoken.card("spans", trial, word, "Your mask")]
+    return [spoken.card("spans", trial, heard.segments, word, "Your mask")]

@@ -11,9 +11,9 @@ from typing import Any
 import pandas as pd
 import streamlit as st
 
+from core.ask.transcript import word_pairs
 from core.models.target import percent
 from core.prioritize.auto import RiskModel
-from core.recognition.wer import said_and_heard
 from core.report.palette import IMPORTANCE
 from core.storage.files import digest_of
 from core.text.align import Alignment
@@ -61,8 +61,8 @@ def risky_words(risk: RiskModel, text: str) -> list[Row]:
 def aligned_words(alignment: Alignment, action: str | None = None) -> list[Row]:
     """What was said, above what was heard. A clicked error sends `action` and its slice of the tokens."""
     words, at = [], 0
-    for said, heard in said_and_heard(alignment):
-        word, end = _aligned(said, heard), at + len(said.split())
+    for said, heard in word_pairs(alignment):
+        word, end = _aligned(" ".join(said), " ".join(heard)), at + len(said)
         if action and said != heard:
             word |= {"action": f"{action} {at} {end}", "tip": f"{word['tip']}. Click to see why"}
         words.append(word)

@@ -2,19 +2,24 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import groupby
 
+import numpy as np
 from rapidfuzz.distance import LCSseq, Levenshtein
 
-from ...audio.regions import Region
-from ...errors import EarmarkError
-from ...text.align import Alignment, align
-from ...text.normalize import DEFAULT_NORMALIZER, Words, counts_characters, tokenize
+from ..audio.clip import Clip
+from ..audio.loudness import sounding
+from ..audio.regions import Region
+from ..errors import EarmarkError
+from ..models.target import WordTarget
+from ..text.align import Alignment, align
+from ..text.normalize import DEFAULT_NORMALIZER, Words, counts_characters, tokenize
 
 _EDGE_MARKS = '.,;:!?"“”„«»()[]…—–-¿¡。，、！？'
 _NUMBERED = re.compile(r"(.+)#(\d{1,6})")
 _QUOTED_LETTERS = 300
+_SOUNDING_DB, _PAUSE_SECONDS, _DROPPED_WORD_SECONDS = 30, 0.15, 0.2
 
 _Column = tuple[int, int, bool]  # how many tokens were said and heard, and whether they are wrong
 
@@ -45,6 +50,30 @@ class Transcript:
     words: tuple[Word, ...]
     normalizer: str = DEFAULT_NORMALIZER
     has_odds: bool = False
+
+    def target(self, position: int) -> WordTarget:
+        word = self.words[position]
+        return WordTarget(
+            "word", 0, word.heard, said=word.said if word.is_error else None, has_odds=self.has_odds
+        )
+
+    def timed(self, times: np.ndarray, clip: Clip) -> "Transcript":
+        """With each word's time, from its letters' `times`. A dropped word lies between its neighbours."""
+        loud, words = sounding(clip, within_db=_SOUNDING_DB, pause_seconds=_PAUSE_SECONDS), []
+        for word in self.words:
+            first, last = word.letters
+            if word.heard:
+                start, end = times[first, 0], times[last - 1, 1]
+            else:
+                later = (times[at, 0] for at in range(first, len(times)) if self.text[at].isalnum())
+                start, end = times[first - 1, 1] if first else 0, next(later, clip.seconds)
+                missing = max(0, _DROPPED_WORD_SECONDS - (end - start)) / 2
+                start, end = max(start - missing, 0), min(end + missing, clip.seconds)
+            # An alignment gives a pause to the word beside it.
+            if inside := [each for each in loud if each.start < end and each.end > start]:
+                start, end = max(start, inside[0].start), min(end, inside[-1].end)
+            words.append(replace(word, time=Region(round(float(start), 3), round(float(max(start, end)), 3))))
+        return replace(self, words=tuple(words))
 
     def is_written(self, word: Word, other: str) -> bool:
         """Whether another transcript of the clip has this word too. For a dropped one, the same gap."""
@@ -172,7 +201,8 @@ def _whole_words(aligned: Alignment) -> list[_Column]:
 
     columns: list[_Column] = []
     said_at = heard_at = 0
-    for said, heard, is_error in _columns(aligned):
+    for ours, theirs in word_pairs(aligned):
+        said, heard, is_error = len(ours), len(theirs), ours != theirs
         joined = (0, 0, False)
         if is_inside(aligned.reference, said_at) or is_inside(aligned.hypothesis, heard_at):
             joined = columns.pop()
@@ -181,12 +211,15 @@ def _whole_words(aligned: Alignment) -> list[_Column]:
     return columns
 
 
-def _columns(aligned: Alignment) -> Iterator[_Column]:
-    """A run of errors is cut where its two spellings, letter against letter, both have a space."""
+def word_pairs(aligned: Alignment) -> Iterator[tuple[list[str], list[str]]]:
+    """The tokens that were said and heard, for each right word and each error that can be explained.
+
+    A run of errors is cut where its two spellings, letter against letter, both have a space.
+    """
     for is_right, run in groupby(aligned.steps, lambda step: step.kind == "equal"):
         steps = list(run)
         if is_right:
-            yield from [(1, 1, False)] * len(steps)
+            yield from (([step.reference], [step.hypothesis]) for step in steps)
             continue
         said = " ".join(filter(None, (step.reference for step in steps)))
         heard = " ".join(filter(None, (step.hypothesis for step in steps)))
@@ -197,8 +230,7 @@ def _columns(aligned: Alignment) -> Iterator[_Column]:
             if said[block.a + at] == " "
         ]
         for start, end in zip([(0, 0), *cuts], [*cuts, (len(said), len(heard))], strict=True):
-            ours, theirs = said[start[0] : end[0]].split(), heard[start[1] : end[1]].split()
-            yield len(ours), len(theirs), ours != theirs
+            yield said[start[0] : end[0]].split(), heard[start[1] : end[1]].split()
 
 
 def _holds(tokens: list[str], other: list[str], part: tuple[int, int]) -> bool:

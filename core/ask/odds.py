@@ -7,21 +7,24 @@ transcript with this one error put right. One pass of the network scores every w
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from itertools import product
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 import torch
 from scipy.ndimage import median_filter
 
-from ...audio.clip import Clip
-from ...models.hub_recognizers import CtcRecognizer, WhisperRecognizer
-from ...models.recognizer import NamedRecognizer
-from ...models.word_times import token_starts
-from ...text.normalize import language_of
-from ...text.spoken import spoken_words
+from ..audio.clip import Clip
+from ..models.hub_recognizers import CtcRecognizer, WhisperRecognizer
+from ..models.recognizer import NamedRecognizer
+from ..models.word_times import token_starts
+from ..storage.documents import to_plain
+from ..storage.files import digest_of
+from ..text.normalize import RULES_VERSION, language_of
+from ..text.spoken import spoken_words
+from .answer import Answer
 from .transcript import Transcript
 
 _LARGEST_SCORE = 200.0  # for a spelling that the frames cannot hold
@@ -30,25 +33,66 @@ _WHISPER_FRAME_SECONDS, _SMOOTHED_FRAMES = 0.02, 7
 _SPARE_TOKENS = 24
 
 
-class Odds(Protocol):
-    def letter_times(self, clip: Clip, text: str) -> np.ndarray:
-        """(letters, 2): when each character of the clip's own transcript starts and ends, in seconds."""
+@dataclass
+class WordEars:
+    """The asker's ears for a recognizer that has odds. An answer's `text` is what is written, if it `writes`.
 
-    def hear(
-        self, clip: Clip, transcript: Transcript, times: np.ndarray, *, write: bool
-    ) -> tuple[np.ndarray, str | None]:
-        """Each word's score for a changed clip. Also its transcript, if asked to `write` or if it is free."""
+    At first, its `rows` (letters, 2) are each character's start and end in seconds. Ears that are `scoring`
+    give each word's score instead, as (1, words), or nothing for a sound whose length has changed.
+    """
+
+    recognizer: NamedRecognizer
+    odds: "_CtcOdds | _WhisperOdds"
+    about: tuple[int, Transcript, np.ndarray] | None = None
+    writes: bool = True
+    work: float = field(default=0.0, init=False)
+    batch_seconds = 0.0
+
+    def scoring(self, clip: Clip, transcript: Transcript, times: np.ndarray) -> "WordEars":
+        """The ears for versions of a clip, given its own transcript and letters' times."""
+        return replace(self, about=(len(clip.samples), transcript, times))
+
+    @property
+    def key(self) -> str | None:
+        fingerprint = self.recognizer.fingerprint
+        return fingerprint and digest_of(to_plain([fingerprint, RULES_VERSION, self.about, self.writes]))
+
+    @property
+    def rate(self) -> int:
+        return self.recognizer.rate
+
+    def work_for(self, samples: int) -> float:
+        return max(samples, self.odds.shortest_seconds * self.rate)
+
+    def hear(self, sounds: Sequence[Clip], *, half: bool = False, afresh: bool = False) -> list[Answer]:
+        self.work += sum(self.work_for(len(sound.samples)) for sound in sounds)
+        return [self._answer(sound) for sound in sounds]
+
+    def _answer(self, sound: Clip) -> Answer:
+        heard = self.odds.encode(sound)
+        if self.about is None:
+            text = " ".join(self.odds.write(heard).split())
+            times = self.odds.letter_times(heard, sound.seconds, text) if text else np.zeros((0, 2))
+            return Answer(times.astype(np.float32), text)
+        samples, transcript, times = self.about
+        scores = (
+            self.odds.scores(heard, transcript, times / sound.seconds)
+            if len(sound.samples) == samples
+            else []
+        )
+        rows = np.array([scores], np.float32).clip(-_LARGEST_SCORE, _LARGEST_SCORE)
+        return Answer(rows, " ".join(self.odds.write(heard, transcript).split()) if self.writes else None)
 
 
-def odds_of(recognizer: NamedRecognizer) -> Odds | None:
-    """None for one that gives only text, or whose tokens are not letters."""
+def word_ears(recognizer: NamedRecognizer) -> WordEars | None:
+    """None for a recognizer that gives only text, or whose tokens are not letters."""
     loaded = recognizer.loaded
     if isinstance(loaded, WhisperRecognizer):
-        return _WhisperOdds(loaded)
+        return WordEars(recognizer, _WhisperOdds(loaded))
     if isinstance(loaded, CtcRecognizer) and getattr(
         loaded.processor.tokenizer, "word_delimiter_token", None
     ):
-        return _CtcOdds(loaded)
+        return WordEars(recognizer, _CtcOdds(loaded))
     return None
 
 
@@ -57,13 +101,10 @@ def _log_odds(log_probability: float) -> float:
     return below_one - float(np.log(-np.expm1(below_one)))
 
 
-def _bounded(scores: Sequence[float]) -> np.ndarray:
-    return np.clip(scores, -_LARGEST_SCORE, _LARGEST_SCORE)
-
-
 @dataclass(frozen=True)
 class _CtcOdds:
     recognizer: CtcRecognizer
+    writes_slowly, shortest_seconds = False, 0
 
     @property
     def _tokenizer(self) -> Any:
@@ -87,33 +128,33 @@ class _CtcOdds:
     def _unknown(self) -> int:
         return self._tokenizer.unk_token_id
 
-    def letter_times(self, clip: Clip, text: str) -> np.ndarray:
-        frames = self._frames(clip)
+    def encode(self, clip: Clip) -> torch.Tensor:
+        return self.recognizer.logits(clip.samples).cpu().double().log_softmax(-1)
+
+    def write(self, frames: torch.Tensor, like: Transcript | None = None) -> str:
+        return self._tokenizer.decode(frames.argmax(-1).tolist())
+
+    def letter_times(self, frames: torch.Tensor, seconds: float, text: str) -> np.ndarray:
         # The spaces at the ends may have had no frames of their own.
         frames = torch.nn.functional.pad(frames, (0, 0, 1, 1))
         letters = self._letters(text)
         tokens = [self._alphabet.get(letter, self._unknown) for letter in (" ", *letters, " ")]
         starts = token_starts(frames.numpy(), tokens, blank=self._tokenizer.pad_token_id)
         spans = np.c_[starts[1:-1], starts[2:]].repeat(list(map(len, letters)), axis=0)
-        return (spans - 1) * clip.seconds / (len(frames) - 2)
+        return (spans - 1) * seconds / (len(frames) - 2)
 
-    def hear(
-        self, clip: Clip, transcript: Transcript, times: np.ndarray, *, write: bool
-    ) -> tuple[np.ndarray, str | None]:
-        frames, text = self._frames(clip), transcript.text
+    def scores(self, frames: torch.Tensor, transcript: Transcript, places: np.ndarray) -> list[float]:
+        """`places` are the letters' times, as shares of the clip."""
+        text = transcript.text
         spell = partial(self._spelling, in_english=language_of(transcript.normalizer) == "en")
         whole = self._likelihood(frames, spell(text))
-        starts, scores = np.round(times[:, 0] * len(frames) / clip.seconds).astype(int), []
+        starts, scores = np.round(places[:, 0] * len(frames)).astype(int), []
 
         def cut_before(letter: int) -> int:
             """Half way from the space or letter before it."""
-            return (
-                0
-                if letter == 0
-                else len(frames)
-                if letter >= len(text)
-                else (starts[letter - 1 : letter + 1].sum() + 1) // 2
-            )
+            if not 0 < letter < len(text):
+                return len(frames) if letter else 0
+            return (starts[letter - 1 : letter + 1].sum() + 1) // 2
 
         for word in transcript.words:
             if word.is_error:
@@ -122,10 +163,7 @@ class _CtcOdds:
             start, end = word.letters
             own = frames[cut_before(start) : cut_before(end + (text[end : end + 1] == " "))]
             scores.append(_log_odds(self._likelihood(own, spell(word.heard))))
-        return _bounded(scores), self._tokenizer.decode(frames.argmax(-1).tolist()).strip()
-
-    def _frames(self, clip: Clip) -> torch.Tensor:
-        return self.recognizer.logits(clip.samples).cpu().double().log_softmax(-1)
+        return scores
 
     def _spelling(self, text: str, *, in_english: bool) -> list[int]:
         if in_english and "0" not in self._alphabet:
@@ -154,29 +192,38 @@ class _CtcOdds:
 @dataclass(frozen=True)
 class _WhisperOdds:
     recognizer: WhisperRecognizer
+    writes_slowly, shortest_seconds = True, 30
+
+    def encode(self, clip: Clip) -> torch.Tensor:
+        return self.recognizer.encode(clip)
+
+    def write(self, encoded: torch.Tensor, like: Transcript | None = None) -> str:
+        """A masked clip can set Whisper repeating itself, so it is stopped well past the length of `like`."""
+        most = self.recognizer.model.config.max_target_positions
+        if like:
+            most = 2 * max(len(self._tokens(each)[0]) for each in (like.text, like.reference or ""))
+        return self.recognizer.decode(encoded, most + _SPARE_TOKENS)
 
     @torch.inference_mode()
-    def letter_times(self, clip: Clip, text: str) -> np.ndarray:
+    def letter_times(self, encoded: torch.Tensor, seconds: float, text: str) -> np.ndarray:
         """The path through the cross-attention of the heads that follow the speech."""
         tokens, offsets = self._tokens(text)
-        frames = max(round(clip.seconds / _WHISPER_FRAME_SECONDS), 1)
-        attention = np.stack(list(self._attention(self.recognizer.encode(clip), tokens, frames)))
+        frames = max(round(seconds / _WHISPER_FRAME_SECONDS), 1)
+        attention = np.stack(list(self._attention(encoded, tokens, frames)))
         attention = (attention - attention.mean(1, keepdims=True)) / (attention.std(1, keepdims=True) + 1e-9)
         fit = median_filter(attention, (1, 1, _SMOOTHED_FRAMES)).mean(axis=0).T
         # When Whisper repeats itself, there can be more tokens than frames.
         repeats = -(-len(tokens) // len(fit))
         no_blank = np.pad(fit.repeat(repeats, axis=0), ((0, 0), (0, 1)), constant_values=-np.inf)
-        starts = token_starts(no_blank, range(len(tokens)), blank=len(tokens)) * clip.seconds / len(no_blank)
+        starts = token_starts(no_blank, range(len(tokens)), blank=len(tokens)) * seconds / len(no_blank)
         times = np.zeros((len(text), 2))
         for at, (first, last) in enumerate(offsets):
             times[first:last] = starts[at : at + 2]
         return times
 
     @torch.inference_mode()
-    def hear(
-        self, clip: Clip, transcript: Transcript, times: np.ndarray, *, write: bool
-    ) -> tuple[np.ndarray, str | None]:
-        encoded, (tokens, offsets) = self.recognizer.encode(clip), self._tokens(transcript.text)
+    def scores(self, encoded: torch.Tensor, transcript: Transcript, places: np.ndarray) -> list[float]:
+        tokens, offsets = self._tokens(transcript.text)
         chances, scores = self._chances(encoded, tokens), []
         for word in transcript.words:
             if word.is_error:
@@ -185,9 +232,7 @@ class _WhisperOdds:
             else:
                 own = (offsets[:, 1] > word.letters[0]) & (offsets[:, 0] < word.letters[1])
                 scores.append(_log_odds(chances[:-1][own].sum()))
-        # A masked clip can set Whisper repeating itself, at the cost of many passes.
-        most = 2 * max(len(tokens), len(self._tokens(transcript.reference or "")[0])) + _SPARE_TOKENS
-        return _bounded(scores), self.recognizer.decode(encoded, most) if write else None
+        return scores
 
     def _tokens(self, text: str) -> tuple[list[int], np.ndarray]:
         """With the token that ends the text, and each other token's slice of the text."""
