@@ -3,7 +3,7 @@
 import sys
 from dataclasses import replace
 
-from core.corpora.clip_folder import FolderSource
+from core.corpora.clip_set import ClipSource
 from core.models.recognizer import DEFAULT_RECOGNIZER
 from core.models.spec import ModelSpec
 from core.prioritize import example
@@ -21,7 +21,7 @@ _CLIPS, _RECORDINGS = 40, 6
 def classifiers() -> None:
     for name in ("mood-cough", "mood"):
         request = StressRequest(
-            FolderSource(str(ASSETS / "clever-hans" / "clips")), ModelSpec(name), most_clips=_CLIPS
+            ClipSource(str(ASSETS / "clever-hans" / "clips")), ModelSpec(name), most_clips=_CLIPS
         )
         STRESSES.save(request.run(Context()), RECORDED / f"{name}.json")
 

@@ -10,7 +10,8 @@ from hypothesis import strategies as st
 
 from core.audio.labels import read_labels
 from core.audio.regions import Region
-from core.corpora.clip_folder import FolderSource, read_clip_folder
+from core.corpora.clip_reader import read_clips
+from core.corpora.clip_set import ClipSource
 from core.corpora.sentences import read_results, read_texts
 from core.errors import EarmarkError
 from core.tables.sheet import clean
@@ -181,7 +182,7 @@ def test_metadata(folder, labels, way):
     for row in rows:
         (folder / "clips" / row[0]).touch()
     (folder / "clips" / "metadata.csv").write_bytes(saved(["file", "label", "speaker"], rows, **way))
-    found = read_clip_folder(FolderSource(str(folder / "clips"))).clips
+    found = read_clips(ClipSource(str(folder / "clips")), "needed").clips
     assert [[each.name, each.label, each.speaker] for each in found] == rows
 
 

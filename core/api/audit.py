@@ -1,26 +1,22 @@
 """`audit`, and its result as a notebook needs it."""
 
 import html
-import os.path
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import asdict, fields
 from pathlib import Path
 from typing import Any, Self, overload
 
-import numpy as np
 import pandas as pd
 
-from ..audio.clip import Clip
-from ..audio.codec import encode_audio
 from ..audit.baseline import compare_audits, compare_data_audits
 from ..audit.data import result as data_result
 from ..audit.data.request import DataAuditRequest
 from ..audit.model import result
 from ..audit.model.classes import LEFT_OUT
 from ..audit.model.request import AuditRequest
-from ..audit.model.result import AUDITS, NONE, ClipSource
+from ..audit.model.result import AUDITS
 from ..comparison import Comparison
-from ..corpora.clip_folder import Listed
+from ..corpora.clip_reader import clip_source
 from ..errors import EarmarkError
 from ..models.classifier import Classifier
 from ..models.loading import load_model
@@ -29,15 +25,7 @@ from ..report.audit import data as data_report
 from ..report.audit.model import EXPORTS, as_html, export, finding_row
 from ..requests import Context
 from ..storage.exports import write_export
-from ..storage.files import digest_of, write_atomic
-from ..storage.workspace import LOCAL_OWNER
-from ..tables.sheet import plain_name
 
-_COLUMNS = {
-    "clips": ("path", "file", "filename", "audio", "clip"),
-    "labels": ("label", "class", "category", "target"),
-    "speakers": ("speaker", "speakerid", "actor", "subject"),
-}
 _FINDING_COLUMNS = ["label", "kind", "about", "effect", "low", "high", "earlier", "mark", "suspicious"]
 _GIVEAWAY_COLUMNS = ["label", "kind", "about", "auc", "shuffled", "p", "detail"]
 _NOTEBOOK_HEIGHT = 820
@@ -141,8 +129,9 @@ def audit(  # type: ignore[misc]
     Parameters
     ----------
     clips : str, Path, DataFrame or list
-        A folder with a subfolder for each class or a metadata table. Or a DataFrame with the columns `path`
-        (or `file` or `audio`) and `label`, whose other columns break the results down. Or a list of files,
+        A folder with a subfolder for each class or a metadata table. Or a table's file or a DataFrame with
+        columns such as `path` and `label`, whose other columns break the results down.
+        Or a list of files,
         `Clip`s or arrays of samples. Clips that are not files are saved in the workspace.
     model : str, Path, callable or loaded model, optional
         Anything that `load_model` takes or gives.
@@ -173,14 +162,7 @@ def audit(  # type: ignore[misc]
     Audit, or with no model DataAudit
         It is also stored, so the dashboard's Saved page lists it.
     """
-    if isinstance(clips, str | Path):
-        if labels is not None or speakers is not None:
-            raise EarmarkError(
-                "A folder has its own labels and speakers. Name the model's classes in load_model."
-            )
-        source = ClipSource(str(Path(clips).resolve()))
-    else:
-        source = _listed(clips, labels, speakers, rate)
+    source = clip_source(clips, "needed", labels=labels, speakers=speakers, rate=rate)
     if model is None:
         if classes or negatives or any(each is not None for each in (threshold, retest, baseline)):
             raise EarmarkError(
@@ -197,69 +179,3 @@ def audit(  # type: ignore[misc]
     )
     named = [negatives] if isinstance(negatives, str | Path | int) else negatives
     return Audit._of(request.with_negatives(list(map(str, named))).run(Context(progress=progress)))
-
-
-def _listed(clips: Any, labels: Any, speakers: Any, rate: int | None) -> ClipSource:
-    table = clips if isinstance(clips, pd.DataFrame) else pd.DataFrame()
-    columns = {plain_name(str(name)): name for name in reversed(table.columns)}
-    found = {
-        role: next((columns[name] for name in names if name in columns), None)
-        for role, names in _COLUMNS.items()
-    }
-    if isinstance(clips, pd.DataFrame):
-        if found["clips"] is None:
-            raise EarmarkError("The table needs a column of clips, named path, file or audio.")
-        clips = table[found["clips"]]
-        labels = table.get(found["labels"]) if labels is None else labels
-        speakers = table.get(found["speakers"]) if speakers is None else speakers
-    if labels is None:
-        raise EarmarkError("The clips need classes: give labels=[...], or a table with a column named label.")
-    clips, labels = list(clips), _cells(labels)
-    speakers = [""] * len(clips) if speakers is None else _cells(speakers)
-    for what, cells in (("labels", labels), ("speakers", speakers)):
-        if len(cells) != len(clips) or not clips:
-            raise EarmarkError(
-                f"There are {len(clips):,} clips and {len(cells):,} {what}. Give one for each clip."
-            )
-    if "" in labels:
-        raise EarmarkError(
-            f"Clip {labels.index('') + 1} has no label. Give it one, or {NONE!r} if it is a negative."
-        )
-    others = {
-        str(name): _cells(table[name]) for name in table if name not in (found["clips"], found["labels"])
-    }
-    others = others or ({"speaker": speakers} if any(speakers) else {})
-    paths = _files(clips, rate)
-    folder, listed = Path(os.path.commonpath([path.parent for path in paths])), dict[str, Listed]()
-    for row, path in enumerate(paths):
-        name, metadata = (
-            path.relative_to(folder).as_posix(),
-            {key: cells[row] for key, cells in others.items()},
-        )
-        if listed.setdefault(name, Listed(name, labels[row], speakers[row], metadata)).label != labels[row]:
-            raise EarmarkError(f"{path} is listed with two labels. An audit needs one label a clip.")
-    return ClipSource(str(folder), clips=tuple(listed.values()))
-
-
-def _cells(values: Iterable[Any]) -> list[str]:
-    return ["" if pd.isna(value) is True else str(value).strip() for value in values]
-
-
-def _files(clips: list[Any], rate: int | None) -> list[Path]:
-    """Clips in memory are saved, so that the result can be retested and its mistakes heard."""
-    held = {}
-    for row, each in enumerate(clips):
-        if not isinstance(each, str | Path | Clip) and rate is None:
-            raise EarmarkError("Arrays of samples need their sample rate, as in audit(..., rate=16000).")
-        if not isinstance(each, str | Path):
-            held[row] = (
-                each if isinstance(each, Clip) else Clip(np.asarray(each), int(rate or 0), f"clip {row + 1}")
-            )
-    folder = AUDITS.folder_of(LOCAL_OWNER) / "clips" / digest_of([clip.digest for clip in held.values()])
-    for row, clip in held.items():
-        if not (path := folder / f"clip-{row + 1}.wav").exists():
-            write_atomic(path, encode_audio(clip.samples, clip.rate, subtype="FLOAT"))
-    return [
-        folder / f"clip-{row + 1}.wav" if row in held else Path(each).absolute()
-        for row, each in enumerate(clips)
-    ]

@@ -10,12 +10,12 @@ import numpy as np
 import pandas as pd
 
 from ..audio.clip import Clip
-from ..audio.codec import encode_audio
 from ..benchmark.plan import OWN, Plan
 from ..benchmark.request import BenchmarkRequest
 from ..benchmark.result import BENCHMARKS, Run, why_skipped
 from ..benchmark.summary import standings
 from ..benchmark.tasks import NAMED_TASKS
+from ..corpora.clip_reader import clip_source
 from ..corpora.fetch import FetchRequest
 from ..errors import EarmarkError
 from ..models.classifier import Classifier
@@ -122,8 +122,9 @@ def benchmark(
     """
     if isinstance(truth, pd.DataFrame):
         truth = store_upload(LOCAL_OWNER, "benchmark-truth", "truth.csv", truth.to_csv(index=False).encode())
-    if isinstance(clips, Mapping):
-        clips = [_stored(name, clip, rate) for name, clip in clips.items()]
+    if not all(isinstance(each, str | Path) for each in _several(clips)) or hasattr(clips, "keys"):
+        source = clip_source(clips, "unused", rate=rate)
+        clips = [Path(source.folder, each.name) for each in source.clips]
     is_named = (
         isinstance(clips, str) and clips in NAMED_TASKS and not (Path(clips).exists() and truth and model)
     )
@@ -175,15 +176,3 @@ def _named_or_loaded(model: Any) -> ModelSpec | Classifier | None:
     if isinstance(model, str | Path):
         return ModelSpec(locate(str(model)))
     return model if model is None or isinstance(model, Classifier) else load_model(model)
-
-
-def _stored(name: str, audio: Clip | np.ndarray, rate: int | None) -> Path:
-    """A run holds no audio, so arrays become files, which Listen can open later."""
-    if not isinstance(audio, Clip):
-        if rate is None:
-            raise EarmarkError(f"{name} is an array, so give its sample rate, as in rate=16000.")
-        audio = Clip(np.asarray(audio), rate, name)
-    sound = encode_audio(audio.samples, audio.rate, subtype="FLOAT")
-    return store_upload(
-        LOCAL_OWNER, "benchmark-audio", name if name.endswith(".wav") else f"{name}.wav", sound
-    )

@@ -1,22 +1,19 @@
 """`explain`, and its results as a notebook needs them."""
 
 import html
-import math
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import fields, replace
-from numbers import Real
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
-
-import numpy as np
 
 from ..audio.clip import Clip
 from ..audio.codec import AUDIO_SUFFIXES
 from ..audio.regions import Region
+from ..corpora.clip_reader import is_one_clip, read_clips
 from ..errors import EarmarkError
 from ..explain import batch, explanation
 from ..explain.events import Event
-from ..explain.request import Audio, ExplainRequest
+from ..explain.request import ExplainRequest
 from ..explain.settings import Settings
 from ..explain.versions import event_versions
 from ..models.classifier import Classifier
@@ -32,7 +29,6 @@ from ..storage.exports import write_export
 if TYPE_CHECKING:
     import pandas as pd
 
-_PATH_COLUMNS = ("path", "file", "file_name", "filename", "audio")
 _NOTEBOOK_HEIGHT = 820
 
 
@@ -202,7 +198,7 @@ def explain(
     ----------
     audio : str, Path, Clip, array, list or DataFrame
         One clip: a file, a `Clip`, or mono samples within ±1. Or many: a folder, a list of clips, or a
-        DataFrame with a column named `path`, `file`, `file_name`, `filename` or `audio`.
+        table's file or a DataFrame with a column such as `path`, `file_name` or `audio`.
     model : str, Path, callable or loaded model
         Anything that `load_model` takes or gives.
     target : str or int, optional
@@ -236,7 +232,8 @@ def explain(
         The first for one clip, and the second for many. Of many, one that fails does not stop the rest.
     """
     chosen, choice = Settings(frequency=frequency, **settings), TargetChoice(target, against, threshold)
-    many, unusable = _many(audio, rate), list[batch.Failure]()
+    found, is_many = read_clips(audio, "unused", rate=rate), not is_one_clip(audio, rate)
+    clips = list(map(found.audio, found.clips))
     stretch = stretch if stretch is None or isinstance(stretch, Region) else Region(*stretch)
     if recognizer is not None or word is not None:
         from ..explain.spoken.request import WordRequest
@@ -244,23 +241,22 @@ def explain(
         from .words import explain_word
 
         is_plain = (chosen, choice) == (Settings(seed=chosen.seed), TargetChoice())
-        if many is not None or not is_plain or (model is None) == (recognizer is None):
+        if is_many or not is_plain or (model is None) == (recognizer is None):
             raise EarmarkError("A word takes one clip and one recognizer, and no target or setting but seed.")
         asked: Any = model if recognizer is None else recognizer
-        one, named = _one(audio, rate, "clip"), str(asked) if isinstance(asked, Path) else asked
-        about = WordRequest(one, named, word, text, normalizer_for(language), stretch, chosen.seed)
+        named = str(asked) if isinstance(asked, Path) else asked
+        about = WordRequest(clips[0], named, word, text, normalizer_for(language), stretch, chosen.seed)
         return explain_word(about, Context(progress=progress))
     if model is None or text is not None or language is not None:
         raise EarmarkError("Name a model, or a recognizer and a word. Only those take a text or a language.")
-    if many is not None and stretch:
+    if is_many and stretch:
         raise EarmarkError("A stretch is part of one recording, so it cannot be given with many.")
-    clips = [_one(audio, rate, "clip")] if many is None else batch.clips_named(_usable(many, rate, unusable))
     classifier = model if isinstance(model, Classifier) else load_model(model)
     request, context = (
         ExplainRequest(clips[0], classifier, chosen, choice, stretch),
         Context(progress=progress),
     )
-    if many is None:
+    if not is_many:
         return _public(request.run(context), request)
     done = batch.BatchRequest(clips, classifier, chosen, choice).run(context)
     held = {each.digest: each for each in clips if isinstance(each, Clip)}
@@ -270,6 +266,7 @@ def explain(
         )
         for each in done.results
     )
+    unusable = (batch.Failure(*each) for each in found.skipped.items())
     return Explanations(tuple(results), (*unusable, *done.failed))
 
 
@@ -277,44 +274,3 @@ def _public(result: explanation.Explanation, request: ExplainRequest) -> Explana
     public = Explanation(**{each.name: getattr(result, each.name) for each in fields(result) if each.init})
     object.__setattr__(public, "_request", request)
     return public
-
-
-def _many(audio: Any, rate: int | None) -> list[Any] | None:
-    """None if `audio` is one clip."""
-    if hasattr(audio, "columns"):
-        columns = {str(name).strip().casefold(): name for name in audio.columns}
-        if not (named := [columns[name] for name in _PATH_COLUMNS if name in columns]):
-            raise EarmarkError(f"The table needs a column of clips, named one of {', '.join(_PATH_COLUMNS)}.")
-        audio = list(audio[named[0]])
-    if isinstance(audio, str | Path):
-        return [Path(audio)] if Path(audio).is_dir() else None
-    if not isinstance(audio, Iterable) or (hasattr(audio, "dtype") and np.asarray(audio).dtype.kind in "fiu"):
-        return None
-    items = list(audio)
-    return None if items and rate and all(isinstance(each, Real) for each in items) else items
-
-
-def _usable(items: Sequence[Any], rate: int | None, unusable: list[batch.Failure]) -> list[Audio]:
-    """Those that are no clip at all are added to `unusable`."""
-    clips = []
-    for number, item in enumerate(items, 1):
-        try:
-            clips.append(_one(item, rate, f"clip {number}"))
-        except EarmarkError as error:
-            unusable.append(batch.Failure(f"clip {number}", str(error)))
-    if unusable and not clips:
-        raise EarmarkError(unusable[0].error)
-    return clips
-
-
-def _one(audio: Any, rate: int | None, name: str) -> Audio:
-    if isinstance(audio, str | Path | Clip):
-        return audio if isinstance(audio, Clip) else Path(audio)
-    is_sample = isinstance(audio, Real) and math.isfinite(audio)  # of a list that was given no rate
-    if not np.ndim(audio) and (rate or not is_sample):
-        raise EarmarkError(f"{name} is {audio!r}, which is neither a file's name nor samples.")
-    if rate is None:
-        raise EarmarkError(
-            "An array of samples needs its sample rate, as in explain(samples, model, rate=16000)."
-        )
-    return Clip(np.array(audio), int(rate), name)

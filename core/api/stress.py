@@ -10,9 +10,8 @@ import numpy as np
 import pandas as pd
 
 from ..audio.clip import Clip
-from ..audio.codec import encode_audio
 from ..comparison import Comparison
-from ..corpora.clip_folder import FolderSource
+from ..corpora.clip_reader import clip_source
 from ..edits.effects import Edit
 from ..errors import EarmarkError
 from ..models.classifier import Classifier
@@ -23,15 +22,12 @@ from ..report.stress import classifier, exports
 from ..report.stress import recognizer as speech_text
 from ..requests import Context
 from ..storage.exports import write_export
-from ..storage.uploads import store_upload
-from ..storage.workspace import LOCAL_OWNER
 from ..stress import result, speech_result
 from ..stress.baseline import compare
 from ..stress.conditions import EditChoice
 from ..stress.files import AnyStress, load_stress
-from ..stress.request import StressRequest, files_as_entries
+from ..stress.request import StressRequest
 from ..stress.speech import SpeechStressRequest, chosen_normalizer
-from ..tables.sheet import plain_name
 
 Recognizer = str | Path | Callable[[np.ndarray], str]
 
@@ -202,7 +198,7 @@ def stress(
     context = Context(progress=progress)
     if model is not None:
         request = StressRequest(
-            _clips(clips, labels, rate),
+            clip_source(clips, labels=labels, rate=rate),
             model if isinstance(model, Classifier) else load_model(model),
             choice,
             None if target is None else str(target),
@@ -252,20 +248,6 @@ def _cells(values: Any, count: int, what: str) -> list[str]:
     return cells
 
 
-def _clips(clips: Any, labels: Any, rate: int | None) -> Any:
-    if isinstance(clips, str | Path) and not Path(clips).is_file():
-        if labels is not None:
-            raise EarmarkError("A folder has its own labels. Name the model's classes in load_model.")
-        return FolderSource(str(Path(clips).resolve()))
-    if isinstance(clips, pd.DataFrame):
-        columns = {plain_name(str(name)): cells for name, cells in clips.items()}
-        if not (name := next((each for each in ("path", "file", "audio") if each in columns), None)):
-            raise EarmarkError("The table needs a column of clips, named path, file or audio.")
-        clips, labels = columns[name], columns.get("label") if labels is None else labels
-    paths = _files(clips, rate)
-    return files_as_entries(paths, () if labels is None else _cells(labels, len(paths), "labels"))
-
-
 def _recordings(clips: Any, texts: Any, rate: int | None) -> Source | tuple[str, ...]:
     if isinstance(clips, pd.DataFrame):
         return Source(
@@ -284,13 +266,5 @@ def _recordings(clips: Any, texts: Any, rate: int | None) -> Source | tuple[str,
 
 
 def _files(clips: Any, rate: int | None) -> list[Path]:
-    def file(number: int, each: Any) -> Path:
-        if isinstance(each, str | Path):
-            return Path(each).absolute()
-        if not isinstance(each, Clip) and rate is None:
-            raise EarmarkError("Arrays of samples need their sample rate, as in stress(..., rate=16000).")
-        clip = each if isinstance(each, Clip) else Clip(np.asarray(each), int(rate or 0), f"clip {number}")
-        sound = encode_audio(clip.samples, clip.rate, subtype="FLOAT")
-        return store_upload(LOCAL_OWNER, "stress", f"clip-{number}.wav", sound)
-
-    return [file(number, each) for number, each in enumerate(_listed(clips), 1)]
+    source = clip_source(_listed(clips), "unused", rate=rate)
+    return [Path(source.folder, each.name) for each in source.clips]

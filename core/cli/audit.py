@@ -1,5 +1,6 @@
 """`earmark audit`."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -30,7 +31,7 @@ def _column(what: str) -> Any:
 @with_model_options
 def audit(
     folder: Annotated[
-        Path, typer.Argument(help="Clips in a subfolder for each class, or with a metadata table.")
+        Path, typer.Argument(help="A folder with a subfolder for each class or a table, or the table.")
     ],
     model: OptionalModelOption = None,
     out: Annotated[
@@ -80,7 +81,8 @@ def audit(
     from ..audit.data.request import DataAuditRequest
     from ..audit.data.result import DATA_AUDITS
     from ..audit.model.request import AuditRequest
-    from ..audit.model.result import AUDITS, ClipSource
+    from ..audit.model.result import AUDITS
+    from ..corpora.clip_reader import clip_source
     from ..report.audit import data as data_report
     from ..report.audit import model as model_report
     from ..requests import Context
@@ -88,8 +90,11 @@ def audit(
 
     for path in out or []:
         check_output(path, model_report.EXPORTS, inputs=[retest, baseline, metadata], overwrite=overwrite)
-    table = str(metadata.resolve()) if metadata else None
-    source = ClipSource(str(folder.resolve()), table, file_column, label_column, speaker_column)
+    source = clip_source(folder, "needed")
+    table = str(metadata.resolve()) if metadata else source.table
+    source = replace(
+        source, table=table, file_column=file_column, label_column=label_column, speaker_column=speaker_column
+    )
     asked: Any
     kind: Any
     report: Any

@@ -1,5 +1,6 @@
 """`earmark explain`."""
 
+import os
 from collections import Counter
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -118,6 +119,7 @@ def explain(
 ) -> None:
     """Find the moments of a clip that made a model say what it did, or a recognizer write a word."""
     from ..audio.regions import parse_spans
+    from ..corpora.clip_reader import is_one_clip
     from ..explain.batch import BatchRequest
     from ..explain.request import ExplainRequest
     from ..models.target import TargetChoice
@@ -130,7 +132,7 @@ def explain(
         method, fill, queries, segment_seconds, tuple(p or _USUAL.p), tuple(d or _USUAL.d), noise_std, seed
     )
     settings = replace(settings, frequency=frequency, crops=crops)
-    choice, is_batch = TargetChoice(target, against, threshold), len(audio) > 1 or audio[0].is_dir()
+    choice, is_batch = TargetChoice(target, against, threshold), len(audio) > 1 or not is_one_clip(audio[0])
     stretches = parse_spans(stretch) if stretch else []
     if len(stretches) > (0 if is_batch or scheduler else 1):
         raise EarmarkError("--stretch takes one span of one recording, and runs on this machine.")
@@ -242,14 +244,21 @@ def _explain_many(
     request: "BatchRequest", output: _Output, inputs: list[Path], scheduler: str | None, as_json: bool
 ) -> None:
     from ..audio.labels import LabelFile
+    from ..corpora.clip_reader import read_clips
+    from ..corpora.clip_table import TABLE_SUFFIXES
     from ..corpora.local import passed_over
-    from ..explain.batch import clips_named
+    from ..explain.batch import Failure
     from ..report.explanation.exports import BATCH_EXPORTS, EXPORTS, suffix_of
     from ..report.explanation.words import headline
     from ..requests import Context
     from ..storage.exports import write_export
 
-    files = [each for each in dict.fromkeys(clips_named(request.clips)) if isinstance(each, Path)]
+    found = read_clips(request.clips, "unused")
+    files = list(dict.fromkeys(found.folder / each.name for each in found.clips))
+    inputs = [
+        *inputs,
+        *(each for each in request.clips if isinstance(each, Path) and each.suffix.lower() in TABLE_SUFFIXES),
+    ]
     summaries = [path for path in output.paths if _NAME not in str(path)]
     output = replace(output, paths=[path for path in output.paths if path not in summaries])
     for path in summaries:
@@ -286,8 +295,8 @@ def _explain_many(
             else:
                 output.save(view, Path(result.clip_path or ""))
     written = [path for file in files for path in output.paths_for(file)]
-    given = {str(file.absolute()): file for file in files}
-    names = [given[each["clip_path"]] for each in results]
+    names = [each["clip_path"].removeprefix(f"{Path.cwd()}{os.sep}") for each in results]
+    batch = replace(batch, failed=(*(Failure(*each) for each in found.skipped.items()), *batch.failed))
     for warning in (of_model := batch.results[0].model.warnings):
         warn(warning)
     for name, each in zip(names, results, strict=True):
@@ -303,7 +312,8 @@ def _explain_many(
         return
     for name, result, each in zip(names, batch.results, results, strict=True):
         print(f"{name}: {headline(result)}" + ("" if each["auc"] is None else f" AUC {each['auc']:.2f}."))
-    print(f"Explained {len(results):,} of {len(files):,} clips. Model: {batch.results[0].model.reading}")
+    tried = len(results) + len(batch.failed)
+    print(f"Explained {len(results):,} of {tried:,} clips. Model: {batch.results[0].model.reading}")
     for path in [*summaries, *output.paths]:
         print(f"Saved {path}")
 

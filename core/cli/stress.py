@@ -98,7 +98,7 @@ def stress(
     scheduler: SchedulerOption = None,
 ) -> None:
     """Find the harmless changes that make a model fail. A stopped run goes on when you repeat the command."""
-    from ..corpora.clip_folder import FolderSource
+    from ..corpora.clip_reader import clip_source
     from ..recognition.sources import Source
     from ..report.stress import exports
     from ..requests import Context
@@ -106,7 +106,7 @@ def stress(
     from ..stress.baseline import compare
     from ..stress.conditions import EditChoice
     from ..stress.files import kind_of, load_stress
-    from ..stress.request import PlanStress, StressRequest, files_as_entries
+    from ..stress.request import PlanStress, StressRequest
     from ..stress.result import Stress
     from ..stress.speech import PlanSpeechStress, SpeechStressRequest, chosen_normalizer
     from ..stress.speech_result import SpeechStress
@@ -122,14 +122,10 @@ def stress(
         given[name] for name in (_FOR_RECOGNIZERS if model else _FOR_CLASSIFIERS) if name in given
     ]:
         raise EarmarkError(f"{misplaced[0]} does not apply to a {'classifier' if model else 'recognizer'}.")
-    if (metadata or label_column) and source[0].is_file():
-        raise EarmarkError("A table of labels goes with a folder. Name the clips' folder, not single files.")
     if missing := next((path for path in source if not path.exists()), None):
         raise EarmarkError(f"There is no file or folder {missing}.")
-    if len(source) > 1 and (recognizer or any(map(Path.is_dir, source))):
-        raise EarmarkError(
-            "Name one folder" + (", corpus, table or file." if recognizer else ", or several files.")
-        )
+    if len(source) > 1 and recognizer:
+        raise EarmarkError("Name one folder, corpus, table or file.")
     for path in out or []:
         check_output(path, exports.EXPORTS, inputs=[*source, baseline, metadata, texts], overwrite=overwrite)
     if regression_set:
@@ -143,10 +139,13 @@ def stress(
     first = source[0].resolve()
     request: StressRequest | SpeechStressRequest
     if model:
-        folder = FolderSource(
-            str(first), str(metadata.resolve()) if metadata else None, label_column=label_column
-        )
-        chosen = folder if first.is_dir() else files_as_entries(source)
+        chosen = clip_source(source if source[1:] else source[0])
+        table = str(metadata.resolve()) if metadata else chosen.table
+        if chosen.clips and (metadata or label_column):
+            raise EarmarkError(
+                "A table of labels goes with a folder. Name the clips' folder, not single files."
+            )
+        chosen = replace(chosen, table=table, label_column=label_column)
         request = StressRequest(
             chosen, model, edits, target, threshold, dict(map(class_pair, pairs or [])), clips, seed
         )

@@ -12,7 +12,7 @@ from .output import JsonFlag, OverwriteFlag, SeedOption, print_json, progress_ba
 def train(
     folders: Annotated[
         list[Path],
-        typer.Argument(exists=True, file_okay=False, help="Each has a subfolder of clips per class."),
+        typer.Argument(exists=True, help="Each has a subfolder for each class, or has or is a table."),
     ],
     out: Annotated[Path, typer.Option(file_okay=False, help="The folder to save the model in.")],
     backbone: Annotated[
@@ -22,25 +22,25 @@ def train(
     keyword: Annotated[
         str | None, typer.Option(help="Read LibriSpeech folders, and learn if this word is said.")
     ] = None,
-    test: Annotated[
-        Path | None, typer.Option(exists=True, file_okay=False, help="Clips to measure accuracy on.")
-    ] = None,
+    test: Annotated[Path | None, typer.Option(exists=True, help="Clips to measure accuracy on.")] = None,
     epochs: Annotated[int, typer.Option(min=1)] = 100,
     seed: SeedOption = 0,
     overwrite: OverwriteFlag = False,
     as_json: JsonFlag = False,
 ) -> None:
     """Train a probe on a frozen speech encoder."""
-    from ..corpora.local import outside_classes
     from ..requests import Context
     from ..training.request import TrainRequest
 
     request = TrainRequest(tuple(folders), out, test, backbone, pooling, keyword, epochs, seed, overwrite)
-    for folder in [] if keyword else filter(None, [*folders, test]):
-        for note in outside_classes(folder):
-            warn(f"{folder}: {note}")
+    request.files(early := list[str]())
+    for note in early:
+        warn(note)
     with progress_bar() as progress:
-        card = request.run(Context(progress=progress)).card
+        trained = request.run(Context(progress=progress))
+    card = trained.card
+    for note in trained.notes[len(early) :]:
+        warn(note)
     if as_json:
         print_json({"model": str(out), **card})
         return

@@ -48,24 +48,6 @@ def passed_over(folder: Path, used: Iterable[Path]) -> list[str]:
     return [*notes, f"Passed over {count} not audio in a format that Earmark reads: {first_few(others)}."]
 
 
-def class_folder_files(folder: Path) -> list[LabelledFile]:
-    classes = sorted(path for path in folder.glob("[!.]*") if path.is_dir())
-    files = [LabelledFile(path, each.name, str(path)) for each in classes for path in audio_files(each)]
-    if not files:
-        raise EarmarkError(
-            f"{folder} has no subfolders with audio. Put each class's clips in a folder of its name."
-        )
-    return files
-
-
-def outside_classes(folder: Path) -> list[str]:
-    """Notes on the files that `class_folder_files` leaves out."""
-    files = audio_files(folder)
-    loose = [path.name for path in files if path.parent == folder]
-    unlabelled = [f"Passed over clips that are in no class's subfolder: {first_few(loose)}."] if loose else []
-    return [*unlabelled, *passed_over(folder, files)]
-
-
 def fetched_folder() -> Path:
     return workspace() / "corpora"
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 from ..ask.asker import Asker, answers_folder
 from ..audio.clip import Clip
 from ..audio.codec import load_audio
-from ..corpora.local import audio_files
+from ..corpora.clip_reader import read_clips
 from ..errors import EarmarkError
 from ..models.sources import short_name
 from ..models.target import TargetChoice
@@ -102,21 +102,6 @@ class Batch:
 BATCHES = ResultKind("explanation-batch", 1, Batch, "Batch", "batches")
 
 
-def clips_named(named: Sequence[Audio]) -> list[Audio]:
-    """Each folder stands for the audio files in it, at any depth."""
-    clips: list[Audio] = []
-    for each in named:
-        if isinstance(each, Clip) or not each.is_dir():
-            clips.append(each)
-        elif files := audio_files(each):
-            clips += files
-        else:
-            raise EarmarkError(f"There are no audio files in {each}.")
-    if not clips:
-        raise EarmarkError("There are no clips to explain.")
-    return clips
-
-
 @dataclass(frozen=True)
 class BatchRequest:
     """Explain `target` in each clip, or in each file of a folder. One that fails does not stop the rest."""
@@ -130,14 +115,15 @@ class BatchRequest:
     result_kind: ClassVar[ResultKind[Batch]] = BATCHES
 
     def run(self, context: Context) -> Batch:
-        named = clips_named(self.clips)
+        found = read_clips(self.clips, "unused")
+        named = list(map(found.audio, found.clips))
         context.progress("Loading the model", 0, 1)
         self.target.check((model := loaded(self.model)).spec)
         counting = Counting(
             context.progress, f"Explaining clips with {short_name(model.spec.source)}", len(named)
         )
         units = self._units(named, model, answers_folder(context.owner), context.pool.is_local)
-        results, failed = [], []
+        results, failed = [], [Failure(*each) for each in found.skipped.items()]
         for audio, outcome in zip(
             named, counting.through(run_units(units, context.pool, counting.hold)), strict=True
         ):

@@ -13,11 +13,14 @@ _UNSAFE_IN_NAME = re.compile(r'[\x00-\x1f/\\:*?"<>|]')
 
 def store_upload(owner: str, kind: str, name: str, data: bytes) -> Path:
     """Store an upload under its own name, in a folder that is named for its content."""
-    safe_name = _UNSAFE_IN_NAME.sub("_", name).strip(". ").encode()[-200:].decode(errors="ignore") or "upload"
-    path = owner_folder(owner) / "uploads" / kind / hashlib.sha256(data).hexdigest()[:24] / safe_name
+    path = owner_folder(owner) / "uploads" / kind / hashlib.sha256(data).hexdigest()[:24] / safe_name(name)
     if not path.exists():
         write_atomic(path, data)
     return path
+
+
+def safe_name(name: str) -> str:
+    return _UNSAFE_IN_NAME.sub("_", name).strip(". ").encode()[-200:].decode(errors="ignore") or "upload"
 
 
 def list_uploads(owner: str, kind: str = "*") -> list[Path]:

@@ -1,6 +1,5 @@
 """Asking for a classifier's stress test, and for what it would cost."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from itertools import chain, zip_longest
 from pathlib import Path
@@ -9,8 +8,8 @@ from typing import ClassVar
 import numpy as np
 
 from ..audio.codec import load_audio
-from ..corpora.clip_folder import FolderSource, read_clip_folder
-from ..corpora.local import audio_files, passed_over
+from ..corpora.clip_reader import read_clips
+from ..corpora.clip_set import ClipSource
 from ..corpora.sounds import content_of, rows_with_sounds
 from ..errors import EarmarkError
 from ..explain.request import Model, loaded
@@ -21,7 +20,6 @@ from .conditions import EditChoice
 from .result import STRESSES, Stress, store_with_marks
 
 MOST_CLIPS = 20_000
-_TABLES = (".csv", ".tsv", ".xlsx", ".jsonl")
 
 
 @dataclass(frozen=True)
@@ -41,14 +39,14 @@ class Listing:
 
 @dataclass(frozen=True)
 class StressRequest:
-    """Try a classifier on a `source` folder, or on single files, under changes that should not matter.
+    """Try a classifier on the clips of a `source`, under changes that should not matter.
 
     With a `target`, the answer is whether the model gives that class. `mapping` gives some of the folder's
     classes one of the model's. `most_clips` takes a sample, evenly from the classes. To repeat a sample,
     `sampled` has its clips' names by their digests.
     """
 
-    source: FolderSource | tuple[Entry, ...]
+    source: ClipSource
     model: Model
     edits: EditChoice = field(default_factory=EditChoice)
     target: str | None = None
@@ -79,13 +77,14 @@ class StressRequest:
         )
 
     def listing(self) -> Listing:
-        if isinstance(self.source, FolderSource):
-            listing = _list_folder(self.source)
-        else:
-            listing = Listing("your files", list(self.source))
-        if not listing.entries:
-            raise EarmarkError("There are no clips to try.")
-        every = listing.entries
+        found = read_clips(self.source)
+        # Files from many places, such as uploads, go by their own names if those tell them apart.
+        own = {each.name: Path(each.name).name for each in found.clips}
+        shown = own if self.source.clips and len(set(own.values())) == len(own) else {}
+        every = [Entry(shown.get(c.name, c.name), found.folder / c.name, c.label) for c in found.clips]
+        listing = Listing(
+            "your files" if self.source.clips else found.folder.name, every, found.skipped, found.notes
+        )
         names = [each.name for each in every]
         rows = rows_with_sounds(names, lambda row: load_audio(every[row].path).digest, self.sampled)
         entries = [every[row] for row in rows] or _sample(every, self.most_clips, self.seed)
@@ -134,38 +133,6 @@ class PlanStress:
 
         about = self.about
         return plan_stress(about, loaded(about.model), about.listing(), about.edits.resolve())
-
-
-def files_as_entries(paths: Sequence[Path], labels: Sequence[str] = ()) -> tuple[Entry, ...]:
-    pairs = zip(paths, labels or [""] * len(paths), strict=True)
-    return tuple(Entry(path.name, path.absolute(), label) for path, label in pairs)
-
-
-def _list_folder(source: FolderSource) -> Listing:
-    """Labels are used where the folder has them. A table that is named also says which clips to take."""
-    folder = Path(source.folder)
-    if not folder.is_dir():
-        raise EarmarkError(f"There is no file or folder {folder}.")
-    if not (paths := audio_files(folder)):
-        raise EarmarkError(f"{folder} holds no audio.")
-    labels, skipped, notes = {}, {}, []
-    try:
-        listed = read_clip_folder(source)
-        labels, skipped, notes = (
-            {each.name: each.label for each in listed.clips},
-            listed.skipped,
-            listed.notes,
-        )
-    except EarmarkError as error:
-        if source != FolderSource(source.folder):
-            raise
-        notes = passed_over(folder, paths)
-        if any(path.suffix.lower() in _TABLES for path in folder.iterdir()):
-            notes += [f"The clips are tried without labels. {error}"]
-    names = list(labels) if source.table else [path.relative_to(folder).as_posix() for path in paths]
-    tried = set(names)
-    skipped = {name: reason for name, reason in skipped.items() if name not in tried}
-    return Listing(folder.name, [Entry(n, folder / n, labels.get(n, "")) for n in names], skipped, notes)
 
 
 def _sample(entries: list[Entry], most: int | None, seed: int) -> list[Entry]:

@@ -12,6 +12,7 @@ from sklearn.model_selection import StratifiedGroupKFold
 from ..audio.clip import Clip
 from ..audio.codec import load_audio
 from ..corpora.local import LabelledFile
+from ..corpora.sounds import clip_notes
 from ..errors import EarmarkError
 from ..models.device import pick_device
 from ..models.identity import fingerprint
@@ -40,19 +41,32 @@ def train_probe(
     labels: Sequence[str],
     test_files: Sequence[LabelledFile] = (),
     seed: int = 0,
+    notes: list[str] | None = None,
     **options: Any,
 ) -> dict[str, Any]:
-    """Train a probe on files with `train_on`. A fifth of them, split by group, picks the epoch."""
+    """Train a probe on files with `train_on`. A fifth of them, split by group, picks the epoch.
+
+    What is noticed in reading them is added to `notes`.
+    """
+    notes, noticed = [] if notes is None else notes, dict[str, Sequence[str]]()
     _check_labels(files, test_files, labels)
     folds = StratifiedGroupKFold(_FOLDS, shuffle=True, random_state=seed)
     split = next(folds.split(files, [file.label for file in files], [file.group for file in files]))
     train, validation = ([files[row] for row in rows] for rows in split)
 
     def examples(part: Sequence[LabelledFile]) -> Examples:
-        return Examples(len(part), lambda at: (load_audio(part[at].path), labels.index(part[at].label)))
+        def make(at: int) -> tuple[Clip, int]:
+            noticed[part[at].path.name] = (clip := load_audio(part[at].path)).notes or noticed.get(
+                clip.name, ()
+            )
+            return clip, labels.index(part[at].label)
+
+        return Examples(len(part), make)
 
     splits = {"train": examples(train), "validation": examples(validation), "test": examples(test_files)}
-    return train_on(splits, out, labels=labels, seed=seed, **options)
+    card = train_on(splits, out, labels=labels, seed=seed, **options)
+    notes += clip_notes(noticed)
+    return card
 
 
 def train_on(

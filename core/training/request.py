@@ -4,12 +4,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, ClassVar
 
+from ..corpora.local import LabelledFile
 from ..errors import EarmarkError
 from ..models.sources import TRAINED_CARD, TRAINED_WEIGHTS
 from ..requests import Context
 from ..storage.documents import ResultKind
 from ..storage.exports import check_export, remember_export
 from ..storage.files import digest_of, read_bytes
+from ..tables.sheet import first_few
 
 
 @dataclass(frozen=True)
@@ -18,6 +20,7 @@ class TrainedProbe:
 
     folder: Path
     card: dict[str, Any]
+    notes: tuple[str, ...] = ()
 
     @property
     def key(self) -> str:
@@ -33,7 +36,7 @@ TRAINED_PROBES = ResultKind("trained-probe", 1, TrainedProbe, "Trained model", "
 
 @dataclass(frozen=True)
 class TrainRequest:
-    """Each of `folders` has a subfolder for each class. With a `keyword`, they are read as LibriSpeech."""
+    """Each of `folders` is a folder or a table of labelled clips, or with a `keyword` part of LibriSpeech."""
 
     folders: tuple[Path, ...]
     out: Path
@@ -48,18 +51,41 @@ class TrainRequest:
     job: ClassVar[str] = "train"
     result_kind: ClassVar[ResultKind[TrainedProbe]] = TRAINED_PROBES
 
-    def run(self, context: Context) -> TrainedProbe:
+    def files(self, notes: list[str]) -> tuple[list[LabelledFile], list[LabelledFile]]:
+        """The files to train on, and those to test on. What is left out is added to `notes`."""
+        from ..corpora.clip_reader import read_clips
         from ..corpora.layouts import keyword_files
-        from ..corpora.local import LabelledFile, class_folder_files
 
-        def read(folder: Path) -> list[LabelledFile]:
-            return keyword_files(folder, self.keyword) if self.keyword else class_folder_files(folder)
+        train, test = list[LabelledFile](), list[LabelledFile]()
+        for folder, part in [(each, train) for each in self.folders] + (
+            [(self.test, test)] if self.test else []
+        ):
+            if self.keyword:
+                part += keyword_files(folder, self.keyword)
+                continue
+            found = read_clips(folder, "needed")
+            notes += [f"{folder}: {note}" for note in found.notes]
+            if found.skipped:
+                why = next(iter(found.skipped.values()))
+                notes.append(f"{folder}: skipped {first_few(list(found.skipped))}. {why}")
+            tested = {
+                c.name
+                for c in (*found.clips, *found.repeats)
+                if c.split.casefold().startswith(("test", "eval"))
+            }
+            for each in found.clips:
+                path = found.folder / each.name
+                (test if each.name in tested else part).append(
+                    LabelledFile(path, each.label, each.speaker or str(path))
+                )
+        return train, test
 
+    def run(self, context: Context) -> TrainedProbe:
         if self.out.is_dir() and any(self.out.iterdir()) and not (self.out / TRAINED_CARD).is_file():
             raise EarmarkError(f"{self.out} holds other files. Give --out a new or empty folder.")
         for path in (written := [self.out / TRAINED_CARD, self.out / TRAINED_WEIGHTS]):
             check_export(path, overwrite=self.overwrite)
-        files = [file for folder in self.folders for file in read(folder)]
+        files, test_files = self.files(notes := list[str]())
 
         from .probes import train_probe
 
@@ -67,7 +93,8 @@ class TrainRequest:
             files,
             self.out,
             labels=["other", self.keyword] if self.keyword else sorted({file.label for file in files}),
-            test_files=read(self.test) if self.test else [],
+            test_files=test_files,
+            notes=notes,
             backbone=self.backbone,
             pooling=self.pooling,
             epochs=self.epochs,
@@ -76,5 +103,5 @@ class TrainRequest:
         )
         for path in written:
             remember_export(path, read_bytes(path))
-        TRAINED_PROBES.store(trained := TrainedProbe(self.out.resolve(), card), context.owner)
+        TRAINED_PROBES.store(trained := TrainedProbe(self.out.resolve(), card, tuple(notes)), context.owner)
         return trained

@@ -43,5 +43,5 @@ def test_arrays_a_dataframe_and_a_function(beeps):
     result = benchmark(arrays, names["model"], truth=pd.read_csv(beeps.labels), rate=16_000, **QUICK)
     assert result.to_frame()[["auc", "clips"]].to_numpy()[:2].tolist() == [[1, 3], [0.75, 3]]
     assert (result.warnings, list(BENCHMARKS.paths())) == ([], [])
-    with pytest.raises(EarmarkError, match="give its sample rate"):
+    with pytest.raises(EarmarkError, match="needs its sample rate"):
         benchmark(arrays, names["model"], truth=beeps.labels)

@@ -1,6 +1,9 @@
+import json
+
 import pytest
 
-from core.corpora.clip_folder import FolderSource, read_clip_folder
+from core.corpora.clip_reader import read_clips
+from core.corpora.clip_set import ClipSource
 from core.corpora.recordings import read_recordings
 from core.errors import EarmarkError
 
@@ -14,7 +17,7 @@ def read(folder, names, table=None, table_name="metadata.csv", **options):
     if table:
         (folder / table_name).parent.mkdir(exist_ok=True)
         (folder / table_name).write_bytes(table if isinstance(table, bytes) else table.encode())
-    return read_clip_folder(FolderSource(str(folder), **options))
+    return read_clips(ClipSource(str(folder), **options), "needed")
 
 
 @pytest.mark.parametrize(
@@ -71,7 +74,7 @@ def test_rows_and_files_that_do_not_match_are_listed(tmp_path):
         (None, {}, "have no labels"),
         ("file,kind\none.wav,dog\n", {}, "no column for the class"),
         (CLEAN, {"label_column": "kind"}, "no column 'kind'"),
-        (CLEAN + "one.wav,cat,1\n", {}, "Line 4 .* a second label"),
+        (CLEAN + "one.wav,cat,1\n", {}, "one.wav is listed as .dog. and again as .cat."),
         ("file,label\nx.wav,dog\n", {}, "names none of the folder's clips"),
     ],
 )
@@ -81,7 +84,7 @@ def test_what_is_ambiguous_is_refused(tmp_path, table, options, message):
 
 
 def test_esc50_is_read_as_it_comes(corpora):
-    folder = read_clip_folder(FolderSource(str(corpora / "esc50")))
+    folder = read_clips(ClipSource(str(corpora / "esc50")), "needed")
     assert len(folder.clips) == 400
     assert (folder.clips[0].label, folder.clips[0].metadata["fold"]) == ("dog", "1")
 
@@ -136,7 +139,7 @@ def test_asvspoofs_protocols_have_no_header(tmp_path, name, spoof, real):
 
 
 def test_the_real_protocol_labels_every_clip(corpora):
-    labels = [each.label for each in read_clip_folder(FolderSource(str(corpora / "asvspoof"))).clips]
+    labels = [each.label for each in read_clips(ClipSource(str(corpora / "asvspoof")), "needed").clips]
     assert (labels.count("bonafide"), labels.count("spoof")) == (5, 9)
 
 
@@ -180,7 +183,6 @@ BY_CLASS = ["frog/2.wav", "owl/1.wav", "owl/3.wav"]
         (BY_CLASS, "file,label,emotion\n1,owl,sad\n2,frog,sad\n3,owl,glad\n", "If they are in 'emotion'"),
         (BY_CLASS, "file,category,target\n1,owl,0\n2,frog,1\n3,owl,0\n", None),
         (BY_CLASS, "file,label\n1,owl\n2,frog\n3,frog\n", "disagree on the class of owl/3.wav"),
-        (BY_CLASS, "file,label\ndog/1.wav,dog\nfrog/2.wav,frog\n", "dog/1.wav as owl/1.wav"),
     ],
 )
 def test_a_note_says_where_the_classes_came_from_if_that_is_in_doubt(tmp_path, names, table, note):
@@ -199,3 +201,51 @@ def test_a_number_after_a_dot_is_part_of_a_name(tmp_path):
     folder = read(tmp_path, ["take.wav", "take.1.wav"], "file,label\ntake.1,owl\ntake.2,frog\n")
     assert [each.name for each in folder.clips] == ["take.1.wav"]
     assert folder.skipped["take.2"] == "It is not in the folder."
+
+
+def test_a_row_for_a_namesake_in_another_folder_labels_no_clip(tmp_path):
+    folder = read(tmp_path, BY_CLASS, "file,label\ndog/1.wav,dog\nfrog/2.wav,frog\n")
+    assert [each.name for each in folder.clips] == ["frog/2.wav"]
+    assert folder.skipped["dog/1.wav"] == "It is not in the folder."
+
+
+def studio_task(name, label):
+    chosen = {"from_name": "kind", "type": "choices", "value": {"choices": [label]}}
+    return {"data": {"audio": f"/data/upload/3/0a2b3c4d-{name}"}, "annotations": [{"result": [chosen]}]}
+
+
+@pytest.mark.parametrize(
+    ("name", "table"),
+    [
+        (
+            "project-3.csv",
+            "id,audio,label\n1,/data/upload/3/0a2b3c4d-a.wav,owl\n2,/data/upload/3/1a2b3c4d-b_c.wav,frog",
+        ),
+        ("project-3.json", json.dumps([studio_task("a.wav", "owl"), studio_task("b_c.wav", "frog")])),
+        ("labels.csv", "file,owl,frog\na.wav,1,0\nb c.wav,0,1\n"),
+        ("labels.csv", "file;owl;frog\na.wav;TRUE;\nb c.wav;;TRUE\n"),
+    ],
+)
+def test_label_studios_exports_and_a_column_for_each_class(tmp_path, name, table):
+    folder = read(tmp_path, ["a.wav", "b c.wav"], table, name)
+    assert [each.label for each in folder.clips] == ["owl", "frog"]
+
+
+@pytest.mark.parametrize("table", ["file,owl\n1,1\n2,0\n", "file,labels\n1,['owl']\n2,[]\n"])
+def test_a_row_with_no_class_is_a_negative(tmp_path, table):
+    assert [each.label for each in read(tmp_path, ["1.wav", "2.wav"], table).clips] == ["owl", "(none)"]
+
+
+def test_tables_named_for_splits_are_splits(tmp_path):
+    read(tmp_path, ["1.wav", "2.wav"], "file,label\n1.wav,owl\n", "train.csv")
+    (tmp_path / "classes.csv").write_text("number,name\n7,owl\n8,frog\n")
+    folder = read(tmp_path, [], "file,label\n2.wav,frog\n", "test_labels.csv")
+    assert (described(folder), folder.skipped) == ([("owl", "train"), ("frog", "test")], {})
+
+
+def test_a_folder_may_be_named_for_several_species_as_in_birdnet(tmp_path):
+    folder = read(tmp_path, ["Pica pica_Magpie, Strix aluco_Owl/1.wav", "Chirp, tweet/1.wav"])
+    assert [(each.label, each.also) for each in folder.clips] == [
+        ("Chirp, tweet", ()),
+        ("Pica pica_Magpie", ("Strix aluco_Owl",)),
+    ]

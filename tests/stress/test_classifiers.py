@@ -8,7 +8,7 @@ import scipy.stats
 import soundfile
 
 from core.api import EarmarkError, Edit, Stress, load_audio, load_model, stress
-from core.corpora.clip_folder import FolderSource
+from core.corpora.clip_set import ClipSource
 from core.errors import Cancelled
 from core.explain.request import ExplainRequest
 from core.jobs.inventory import inventory
@@ -129,7 +129,7 @@ def test_a_stopped_run_goes_on_and_its_units_can_travel(clips):
             raise Cancelled("Cancelled.")
 
     own = Edit("hush", lambda clip, level, rng: clip.samples / level, (4,))
-    request = StressRequest(FolderSource(str(clips)), ModelSpec(FRAIL), EditChoice(("gain", own)))
+    request = StressRequest(ClipSource(str(clips)), ModelSpec(FRAIL), EditChoice(("gain", own)))
     with pytest.raises(Cancelled):
         request.run(Context(progress=stop))
     assert len(request.run(Context(pool=(pool := Counting()))).clips) == 12

@@ -34,6 +34,25 @@ def test_a_trained_probe_loads_and_tells_unseen_clips_apart(earmark, tmp_path, b
         assert model.labels[logits_of(model, load_audio(path)).argmax()] == path.parent.name
 
 
+def test_a_table_gives_the_labels_and_the_test_split_and_odd_files_are_named(earmark, tmp_path, backbones):
+    folder = write_tones(tmp_path / "clips", 7, 0)
+    samples = soundfile.read(folder / "low" / "0.wav")[0]
+    soundfile.write(folder / "low" / "0.wav", np.c_[samples, -samples], 16_000)
+    rows = [
+        f"{name}/{n}.wav,{name[0]},{'test' if n > 4 else 'train'}"
+        for name in ("low", "high")
+        for n in range(7)
+    ]
+    (folder / "list.csv").write_text("\n".join(["file_name,label,split", *rows]))
+    options = ["--backbone", backbones / "wav2vec2", "--epochs", 1, "--json"]
+    run = earmark("train", folder / "list.csv", "--out", tmp_path / "model", *options)
+    assert (run.json()["labels"], run.json()["clips"]) == (
+        ["h", "l"],
+        {"train": 8, "validation": 2, "test": 4},
+    )
+    assert "channels of 0.wav cancel" in run.err
+
+
 def test_too_few_clips_are_refused(earmark, tmp_path):
     run = earmark("train", write_tones(tmp_path / "train", 2, 0), "--out", tmp_path / "model")
     assert run.code == 2
@@ -45,7 +64,7 @@ def test_files_that_are_not_trained_on_are_named(earmark, tmp_path):
     (folder / "loose.wav").touch()
     (folder / "low" / "take.mid").touch()
     warnings = earmark("train", folder, "--out", tmp_path / "model").err
-    assert "subfolder: loose.wav" in warnings and "low/take.mid" in warnings
+    assert "skipped loose.wav. It has no label" in warnings and "low/take.mid" in warnings
 
 
 def test_a_folder_of_other_files_is_not_written_into(earmark, tmp_path):

@@ -1,12 +1,13 @@
 """Asking for an audit of the data alone, and for how long it would take."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import ClassVar
 
+from ...corpora.clip_reader import read_clips
+from ...corpora.clip_set import ClipSource
 from ...requests import Context
 from ...storage.documents import ResultKind
-from ..model.request import AuditRequest, list_clips
-from ..model.result import ClipSource
+from ..model.request import AuditRequest
 from .result import DATA_AUDITS, DataAudit
 
 
@@ -22,7 +23,9 @@ class DataAuditRequest:
 
     def run(self, context: Context) -> DataAudit:
         context.progress("Reading the folder", 0, 1)
-        listed = list_clips(self.source)
+        listed = read_clips(self.source, "needed")
+        # A file that is listed under two splits leaks, just as a copy of it would.
+        listed = replace(listed, clips=[*listed.clips, *listed.repeats])
         from .run import run_data_audit
 
         audit = run_data_audit(self.source, listed, self.seed, context)
@@ -46,4 +49,4 @@ class DataPlanRequest:
     def run(self, context: Context) -> DataPlan:
         from .run import plan_data_audit
 
-        return plan_data_audit(self.source, list_clips(self.source))
+        return plan_data_audit(self.source, read_clips(self.source, "needed"))

@@ -3,12 +3,13 @@
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from ...corpora.clip_set import ClipSource
 from ...errors import EarmarkError
 from ...models.sources import short_name
 from ...storage.documents import Body, ResultKind, to_plain
 from ...storage.files import digest_of
 from ...storage.portable import without_absolute_paths
-from ..model.result import ClipSource, Sound
+from ..model.result import Sound
 
 COLUMN = "column"
 

@@ -16,7 +16,7 @@ import pandas as pd
 
 from ...audio.clip import MIN_SAMPLES, Clip
 from ...audio.codec import load_audio
-from ...corpora.clip_folder import ClipFolder, Listed
+from ...corpora.clip_set import ClipSet, ClipSource, Listed
 from ...corpora.sounds import clip_notes, content_of
 from ...errors import EarmarkError
 from ...progress import no_progress
@@ -29,7 +29,7 @@ from ..model.classes import LONGEST_SECONDS
 from ..model.halves import FEWEST
 from ..model.interventions import SECONDS_KEPT
 from ..model.parts import Parts
-from ..model.result import AUDITS, ClipSource, Sound, as_sounds
+from ..model.result import AUDITS, Sound, as_sounds
 from .copies import groups_of_copies
 from .giveaways import Telling, tellings, those_that_hold
 from .measures import BACKGROUND, CHECKS, STRAY, Check, Measured, as_measured, measure_files
@@ -47,7 +47,7 @@ _ANOTHER_LABEL = re.compile(r".*(label|class|target|categor|emotion|species).*|y
 _MEASURES = Cache[list[Measured | str]]("data-measures", list[Measured | str])
 
 
-def run_data_audit(source: ClipSource, listed: ClipFolder, seed: int, context: Context) -> DataAudit:
+def run_data_audit(source: ClipSource, listed: ClipSet, seed: int, context: Context) -> DataAudit:
     rng, skipped, notes = np.random.default_rng(seed), dict(listed.skipped), list(listed.notes)
     folder = Path(source.folder)
     clips = sorted(listed.clips, key=lambda each: (content_of(folder / each.name), each.label, each.speaker))
@@ -90,7 +90,7 @@ def run_data_audit(source: ClipSource, listed: ClipFolder, seed: int, context: C
     )
 
 
-def plan_data_audit(source: ClipSource, listed: ClipFolder) -> DataPlan:
+def plan_data_audit(source: ClipSource, listed: ClipSet) -> DataPlan:
     folder, counts = Path(source.folder), Counter(each.label for each in listed.clips)
     clip = next(_readable(lambda name: replace(load_audio(folder / name), name=name), listed.clips))
     files = [(clip.name, read_bytes(folder / clip.name))]

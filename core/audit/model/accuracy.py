@@ -11,7 +11,7 @@ from scipy.optimize import linear_sum_assignment
 from scipy.stats import binomtest
 
 from ...ask.asker import Asker
-from ...corpora.clip_folder import Listed
+from ...corpora.clip_set import Listed
 from ...errors import EarmarkError
 from ...models.target import percent
 from .classes import AuditedModel, heard_clip

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar
 
-from ...corpora.clip_folder import MAX_CLIPS, ClipFolder, Listed, read_clip_folder
-from ...corpora.local import audio_files, passed_over
+from ...corpora.clip_reader import read_clips
+from ...corpora.clip_set import ClipSource
 from ...errors import EarmarkError
 from ...explain.request import Model, loaded
 from ...models.target import TargetChoice
@@ -14,7 +14,7 @@ from ...requests import Context
 from ...storage.documents import ResultKind
 from ...tables.sheet import first_few
 from .classes import LEFT_OUT, Matching
-from .result import AUDITS, NONE, Audit, ClipSource, open_audit
+from .result import AUDITS, NONE, Audit, open_audit
 
 # A stored request names the audit to retest. One that runs in its caller's process may hold it.
 if TYPE_CHECKING:
@@ -61,7 +61,7 @@ class AuditRequest:
         if earlier and not earlier.findings:
             raise EarmarkError("The earlier audit has no findings to retest. Run a full audit instead.")
         request = self._like(before) if (before := earlier or baseline) else self
-        listed = list_clips(request.source)
+        listed = read_clips(request.source, "needed")
         context.progress("Loading the model", 0, 1)
         from .run import run_audit
 
@@ -74,7 +74,9 @@ class AuditRequest:
 
     def with_negatives(self, names: list[str]) -> "AuditRequest":
         """Each is one of the clips' classes, or else a folder of clips."""
-        labels = {each.label.casefold() for each in list_clips(self.source).clips} if names else set()
+        labels = (
+            {each.label.casefold() for each in read_clips(self.source, "needed").clips} if names else set()
+        )
         folders = [Path(name).expanduser().resolve() for name in names if name.casefold() not in labels]
         return replace(
             self,
@@ -124,26 +126,4 @@ class PlanRequest:
     def run(self, context: Context) -> AuditPlan:
         from .run import plan_audit
 
-        return plan_audit(self.about, loaded(self.model), list_clips(self.about.source))
-
-
-def list_clips(source: ClipSource) -> ClipFolder:
-    """A negative from outside the folder is named by its whole path."""
-    folder, negatives = Path(source.folder), {}
-    notes = []
-    for place in map(Path, source.negatives):
-        if not place.is_dir():
-            raise EarmarkError(f"There is no class or folder {place} to take negatives from.")
-        if not (paths := audio_files(place)):
-            raise EarmarkError(f"{place} holds no audio.")
-        if not place.is_relative_to(folder):
-            notes += passed_over(place, paths)
-        for path in paths:
-            name = (path.relative_to(folder) if path.is_relative_to(folder) else path).as_posix()
-            negatives[name] = Listed(name, NONE)
-    listed = ClipFolder(list(source.clips), {}, []) if source.clips else read_clip_folder(source)
-    clips = [*(each for each in listed.clips if each.name not in negatives), *negatives.values()]
-    if len(clips) > MAX_CLIPS:
-        raise EarmarkError(f"There are more than the limit of {MAX_CLIPS:,} clips. Audit a part of them.")
-    skipped = {name: reason for name, reason in listed.skipped.items() if name not in negatives}
-    return replace(listed, clips=clips, skipped=skipped, notes=[*listed.notes, *notes])
+        return plan_audit(self.about, loaded(self.model), read_clips(self.about.source, "needed"))

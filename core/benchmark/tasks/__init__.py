@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ...audio.labels import listing
-from ...corpora.local import Corpora, audio_files
+from ...corpora.clip_reader import read_clips
+from ...corpora.local import Corpora
 from ...errors import EarmarkError
 from ...progress import Progress
 from ..plan import OWN, Plan
@@ -146,10 +147,8 @@ def clip_names(plan: Plan) -> dict[Path, str]:
     if gone := [Path(each).name for each in (*plan.audio, *plan.truth) if not Path(each).exists()]:
         raise EarmarkError(f"These are no longer there: {listing(gone)}. Give them again, or leave them out.")
     for source in map(Path, plan.audio):
-        found, folder = (audio_files(source), source) if source.is_dir() else ([source], source.parent)
-        names |= {path: path.relative_to(folder).as_posix() for path in found}
-    if not names:
-        raise EarmarkError(f"There is no audio in {listing(plan.audio)}.")
+        found = read_clips(source, "unused")
+        names |= {found.folder / each.name: each.name for each in found.clips}
     repeats = Counter(names.values())
     return {path: name if repeats[name] == 1 else str(path) for path, name in names.items()}
 

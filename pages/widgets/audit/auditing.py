@@ -11,7 +11,9 @@ from core.audit.data.result import DATA_AUDITS
 from core.audit.demo.story import PLANTED, Story
 from core.audit.model.classes import LEFT_OUT
 from core.audit.model.request import AuditPlan, AuditRequest, PlanRequest
-from core.audit.model.result import AUDITS, NONE, RECORDED, Audit, ClipSource, open_audit
+from core.audit.model.result import AUDITS, NONE, RECORDED, Audit, open_audit
+from core.corpora.clip_reader import clip_source
+from core.corpora.clip_set import ClipSource
 from core.jobs.launch import launch
 from core.jobs.workers import workers
 from core.models.target import USUAL_THRESHOLD
@@ -151,7 +153,8 @@ def _pick_clips() -> ClipSource | None:
     if table or negatives:
         used = [f"the table {table}"] * bool(table) + [f"the negatives in {each}" for each in negatives]
         st.caption(for_markdown(f"With {' and '.join(used)}."))
-    return ClipSource(folder, table, file, label, speaker, negatives=tuple(negatives))
+    source = clip_source(folder, "needed")
+    return ClipSource(source.folder, table or source.table, file, label, speaker, negatives=tuple(negatives))
 
 
 def _with_classes(request: AuditRequest) -> tuple[AuditRequest | None, AuditPlan | None]:

@@ -7,7 +7,7 @@ from typing import Any
 
 import streamlit as st
 
-from core.corpora.clip_folder import FolderSource
+from core.corpora.clip_reader import clip_source
 from core.edits.effects import EDITS, Edit
 from core.errors import EarmarkError
 from core.jobs.launch import launch
@@ -21,7 +21,7 @@ from core.storage.files import digest_of
 from core.storage.workspace import ASSETS
 from core.stress.conditions import EditChoice
 from core.stress.files import AnyStress
-from core.stress.request import PlanStress, StressPlan, StressRequest, files_as_entries
+from core.stress.request import PlanStress, StressPlan, StressRequest
 from core.stress.result import Stress
 from core.stress.speech import SPEECH_EDITS, PlanSpeechStress, SpeechStressRequest, chosen_normalizer
 from core.tables.sheet import first_few
@@ -99,9 +99,7 @@ def _classifier_request() -> StressRequest | None:
         edits, most = _pick_edits("clips", EDITS)
     if not (model and clips and edits):
         return None
-    is_folder = Path(clips[0]).is_dir()
-    source = FolderSource(clips[0]) if is_folder else files_as_entries(list(map(Path, clips)))
-    return StressRequest(source, model, edits, most_clips=most)
+    return StressRequest(clip_source(clips if clips[1:] else clips[0]), model, edits, most_clips=most)
 
 
 def _with_classes(request: StressRequest) -> tuple[StressRequest, StressPlan | None]:
