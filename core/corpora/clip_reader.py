@@ -122,7 +122,7 @@ def _stored_clips(source: ClipSource, labelling: Labelling) -> ClipSet:
 def _folder_clips(source: ClipSource, labelling: Labelling) -> ClipSet:
     """A table that is named also says which clips to take."""
     if not (folder := Path(source.folder)).is_dir():
-        raise EarmarkError(f"There is no file or folder {printable(folder)}.")
+        raise EarmarkError(f"There is no {'file or ' * bool(folder.suffix)}folder {printable(folder)}.")
     paths = audio_files(folder)
     if not (names := [path.relative_to(folder).as_posix() for path in paths]) and not source.table:
         raise EarmarkError(" ".join([f"{folder} holds no audio.", *passed_over(folder, [])]))
@@ -166,7 +166,7 @@ def _listed_clips(given: Any, labelling: Labelling, columns: Mapping[str, Any], 
             table[role] = [cells] if isinstance(cells, str) else list(cells)
             if len(table[role]) != len(items):
                 raise EarmarkError(
-                    f"There are {len(items):,} clips and {len(table[role]):,} {role}s. Give one for each clip."
+                    f"There are {len(items):,} clips and {len(table[role]):,} {role}s. Give one for each."
                 )
     names = [f"clip {number}" for number in range(1, len(items) + 1)]
     names = ["clip"] if is_one else list(map(str, given)) if isinstance(given, Mapping) else names
@@ -177,7 +177,7 @@ def _listed_clips(given: Any, labelling: Labelling, columns: Mapping[str, Any], 
         rows, has_labels, _ = listed_rows(
             sheet, "", ClipSource("", label_column="label" * (columns["label"] is not None))
         )
-        if labelling == "needed" and not has_labels and not all(map(_place, items)):
+        if labelling == "needed" and not (has_labels or all(map(_place, items))):
             raise EarmarkError("The clips need classes: give labels=[...], or a table with a label column.")
     clips, paths, held, skipped = list[Listed](), list[Path | None](), dict[str, Clip](), dict[str, str]()
     for row, item in zip(rows, items, strict=True):

@@ -174,8 +174,8 @@ def test_columns_can_be_picked_and_an_idle_option_is_named(earmark, beeps):
 
 
 def test_a_file_among_the_clips_that_is_no_audio_is_counted(earmark, beeps):
-    (beeps.folder / "d.wma").touch()
+    (beeps.folder / "d.mid").touch()
     assert (
-        "Passed over 1 file that is not audio in a format that Earmark reads: d.wma"
+        "Passed over 1 file that is not audio in a format that Earmark reads: d.mid"
         in run(earmark, beeps).err
     )
