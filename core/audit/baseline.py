@@ -181,9 +181,8 @@ def _is_same(finding: Finding, other: Finding) -> bool:
         if any(_is_one_clip(each, one) for each in theirs.sources)
     ]
     is_there = 2 * sum(shared) > len(shared)
-    return (agree and (is_there or ours.about == theirs.about or finding.about == other.about)) or (
-        is_there and len(shared) > 2
-    )
+    is_alike = bool(ours.timbre) and (ours.timbre == theirs.timbre or finding.timbre == other.timbre)
+    return (agree and (is_there or is_alike)) or (is_there and len(shared) > 2)
 
 
 def _is_one_clip(one: Source, other: Source) -> bool:

@@ -93,7 +93,10 @@ def pair_up(
         <= np.isfinite(paired.before)[:, :-1].sum()
     ):
         obstacles.append("This test tried too few of the baseline's pairs. Repeat that one (--baseline).")
-    if baseline.noise_digest and now.noise_digest and baseline.noise_digest != now.noise_digest:
+    noises = {baseline.noise_digest, now.noise_digest} - {""}  # which version 1 did not keep
+    if any(c.edit == "noise" for c in conditions) and (
+        len(noises) > 1 or bool(baseline.noise) != bool(now.noise)
+    ):
         obstacles.append("The baseline had other noise. Give the same (--noise), or make a new baseline.")
     kept = {*clips_now, *_unanswered(baseline, now)}
     labels = dict(zip(clips, _labels(baseline), strict=True))

@@ -43,8 +43,8 @@ class Condition:
     is_own: bool = False
 
     @property
-    def identity(self) -> tuple[str, float, str]:
-        return self.edit, self.level, self.about
+    def identity(self) -> tuple[str, float, bool]:
+        return self.edit, self.level, self.is_own
 
     @property
     def direction(self) -> tuple[str, bool]:

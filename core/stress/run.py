@@ -193,9 +193,7 @@ def _reading(request: StressRequest, model: Classifier, listing: Listing) -> _Re
         matching = match_classes(spec, outputs, labels, request.mapping, as_detector=True)
         if matching.audited:
             spec, classes = matching.model, matching.classes
-            notes = [
-                note.replace("the audit", "the test") for note in matching.notes if "negative" not in note
-            ]
+            notes = list(matching.on_classes)
         if unknown := matching.unmatched if matching.audited else labels:
             notes.append(
                 f"No class of the model's matches {first_few(unknown)}, so those clips' flips are "

@@ -228,6 +228,7 @@ class _Run:
     broken: list[set[tuple[int, int]]] = field(default_factory=list)  # each recording's (recognizer, place)
     sounds: dict[str, str] = field(default_factory=dict)
     unanswered: list[str] = field(default_factory=list)
+    failures: dict[str, str] = field(default_factory=dict)  # the first error under each edit
 
     def __post_init__(self) -> None:
         self.conditions = self.sweep.conditions
@@ -269,6 +270,10 @@ class _Run:
                 "The clean recordings use up the budget, so no condition could be tried. "
                 "Raise it, or take a sample (--clips)."
             )
+        self.notes += [
+            f"Under “{edit}”, some recordings got no transcript, which counts as empty. {error}"
+            for edit, error in self.failures.items()
+        ]
         spent = float(seconds.sum() + sum(seconds[row] for row, _ in self.edited)) / full
         cases = [
             Case(*shared[each.row, each.column], each.words)
@@ -356,9 +361,7 @@ class _Run:
             counter.hold()
             condition, known = self.conditions[column], len(self.broken[row])
             if isinstance(texts, Failed):
-                note = f"Under “{condition.edit}”, some recordings got no transcript, which counts as empty."
-                if not any(each.startswith(note) for each in self.notes):
-                    self.notes.append(f"{note} {texts.error}")
+                self.failures.setdefault(condition.edit, str(texts.error))
             self.edited[row, column] = [""] * len(self.recognizers) if isinstance(texts, Failed) else texts
             both = zip(
                 self._aligned(row, self.clean[row]), self._aligned(row, self.edited[row, column]), strict=True

@@ -18,6 +18,7 @@ from core.audit.model.parts import Parts
 from core.audit.model.result import AUDITS, RECORDED, Finding, Suspect
 from core.audit.model.result import Test as Trial
 from core.audit.model.suspicion import places_in, tie_between, tie_within
+from core.audit.model.timbre import Timbre
 from core.audit.model.traits import MOST_TRAITS, TRAITS
 from core.audit.model.twins import with_twins_merged
 from core.report.audit import model as report
@@ -227,7 +228,7 @@ def snippets_of(sound):
     ],
 )
 def test_snippets_are_named_for_how_they_sound(sound, words, is_the_same):
-    assert describe(snippets_of(sound)).startswith(words)
+    assert describe(snippets_of(sound)).words.startswith(words)
     assert bool(sameness(snippets_of(sound))) == is_the_same
 
 
@@ -235,7 +236,8 @@ REMOVED = {"test": "removal", "reasons": ()}
 
 
 def finding(trait, effect, accounts_for=(), *, test="transplant", label="a", sign=1, reasons=("why",)):
-    suspect = Suspect(label, trait or "snippet", f"{trait} {effect}", (), trait, sign)
+    timbre = None if trait else Timbre("tone", 1000 * effect, 1000 * effect)
+    suspect = Suspect(label, trait or "snippet", f"{trait} {effect}", (), trait, sign, timbre=timbre)
     tests = (Trial(test, 20, effect, 0, effect - 0.05, effect + 0.05),)
     return Finding(suspect, tests, (), reasons=reasons, accounts_for=accounts_for)
 

@@ -2,8 +2,9 @@ import json
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
-from core.api.audit import audit
+from core.api.audit import Audit, audit
 from core.audit.model.result import AUDITS, RECORDED, mark_finding, open_audit
+from core.storage.files import digest_of, write_atomic
 from tests.release.conftest import released_workspace  # noqa: F401
 
 
@@ -43,3 +44,33 @@ def test_the_release_s_marks_are_carried_over_and_can_be_cleared(released_worksp
     assert mark == "spurious"
     mark_finding(path, "local", key, None)
     assert open_audit(path, "local").marks == {}
+
+
+def test_the_example_s_marks_of_version_1_are_carried_over():
+    stored = [each["suspect"] for each in json.loads(RECORDED.read_bytes())["tested"]]
+    for source in (source for each in stored for source in each["sources"] if source["where"]):
+        source["where"] = {key: value for key, value in source["where"].items() if "_hz" not in key}
+    keys = list(map(digest_of, stored))
+    marks = {"format": "earmark.audit-marks", "version": 1, "choices": {keys[0]: "spurious"}}
+    write_atomic(AUDITS.folder_of("one") / "example" / f"{digest_of(keys)}.json", json.dumps(marks).encode())
+    first, second, *_ = (each.suspect.key for each in AUDITS.load(RECORDED).tested)
+    mark_finding(RECORDED, "one", second, "expected")
+    assert open_audit(RECORDED, "one").marks == {first: "spurious", second: "expected"}
+
+
+def test_stored_wording_becomes_the_timbre_that_gives_it():
+    stored = [
+        each for each in json.loads(RECORDED.read_bytes())["tested"] if each["suspect"]["kind"] == "snippet"
+    ]
+    snippets = [each for each in AUDITS.load(RECORDED).tested if each.suspect.kind == "snippet"]
+    assert stored and [f.timbre.words for f in snippets] == [
+        f["in_band"] or f["suspect"]["about"] for f in stored
+    ]
+
+
+def test_other_wording_changes_no_mark_and_no_comparison():
+    old = Audit.load(RECORDED)
+    old = old.with_marks({old.findings[0].suspect.key: "expected"})
+    reworded = [replace(each, suspect=replace(each.suspect, about="ein Ton")) for each in old.tested]
+    new = replace(old, tested=reworded)
+    assert (new.marks, len(new.findings), new.compare(old).changes) == (old.marks, len(old.findings), [])

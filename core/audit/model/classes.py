@@ -30,12 +30,18 @@ class Matching:
     """`classes` gives each of the folder's classes one of the model's, or NONE, or LEFT_OUT.
 
     `model` has labels, and `notes` say what was assumed. `unmatched` are left out for want of a match.
+    `on_negatives` has the notes that hold only where negatives are scored.
     """
 
     model: ModelSpec
     classes: dict[str, str]
     unmatched: list[str] = field(default_factory=list)
-    notes: list[str] = field(default_factory=list)
+    on_classes: list[str] = field(default_factory=list)
+    on_negatives: list[str] = field(default_factory=list)
+
+    @property
+    def notes(self) -> list[str]:
+        return [*self.on_classes, *self.on_negatives]
 
     @property
     def audited(self) -> list[str]:
@@ -93,13 +99,14 @@ def match_classes(
     if by_part:
         found |= {_key(label): name for label, name in by_part.items()}
         pairs = [f"{label!r} as {name!r}" for label, name in by_part.items()]
-        notes.append(f"By a part of their names, the audit reads {first_few(pairs)}.")
+        notes.append(f"By a part of their names, Earmark reads {first_few(pairs)}.")
     rest, is_spare = [label for label in free if _key(label) not in found], bool({*names} - {*found.values()})
+    on_negatives = []
     # Once all of a detector's classes are matched, any other clip can only be one that it should pass over.
     is_detector = kind_of(model, len(names)) == "detector"
     if negatives := [label for label in rest if (_is_negative(label) if is_spare else is_detector)]:
         found |= {_key(label): NONE for label in negatives}
-        notes.append(
+        on_negatives.append(
             f"The clips of {first_few(negatives)} are taken as negatives: they hold none of the classes."
         )
     classes = {
@@ -107,9 +114,15 @@ def match_classes(
         for label in labels
     }
     if NONE in classes.values() and not (is_detector or is_spare):
-        notes.append("This model always names one of the audited classes, so it is wrong on every negative.")
+        on_negatives.append(
+            "This model always names one of the audited classes, so it is wrong on every negative."
+        )
     return Matching(
-        replace(model, labels=names), classes, [each for each in rest if each not in negatives], notes
+        replace(model, labels=names),
+        classes,
+        [each for each in rest if each not in negatives],
+        notes,
+        on_negatives,
     )
 
 

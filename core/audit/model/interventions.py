@@ -34,7 +34,7 @@ from .result import (
     Test,
     as_sounds,
 )
-from .snippets import UNALIKE, USUAL_CLIPS, heard, likeness_for, usual_seconds, vectors_of
+from .snippets import USUAL_CLIPS, heard, likeness_for, usual_seconds, vectors_of
 from .suspicion import (
     accounted_for,
     comes_with_the_recording,
@@ -43,6 +43,7 @@ from .suspicion import (
     tie_between,
     tie_within,
 )
+from .timbre import UNALIKE
 from .traits import TRAITS
 
 _FIRST_LOOK = 10  # pairs. A test that shows next to nothing by then stops there
@@ -84,14 +85,14 @@ def confirm(
     given = next((each for each in tests if each.name == TRANSPLANT and each.low >= LEAST_LOW), None)
     has_band = given and suspect.kind in (SNIPPET, BACKGROUND, SPECTRUM)
     band = narrowed(*shown[TRANSPLANT], probability) if has_band else None
-    snippets = [] if suspect.about == UNALIKE else heard(audited, suspect.sources)
+    snippets = [] if suspect.timbre == UNALIKE else heard(audited, suspect.sources)
     return replace(
         finding,
         gallery=_gallery(suspect, audited),
         example=_example(tried[clearest], scores[clearest]),
         reasons=tuple(filter(None, _reasons(suspect, audited, halves, contrast))),
         band=band,
-        in_band=describe_within(snippets, band.low_hz, band.high_hz) if band and snippets else "",
+        timbre_in_band=describe_within(snippets, band.low_hz, band.high_hz) if band and snippets else None,
         accounts_for=tuple(accounted_for(contrast, shown[(given or finding.best).name][0])),
     )
 

@@ -1,4 +1,4 @@
-"""What a group of snippets sounds like, in words that tell it from another, and whether they are copies."""
+"""What a group of snippets sounds like, so that it can be told from another, and whether they are copies."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -11,7 +11,8 @@ from scipy.ndimage import maximum_filter1d, median_filter, minimum_filter1d, uni
 from ...audio.clip import Clip
 from ...audio.loudness import sounding
 from ...audio.regions import Region
-from .spectra import FAINTEST_POWER, decibels, filtered, frame_powers, frequencies, in_hertz, per_clip
+from .spectra import FAINTEST_POWER, decibels, filtered, frame_powers, frequencies, per_clip
+from .timbre import Timbre, timbre_of
 
 Snippet = tuple[Clip, Region]
 
@@ -35,34 +36,30 @@ class _Tone:
     glide: float  # its end over its start
 
 
-def describe(snippets: Sequence[Snippet]) -> str:
+def describe(snippets: Sequence[Snippet]) -> Timbre:
     return as_tone(snippets) or _as_sound(snippets)
 
 
-def as_tone(snippets: Sequence[Snippet]) -> str:
-    """The tone that most of them hold, in words. It is empty if they hold none."""
+def as_tone(snippets: Sequence[Snippet]) -> Timbre | None:
+    """The tone that most of them hold, if there is one."""
     if tones := _agreeing_tones(snippets, _NEAR):
-        glide = float(np.median([each.glide for each in tones]))
-        way = "rising " if glide > _GLIDE else "falling " if glide < 1 / _GLIDE else ""
-        return f"a {way}tone near {in_hertz(np.median([each.hz for each in tones]))}"
-    return f"a tone near {in_hertz(hz)}" if (hz := _steady_line(snippets)) else ""
+        glide, middle = np.median([[each.glide, each.hz] for each in tones], axis=0)
+        return timbre_of("rising" if glide > _GLIDE else "falling" if glide < 1 / _GLIDE else "tone", middle)
+    return timbre_of("tone", hz) if (hz := _steady_line(snippets)) else None
 
 
-def _as_sound(snippets: Sequence[Snippet]) -> str:
+def _as_sound(snippets: Sequence[Snippet]) -> Timbre:
     powers = [frame_powers(_cut(*each), _FRAME_SECONDS) for each in snippets]
     low, high = np.median(
         [_quartiles(each, clip) for each, (clip, _) in zip(powers, snippets, strict=True)], axis=0
     )
-    span = f"mostly from {in_hertz(low)} to {in_hertz(high)}"
-    span = f"near {in_hertz(low)}" if in_hertz(low) == in_hertz(high) else span
     if np.mean([_lasts(each) <= _CLICK_SECONDS for each in powers]) >= _MOST:
-        return f"a click or thump, {span}"
+        return timbre_of("click", low, high)
     pitches = [pitch for each in snippets if (pitch := pitch_of(_cut(*each)))]
     if len(pitches) >= _MOST * len(snippets):
-        lowest, highest = map(in_hertz, np.quantile(pitches, [0.25, 0.75]))
-        return f"a sound pitched {f'near {lowest}' if lowest == highest else f'from {lowest} to {highest}'}"
+        return timbre_of("pitched", *np.quantile(pitches, [0.25, 0.75]))
     is_noise = len(pitches) <= (1 - _MOST) * len(snippets)
-    return f"{'a burst of noise' if is_noise else 'a short sound'}, {span}"
+    return timbre_of("noise" if is_noise else "other", low, high)
 
 
 def sameness(snippets: Sequence[Snippet]) -> str:
@@ -100,7 +97,7 @@ def _one_a_clip(snippets: Sequence[Snippet]) -> list[Snippet]:
     return list({clip.name: (clip, where) for clip, where in reversed(snippets)}.values())
 
 
-def describe_within(snippets: Sequence[Snippet], low_hz: float, high_hz: float) -> str:
+def describe_within(snippets: Sequence[Snippet], low_hz: float, high_hz: float) -> Timbre:
     """Of only the band that carries their effect: a sneeze, and not the voice beneath it."""
 
     def passed(clip: Clip) -> Clip:

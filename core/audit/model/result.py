@@ -4,7 +4,7 @@ import base64
 import os
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal
 
@@ -22,6 +22,8 @@ from ...storage.files import digest_of, locked
 from ...storage.portable import found_from, without_absolute_paths
 from ...storage.workspace import ASSETS, LOCAL_OWNER
 from ..reading import reading_line
+from .earlier import earlier_key, with_timbres
+from .timbre import Timbre
 
 RECORDED = ASSETS / "clever-hans" / "audit.json"
 NONE = "(none)"  # the label of a negative, and the answer when the model says none of the audited classes
@@ -104,6 +106,7 @@ class Suspect:
     trait: str = ""
     sign: int = 1
     carry_a_trait: bool = False
+    timbre: Timbre | None = None  # of snippets, which `about` puts in words
 
     @property
     def key(self) -> str:
@@ -147,8 +150,8 @@ class Finding:
     """`gallery` is what suggested it, and `example` the clearest case of its best test.
 
     In a retest, `earlier` is its effect under the model audited before. `mark` is the user's judgement.
-    `reasons` say why it is suspicious, and are None in an audit from before those were sought. `in_band`
-    describes a snippet as it sounds within its `band`. Its edit also makes the differences that it
+    `reasons` say why it is suspicious, and are None in an audit from before those were sought. A snippet's
+    `timbre_in_band` is how it sounds within its `band`. Its edit also makes the differences that it
     `accounts_for`. If it is the `twin_of` another suspect, that one stands for it.
     """
 
@@ -160,13 +163,17 @@ class Finding:
     mark: Mark | None = None
     reasons: tuple[str, ...] | None = None
     band: Band | None = None
-    in_band: str = ""
+    timbre_in_band: Timbre | None = None
     accounts_for: tuple[str, ...] = ()
     twin_of: str | None = None
 
     @property
     def about(self) -> str:
-        return self.in_band or self.suspect.about
+        return self.timbre_in_band.words if self.timbre_in_band else self.suspect.about
+
+    @property
+    def timbre(self) -> Timbre | None:
+        return self.timbre_in_band or self.suspect.timbre
 
     @property
     def is_suspicious(self) -> bool:
@@ -378,17 +385,11 @@ def _upgraded(body: Body, version: int) -> Body:
     if version == 1:
         answers = [each | {"heard": [each["predicted"]]} for each in body["answers"]]
         body = body | {"answers": answers, "holds_marks": False}
-    tested = from_plain(body["tested"], list[Finding])
-    keys = {_key_before_version_3(each.suspect): each.suspect.key for each in tested}
+    stored = [with_timbres(each) if each["suspect"]["kind"] == SNIPPET else each for each in body["tested"]]
+    tested = from_plain(to_plain(stored), list[Finding])
+    keys = {earlier_key(each.suspect): each.suspect.key for each in tested}
     tested = [replace(each, twin_of=each.twin_of and keys[each.twin_of]) for each in tested]
     return body | {"tested": to_plain(tested)}
-
-
-def _key_before_version_3(suspect: Suspect) -> str:
-    """A hash of the fields that a suspect had then, its wording among them."""
-    fields = ("label", "kind", "about", "sources", "trait", "sign", "carry_a_trait")
-    kept = {*fields, "name", "where", "start", "end"}
-    return digest_of(asdict(suspect, dict_factory=lambda items: {k: v for k, v in items if k in kept}))
 
 
 @dataclass(frozen=True)
@@ -411,7 +412,7 @@ def open_audit(path: Path, owner: str) -> Audit:
     """With its marks. The bundled audit is read-only, so each owner's marks for it have their own file."""
     audit = AUDITS.load(path)
     if path == RECORDED:
-        for key_of in (_key, _key_before_version_3):
+        for key_of in (_key, earlier_key):
             if (file := _example_marks(audit, owner, key_of)).exists():
                 marks = _EXAMPLE_MARKS.load(file).choices
                 return audit.with_marks({f.suspect.key: marks.get(key_of(f.suspect)) for f in audit.tested})
@@ -449,5 +450,5 @@ def _marks_among_choices(audit: Audit, folder: Path) -> dict[str, Mark]:
         each.suspect.key: mark
         for each in audit.tested
         for mark in MARKS
-        if choices.get(f"audit.mark.{_key_before_version_3(each.suspect)}") == mark.capitalize()
+        if choices.get(f"audit.mark.{earlier_key(each.suspect)}") == mark.capitalize()
     }

@@ -47,7 +47,7 @@ T = TypeVar("T")
 _MISTAKES_KEPT = 6
 _CLIPS_A_SAVE, _CLIPS_IN_MEMORY = 20, 256
 _SEARCH_PASSES, _GENERAL_PASSES = 200, 160  # for a class, as a rule
-_METHOD = 5  # raised when the search or the tests change, so that a repeat does not pick up older steps
+_METHOD = 6  # raised when the search or the tests change, so that a repeat does not pick up older steps
 _SHAPES_A_CLIP = ("loudness", "lead", "tail", "length", "edges")  # which no snippet can carry
 _OF_THE_SOUND = [key for key, trait in TRAITS.items() if trait.is_of_the_sound]  # which every snippet carries
 _SECONDS_A_CLASS, _SECONDS_A_CLIP = 2.0, 0.01  # besides the model's
@@ -92,6 +92,8 @@ def run_audit(
         run.notes.append(
             "Some classes have too few speakers to keep apart, so the tests share speakers with the search."
         )
+    # A model that takes only one length, or no silence, fails some steps and not the audit.
+    run.notes += [f"{what} {error}" for what, error in run.failures.items()]
     audit = Audit(
         source=request.source,
         model=model.spec,
@@ -188,6 +190,7 @@ class _Run:
     notes: list[str] = field(default_factory=list)
     digests: dict[str, str] = field(default_factory=dict)  # of each file's whole sound, by its name
     noticed: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    failures: dict[str, str] = field(default_factory=dict)  # the first error of each kind of step
     untested: set[tuple[str, str]] = field(default_factory=set)
 
     def relabelled(self, listed: Sequence[Listed], matching: Matching) -> list[Listed]:
@@ -337,7 +340,7 @@ class _Run:
         failed = set()
         for (label, name), regions in self._each(sample, units, "Explaining a sample of each class"):
             if isinstance(regions, Failed):
-                self._note("Some clips could not be explained.", regions)
+                self.failures.setdefault("Some clips could not be explained.", str(regions.error))
                 failed.add(label)
             else:
                 sources[label] += [Source(name, each) for each in regions]
@@ -368,7 +371,7 @@ class _Run:
         findings = []
         for suspect, found in self._each(suspects, units, stage):
             if isinstance(found, Failed):
-                self._note(f"A suspect ({suspect.kind}) could not be tested.", found)
+                self.failures.setdefault(f"A suspect ({suspect.kind}) could not be tested.", str(found.error))
                 self.untested.add((suspect.label, suspect.kind))
             else:
                 findings.append(found)
@@ -397,11 +400,6 @@ class _Run:
     ) -> Iterator[tuple[S, T | Failed]]:
         counter = Counting(self.context.progress, stage, len(steps))
         return zip(counter.through(steps), run_units(units, self.context.pool, counter.hold), strict=True)
-
-    def _note(self, what: str, failed: Failed) -> None:
-        """A model that takes only one length, or no silence, fails some steps and not the audit."""
-        if not any(note.startswith(what) for note in self.notes):
-            self.notes.append(f"{what} {failed.error}")
 
 
 def _outputs(model: Classifier, clips: Iterable[Clip], progress: Progress) -> Outputs:

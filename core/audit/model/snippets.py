@@ -16,8 +16,8 @@ from .halves import Member, own_and_others
 from .naming import Snippet, describe
 from .result import SNIPPET, Source, Suspect
 from .spectra import Likeness
+from .timbre import UNALIKE, Timbre
 
-UNALIKE = "short sounds that are not much alike"
 EXPLAINED = 8  # clips of each class
 _SUREST = 6  # of those. A shortcut makes the model sure, so these hold it even if few clips do
 USUAL_CLIPS = 60
@@ -85,17 +85,19 @@ def snippet_suspects(
         (np.flatnonzero(numbers == number) for number in np.unique(numbers)), key=len, reverse=True
     )
     fewest = max(2, len({each.name for each in sources}) / MOST_GROUPS)
-    named: dict[str, np.ndarray] = {}  # groups that are described alike are twins
+    named: dict[Timbre, np.ndarray] = {}  # groups that are described alike are twins
     for rows in groups:
         if len({sources[row].name for row in rows.tolist()}) >= fewest and len(named) < MOST_GROUPS:
-            about = describe(heard(audited, [sources[row] for row in rows.tolist()]))
-            named[about] = np.union1d(named.get(about, rows), rows)
-    for about, rows in named.items():
+            timbre = describe(heard(audited, [sources[row] for row in rows.tolist()]))
+            named[timbre] = np.union1d(named.get(timbre, rows), rows)
+    for timbre, rows in named.items():
         typical_first = rows[np.argsort(-vectors[rows] @ vectors[rows].mean(axis=0))]
-        yield Suspect(label, SNIPPET, about, tuple(sources[row] for row in typical_first))
+        yield Suspect(
+            label, SNIPPET, timbre.words, tuple(sources[row] for row in typical_first), timbre=timbre
+        )
     rest = tuple(each for row, each in enumerate(sources) if not any(row in rows for rows in named.values()))
     if len({each.name for each in rest}) > 1 and len(named) < MOST_GROUPS:
-        yield Suspect(label, SNIPPET, UNALIKE, rest)
+        yield Suspect(label, SNIPPET, UNALIKE.words, rest, timbre=UNALIKE)
 
 
 def heard(audited: AuditedModel, sources: Sequence[Source]) -> list[Snippet]:

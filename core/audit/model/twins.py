@@ -62,12 +62,12 @@ def _sounds_like(finding: Finding, other: Finding) -> bool:
     """One sound may be cut into several groups of snippets, by what else is heard with it."""
     if (finding.suspect.label, finding.suspect.kind) != (other.suspect.label, other.suspect.kind):
         return False
-    if (
-        " rising " in finding.about or " falling " in finding.about
-    ):  # cut early or late, a glide has another middle
-        return finding.about.split(" near ")[0] == other.about.split(" near ")[0]
-    if finding.about == other.about or not (finding.band and other.band and other.is_suspicious):
-        return finding.about == other.about
+    if not (finding.timbre and other.timbre):
+        return False
+    if finding.timbre.is_a_glide:  # cut early or late, a glide has another middle
+        return finding.timbre.shape == other.timbre.shape
+    if finding.timbre == other.timbre or not (finding.band and other.band and other.is_suspicious):
+        return finding.timbre == other.timbre
     lows, highs = (
         sorted([finding.band.low_hz, other.band.low_hz]),
         sorted([finding.band.high_hz, other.band.high_hz]),
