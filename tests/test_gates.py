@@ -268,3 +268,10 @@ def test_what_a_reader_notices_reaches_both_audits_and_the_stress_test(clips):
     path.write_bytes(path.read_bytes()[:40_000])
     for result in (audit(clips), audit(clips, sturdy), stress(clips, sturdy, edits="gain=6")):
         assert any("low/cut.flac" in note and "damaged" in note for note in result.notes)
+
+
+def test_copies_of_a_clip_narrow_no_interval():
+    once, often = (
+        stress([stand_ins.tone(2000, 0.1)] * n, frail, rate=RATE, edits="gain=-12") for n in (1, 9)
+    )
+    assert often.to_frame()["low"][0] == pytest.approx(once.to_frame()["low"][0])

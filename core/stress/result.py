@@ -8,6 +8,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeVar
 
+import numpy as np
+
 from ..audio.clip import Clip
 from ..audio.codec import decode_audio, encode_audio, load_audio
 from ..audit.reading import reading_line
@@ -15,6 +17,7 @@ from ..errors import EarmarkError
 from ..models.sources import short_name
 from ..models.spec import ModelSpec
 from ..models.target import USUAL_THRESHOLD, kind_of
+from ..stats import BY_CHANCE, paired_p
 from ..storage.documents import ResultKind
 from ..storage.files import digest_of, locked
 from ..storage.workspace import ASSETS
@@ -60,10 +63,11 @@ class Tried:
 
 @dataclass(frozen=True)
 class Share:
-    """A `count` out of a number of `clips`, with Wilson's 95% interval."""
+    """A `count` out of a number of `clips`, with Wilson's 95% interval, which `copies` do not narrow."""
 
     count: int
     clips: int
+    copies: int = 0
 
     @property
     def value(self) -> float:
@@ -71,9 +75,10 @@ class Share:
 
     @property
     def interval(self) -> tuple[float, float]:
-        middle = self.count + _Z**2 / 2
-        reach = _Z * (self.count * (1 - self.value) + _Z**2 / 4) ** 0.5
-        total = self.clips + _Z**2
+        distinct = self.clips - self.copies
+        middle = self.value * distinct + _Z**2 / 2
+        reach = _Z * (self.value * distinct * (1 - self.value) + _Z**2 / 4) ** 0.5
+        total = distinct + _Z**2
         return max(0.0, (middle - reach) / total), min(1.0, (middle + reach) / total)
 
 
@@ -168,8 +173,8 @@ class Stress:
         return Outcome(
             column,
             self.conditions[column],
-            Share(sum(each.flips(column) for each, _ in pairs), len(pairs)),
-            Share(sum(not now for _, now in known), len(known)),
+            Share(sum(each.flips(column) for each, _ in pairs), len(pairs), _copies(c for c, _ in pairs)),
+            Share(sum(not now for _, now in known), len(known), _copies(c for c, _ in pairs if c.truth)),
             sum(was and not now for was, now in known),
             sum(now and not was for was, now in known),
         )
@@ -179,6 +184,18 @@ class Stress:
         """The conditions that flip the largest share of clips come first. In a tie, the milder one does."""
         outcomes = map(self.outcome, range(len(self.conditions)))
         return sorted(outcomes, key=lambda each: (-each.flipped.value, each.condition.step))
+
+    def is_rescued_by(self, column: int) -> bool:
+        """Whether more wrong answers become right under a condition than chance explains among so many."""
+        gains = {
+            each.digest: [
+                (said.answer == each.truth) - (each.untouched.answer == each.truth) if said else 0
+                for said in each.edited
+            ]
+            for each in self.clips
+            if each.truth
+        }
+        return bool(gains) and paired_p(np.array(list(gains.values())))[0, column] <= BY_CHANCE
 
     def flips(self, columns: Iterable[int]) -> list[tuple[Tried, int]]:
         """Each clip that flips, with the column: mild conditions first, and then the largest swings."""
@@ -206,6 +223,11 @@ class Stress:
 
 
 STRESSES = ResultKind("stress", 2, Stress, heading=HEADING, folder="stress")
+
+
+def _copies(clips: Iterable[Tried]) -> int:
+    digests = [each.digest for each in clips]
+    return len(digests) - len(set(digests))
 
 
 def wrong_untouched(clips: Iterable[Tried]) -> Share:

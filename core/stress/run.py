@@ -31,7 +31,7 @@ NOTHING = "nothing"
 _UNTOUCHED_PASSES = 2  # the second shows whether the model repeats itself
 _TIMED_CONDITIONS = 6
 _UNSTEADY = "The model gave two different answers for {} untouched clips, so some flips are its own chance."
-_COPIES = "The intervals are too narrow, because {} clips are exact copies of others."
+_COPIES = "The intervals count each sound once, because {} clips are exact copies of others."
 
 
 @dataclass(frozen=True)

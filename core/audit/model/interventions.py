@@ -11,7 +11,7 @@ from ...audio.clip import MIN_SAMPLES, Clip
 from ...audio.loudness import audible_span, sounding_level
 from ...audio.regions import Region
 from ...progress import Progress
-from ...stats import mean_interval
+from ...stats import mean_interval, paired_p
 from .classes import AuditedModel
 from .contrast import Contrast
 from .general import GENERAL
@@ -76,13 +76,15 @@ def confirm(
             with_it, without = scores.mean(axis=0).tolist()
             known = [untouched[pair.with_it.name] for pair in tried if pair.with_it.name in untouched]
             before = float(np.mean(known)) if len(known) == len(tried) else None
-            tests.append(Test(name, len(tried), with_it, without, *_interval(scores @ [1, -1]), before))
+            gaps = scores @ [1, -1]
+            p = paired_p(gaps[:, None] - LEAST_LOW).item()
+            tests.append(Test(name, len(tried), with_it, without, *_interval(gaps), before, p))
     finding = Finding(suspect, tuple(tests), (), reasons=())
     if not (finding.best and finding.confirmed):
         return finding if suspect.trait in GENERAL else replace(finding, gallery=_gallery(suspect, audited))
     tried, scores = shown[finding.best.name]
     clearest = int(np.argmax(scores @ [1, -1]))
-    given = next((each for each in tests if each.name == TRANSPLANT and each.low >= LEAST_LOW), None)
+    given = next((each for each in tests if each.name == TRANSPLANT and each.is_real), None)
     has_band = given and suspect.kind in (SNIPPET, BACKGROUND, SPECTRUM)
     band = narrowed(*shown[TRANSPLANT], probability) if has_band else None
     snippets = [] if suspect.timbre == UNALIKE else heard(audited, suspect.sources)

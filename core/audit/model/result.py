@@ -30,8 +30,9 @@ NONE = "(none)"  # the label of a negative, and the answer when the model says n
 SNIPPET = "snippet"
 TRANSPLANT, REMOVAL, ALONE = "transplant", "removal", "alone"
 BACKGROUND, EDGES, SPECTRUM = "background", "edges", "spectrum"  # kinds. The first also names its test alone
-# In probability. Many suspects are tested, so an interval that merely clears zero is not enough.
+# In probability. Many suspects are tested, so an effect that merely clears zero is not enough.
 LEAST_EFFECT, LEAST_LOW = 0.1, 0.05
+_HIGHEST_P = 1 / 32  # about half the usual, as two tests can confirm a suspect. Five pairs can reach no less
 Mark = Literal["expected", "spurious"]
 MARKS: tuple[Mark, ...] = ("expected", "spurious")
 _PEAK = 0.7
@@ -120,6 +121,7 @@ class Test:
     """The class's mean probability `with_it` and `without` it, and a 95% interval for their gap.
 
     Both are of edited clips. `untouched` is of the first of each pair before any edit, where that is known.
+    `p` is the paired permutation test's, for a gap above LEAST_LOW. Before version 3, the interval decided.
     """
 
     name: str
@@ -129,6 +131,11 @@ class Test:
     low: float
     high: float
     untouched: float | None = None
+    p: float | None = None
+
+    @property
+    def is_real(self) -> bool:
+        return self.low >= LEAST_LOW if self.p is None else self.p <= _HIGHEST_P
 
     @property
     def effect(self) -> float:
@@ -183,7 +190,7 @@ class Finding:
     def best(self) -> Test | None:
         """A part of a clip by itself is unlike any real clip, so such a test only supports the others."""
         deciding = (each for each in self.tests if each.name in (TRANSPLANT, REMOVAL))
-        return max(deciding, key=lambda each: each.low, default=None)
+        return max(deciding, key=lambda each: (each.is_real, each.low), default=None)
 
     @property
     def effect(self) -> float:
@@ -191,7 +198,7 @@ class Finding:
 
     @property
     def confirmed(self) -> bool:
-        return self.best is not None and self.best.effect >= LEAST_EFFECT and self.best.low >= LEAST_LOW
+        return self.best is not None and self.best.effect >= LEAST_EFFECT and self.best.is_real
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,6 @@ from .figures import Point, Series
 FLIPPED, WRONG = "Clips that flip", "Wrong answers"
 _FEW_CLIPS = 30
 _CLASSES_DRAWN = 6
-_FEWEST_RESCUED = 2  # among dozens of conditions, one clip is rescued by chance
 
 
 def worst_of_each_edit(stress: Stress) -> list[Outcome]:
@@ -52,12 +51,12 @@ def support(stress: Stress) -> str:
     if untested := [each.condition.about for each in stress.outcomes if not each.flipped.clips]:
         sentences.append(f"The model gave no answer at all under {first_few(untested)}.")
     rescue = max(stress.outcomes, key=lambda each: (each.rescued - each.broken, -each.condition.step))
-    if rescue.rescued - rescue.broken >= _FEWEST_RESCUED:
+    if stress.is_rescued_by(rescue.column):
         sentences.append(
             f"Wrong answers fall from {rescue.wrong.count + rescue.rescued - rescue.broken:,} to "
             f"{rescue.wrong.count:,} under “{rescue.condition.about}”."
         )
-    if (count := len(stress.clips)) < _FEW_CLIPS:
+    if (count := len({each.digest for each in stress.clips})) < _FEW_CLIPS:
         sentences.append(
             f"{_clips(count)} can show little: a change that flips none could still flip "
             f"{Share(0, count).interval[1]:.0%} of such clips."
