@@ -52,12 +52,13 @@ def test_an_audit_fails_a_model_that_cannot_answer_for_a_class(clips, fault):
 
 def test_an_audit_fails_a_model_that_cannot_answer_for_edited_clips(clips):
     def brittle(waveforms):
-        if (peaks := np.abs(waveforms).max(axis=1)).min() > 0 and np.abs(peaks - 0.1).max() > 1e-3:
+        if is_loaded and np.abs(np.abs(waveforms).max(axis=1) - 0.1).max() > 1e-3:
             raise ValueError("another level")
         return sturdy(waveforms)
 
-    old, model = audit(clips, sturdy), load_model(sturdy)
-    model = type(model)(model.spec, lambda batch: brittle(batch.numpy()), model.device)
+    is_loaded = False  # loading tries it on other sounds
+    old, model = audit(clips, sturdy), load_model(named(brittle))
+    is_loaded = True
     assert "failed on the edited clips" in said(audit(clips, model, baseline=old).compare(old))
 
 

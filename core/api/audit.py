@@ -2,7 +2,7 @@
 
 import html
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import asdict, fields
+from dataclasses import asdict, fields, replace
 from pathlib import Path
 from typing import Any, Self, overload
 
@@ -74,7 +74,7 @@ class DataAudit(data_result.DataAudit):
     def load(cls, path: str | Path) -> Self:
         """Open a `.json` file that `save` or the `audit` command wrote."""
         audit = data_result.DATA_AUDITS.load(Path(path))
-        return cls(**vars(audit) | {"source": audit.source.found_from(Path(path).parent)})
+        return cls(**vars(replace(audit, source=audit.source.found_from(Path(path).parent))))
 
     def to_frame(self) -> pd.DataFrame:
         """The findings, best first: `label`, `kind`, `about`, `auc`, and what `shuffled` labels reach."""

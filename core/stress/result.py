@@ -138,8 +138,12 @@ class Stress:
     @property
     def key(self) -> str:
         asked = [self.seed, self.target, self.threshold, self.noise, [c.identity for c in self.conditions]]
-        clips = [[each.digest, each.label, each.truth] for each in self.clips]
-        return digest_of([self.model.key or self.model.source, self.model.labels, asked, clips])
+        # A Python edit keeps its name when it is rewritten, so only its answers tell two tests apart.
+        own = [at for at, each in enumerate(self.conditions) if each.is_own]
+        clips = [[c.digest, c.label, c.truth, [c.flips(at) for at in own]] for c in self.clips]
+        return digest_of(
+            [self.model.key or self.model.source, self.model.labels, self.noise_digest, asked, clips]
+        )
 
     @property
     def name(self) -> str:

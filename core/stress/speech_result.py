@@ -245,7 +245,11 @@ class SpeechStress:
     def key(self) -> str:
         asked = [self.seed, self.normalizer, self.share, self.noise, [c.identity for c in self.conditions]]
         recordings = [[each.digest, each.text, each.speaker] for each in self.recordings]
-        return digest_of([[[each.recognizer, each.fingerprint] for each in self.heard], asked, recordings])
+        own = [at for at, each in enumerate(self.conditions) if each.is_own]  # which may be rewritten
+        heard = [
+            [h.recognizer, h.fingerprint, [row[at] for row in h.edited for at in own]] for h in self.heard
+        ]
+        return digest_of([heard, self.noise_digest, asked, recordings])
 
     @property
     def name(self) -> str:

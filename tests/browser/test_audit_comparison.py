@@ -32,6 +32,10 @@ def test_two_audits_are_compared_and_the_data_is_audited_alone(start_app, page, 
     click(page.get_by_role("tab", name="Compare"))
     expect(page.get_by_text("It passes against the baseline")).to_be_visible()
 
+    AUDITS.store(replace(example, model=replace(example.model, pooling="max")))
+    page.reload()
+    click(page.get_by_role("tab", name="Compare"))
+    expect(page.get_by_text("It fails, because it cannot be compared")).to_be_visible()
     click(page.get_by_text("Audit your own model or data"))
     press(page, "Audit the data alone")
     heading(page, "“marked” can be told from the background alone")
