@@ -456,7 +456,10 @@ def finetune(
     request = FinetuneRequest(
         _table(recordings, "the recordings"),
         str(model),
-        **tables,
+        tables["texts"],
+        tables["selection"],
+        tables["validation"],
+        tables["test"],
         schedule=Schedule(epochs, learning_rate, batch=batch),
         out=str(out) if out else None,
         normalizer=normalizer_for(language, normalizer),
