@@ -26,6 +26,7 @@ def test_wer_takes_lists_strings_frames_and_files(tmp_path, home):
     by_speaker = wer(frame, columns={"text": "Said"}, by="Speaker").groups
     assert by_speaker[["group", "wer"]].to_numpy().tolist() == [["2", 1], ["1", pytest.approx(1 / 3)]]
     assert wer(pd.Series(SAID, index=[7, 8, 9]), np.array(HEARD)).wer == result.wer
+    assert not home.exists()  # until it saves a file, which the workspace remembers
     result.save(tmp_path / "rows.csv")
     result.save(tmp_path / "rates.json")
     assert (
@@ -33,7 +34,6 @@ def test_wer_takes_lists_strings_frames_and_files(tmp_path, home):
         == json.loads((tmp_path / "rates.json").read_text())["wer"]
         == result.wer
     )
-    assert not home.exists()
 
 
 def test_rank_gives_what_the_command_does(earmark, tmp_path):

@@ -32,7 +32,7 @@ def test_the_printed_report_and_the_files(earmark, tmp_path):
     [
         ([TABLE, "--method", "profit"], "Unknown method 'profit'"),
         ([TABLE, "--budget", "0"], "budgets of 1 sentence or more"),
-        ([TABLE, "--out", "runs.xlsx"], ".csv or .json"),
+        ([TABLE, "--out", "runs.xlsx"], ".csv, .json"),
         ([TABLE, "--normalizer", "strict"], "Unknown normalizer"),
         ([TABLE, "--by", "id"], "at least 30"),
         ([TABLE.with_name("sentences.csv")], "no column for the recognizer's output"),
