@@ -212,7 +212,7 @@ class AudioStream:
             file = io.BytesIO(source) if isinstance(source, bytes) else source.open("rb")
         except OSError as error:
             raise EarmarkError(
-                f"Cannot open the audio file {printable(source)}: {error.strerror}. Check the path."
+                f"Cannot open the audio file {printable(str(source))}: {error.strerror}. Check the path."
             ) from error
         options = {"format_whitelist": _CONTAINERS}
         try:

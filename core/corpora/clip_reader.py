@@ -225,7 +225,9 @@ def _from_common_folder(clips: Sequence[Listed], paths: Sequence[Path | None]) -
         folder = Path(os.path.commonpath([path.parent for path in paths if path]))
     except ValueError:  # there are no files, or they are on several of Windows' drives
         folder = Path()
-    within = (path and (path.relative_to(folder) if folder.parts else path).as_posix() for path in paths)
+    within = (
+        (path.relative_to(folder) if folder.parts else path).as_posix() if path else "" for path in paths
+    )
     return ClipSet(
         folder, [replace(each, name=name or each.name) for each, name in zip(clips, within, strict=True)]
     )

@@ -1,8 +1,12 @@
 """One file of sentences as a Sheet: a table, a NeMo manifest, a prompt list or plain lines."""
 
+import gzip
+import io
 import json
 import re
+import zlib
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import takewhile
 from pathlib import Path
 from typing import Any
@@ -25,7 +29,7 @@ from .columns import count_known
 MAX_BYTES = 1_000_000_000
 _LINES_A_ROW = 2
 _SAMPLED_LINES = 200
-_UNSUPPORTED = (".xls", ".ods", ".numbers", ".parquet", ".docx", ".doc", ".pdf", ".rtf", ".zip", ".gz")
+_UNSUPPORTED = (".xls", ".ods", ".numbers", ".parquet", ".docx", ".doc", ".pdf", ".rtf", ".zip", ".tar")
 _TIMED_TRANSCRIPTS = (".srt", ".vtt", ".stm", ".ctm", ".textgrid", ".eaf")
 # Lines that each hold an id, by what to tell the user. A plain number or "3rd" may well be a first word.
 _ID_LINES = {
@@ -41,7 +45,7 @@ _ARCTIC_PROMPT = re.compile(r'\s*\(\s*(\S+)\s+"(.*)"\s*\)\s*')
 
 
 def read_file(path: Path, page: str | None = None) -> Sheet:
-    name, suffix = path.name, path.suffix.lower()
+    name, suffix = path.name, Path(path.name.lower().removesuffix(".gz")).suffix
     if suffix in _UNSUPPORTED:
         raise EarmarkError(f"Earmark does not read {suffix} files. Save {name} as .xlsx, CSV or plain text.")
     if suffix in _TIMED_TRANSCRIPTS:
@@ -57,7 +61,7 @@ def read_file(path: Path, page: str | None = None) -> Sheet:
         raise EarmarkError(f"{name} is empty.")
     refuse_if_many(len(filled) - 1, name)
     if suffix in (".json", ".jsonl", ".ndjson") or re.match(r'\s*\{\s*"', filled[0][1]):
-        return _manifest(filled, name)
+        return _with_lhotses_audio(_manifest(filled, name), path)
     has_header = starts_with_header(lines, count_known)
     if not has_header and (sheet := _bar_list(filled, name)):
         return sheet
@@ -83,7 +87,33 @@ def read_lines(path: Path) -> list[str]:
 def _bounded_bytes(path: Path) -> bytes:
     if path.is_file() and path.stat().st_size > MAX_BYTES:
         raise EarmarkError(f"{path.name} is larger than the limit of 1 GB. Split it into parts.")
-    return read_bytes(path)
+    if path.suffix.lower() != ".gz":
+        return read_bytes(path)
+    try:
+        data = gzip.GzipFile(fileobj=io.BytesIO(read_bytes(path))).read(MAX_BYTES + 1)
+    except (OSError, EOFError, zlib.error) as error:
+        raise EarmarkError(f"{path.name} is not a whole gzip file. Unpack it, or copy it again.") from error
+    if len(data) > MAX_BYTES:
+        raise EarmarkError(f"{path.name} unpacks to more than the limit of 1 GB. Split it into parts.")
+    return data
+
+
+def _with_lhotses_audio(sheet: Sheet, path: Path) -> Sheet:
+    """The audio of lhotse's supervisions is listed in the manifest of recordings beside them."""
+    listing = path.with_name(path.name.replace("supervisions", "recordings"))
+    if listing == path or not (listing.is_file() and {"recording_id", "start"} <= set(sheet.header)):
+        return sheet
+    recordings, files = read_file(listing), {}
+    for key, cell in (
+        zip(recordings["id"], recordings["sources"], strict=True) if "sources" in recordings.header else ()
+    ):
+        sources = _json(cell, listing.name)
+        files[key] = (
+            sources[0].get("source", "") if len(sources) == 1 and sources[0].get("type") == "file" else ""
+        )
+    header = ["offset" if title == "start" else title for title in sheet.header]
+    audio = [files.get(key, "") for key in sheet["recording_id"]]
+    return replace(sheet, header=[*header, "audio"], columns=[*sheet.columns, audio])
 
 
 def _prompt_list(filled: Sequence[tuple[int, str]], name: str) -> Sheet:

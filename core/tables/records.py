@@ -92,7 +92,7 @@ def _timed_text(piece: Record) -> Record:
         start, end = (piece["offsets"][key] / 1000 for key in ("from", "to"))
     else:
         start, end = piece.get("timestamp") or (piece.get("start"), piece.get("end"))
-    text = piece.get("word", piece.get("text", piece.get("label", ""))).strip()
+    text = str(piece.get("word") or piece.get("text") or piece.get("label") or "").strip()
     bare = (
         text if " " in text else re.sub(r'^[¿¡"“(]+|[.,;:!?…"”)。、]+$', "", text)
     )  # so that "door." is the word door

@@ -1,3 +1,6 @@
+import gzip
+import json
+
 import pytest
 
 from core.corpora.recordings import find_audio
@@ -72,3 +75,20 @@ def test_speechocean_is_read_whole_with_its_audio(corpora):
     rows = read_texts(corpora / "speechocean762").rows
     assert (len(rows), rows["speaker"].nunique(), rows["id"][0]) == (1220, 61, "000240010")
     assert all(find_audio(path).is_file() for path in rows["audio"])
+
+
+def test_lhotses_supervisions_are_sentences_within_its_recordings(tmp_path):
+    said = [
+        {"id": f"r1-{at}", "recording_id": "r1", "start": start, "duration": 1.5, "channel": 0, "text": text}
+        for at, (start, text) in enumerate([(0.5, "open the door"), (2.5, "sit down")])
+    ]
+    path = tmp_path / "my_supervisions_dev.jsonl.gz"
+    path.write_bytes(gzip.compress("\n".join(map(json.dumps, said)).encode()))
+    assert read_texts(path).rows["text"].tolist() == ["open the door", "sit down"]
+    recording = {
+        "id": "r1",
+        "sources": [{"type": "file", "channels": [0], "source": str(tmp_path / "r1.wav")}],
+    }
+    (tmp_path / "my_recordings_dev.jsonl.gz").write_bytes(gzip.compress(json.dumps(recording).encode()))
+    rows = read_texts(path).rows[["id", "audio", "offset", "duration"]]
+    assert rows.to_numpy().tolist()[1] == ["r1-1", str(tmp_path / "r1.wav"), 2.5, 1.5]
