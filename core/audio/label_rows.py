@@ -29,7 +29,7 @@ def table_entries(table: LabelTable) -> list[Entry]:
     """Read a table's regions. Whatever is guessed or left out on the way is added to the table's notes."""
     while _ends_in_total(table):
         table.note(f"skipped line {table.rows.pop()[0]}, which sums up the others.")
-    presence = _presence_columns(table)
+    presence = _presence_columns(table) or (_class_columns(table) if _is_opensoundscape(table) else [])
     _guess_file_and_label(table, presence)
     presence = presence or _class_columns(table)
     _fill_in_files(table)
@@ -87,12 +87,16 @@ def _presence_columns(table: LabelTable) -> list[int]:
     return found
 
 
+def _is_opensoundscape(table: LabelTable) -> bool:
+    return {"file", "start_time", "end_time"} <= set(map(str.casefold, table.titles))
+
+
 def _class_columns(table: LabelTable) -> list[int]:
     """Find the columns of zeros and ones in a table that has one for each class, as OpenSoundscape writes."""
     flags = [
         at for at in table.spare() if are_flags(cells := table.column(at)) and (at or not counts_rows(cells))
     ]
-    is_known_layout = table.titles[:3] == ["file", "start_time", "end_time"]
+    is_known_layout = _is_opensoundscape(table)
     if "label" in table.roles or not any(is_known_layout or len(set(table.column(at))) > 1 for at in flags):
         return []
     table.note(f"took {table.described(flags)} as classes, each of which is present where it has a 1.")

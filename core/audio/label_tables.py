@@ -15,7 +15,7 @@ from statistics import median
 
 from ..errors import EarmarkError
 from ..tables.cells import counts_rows, path_in
-from ..tables.records import json_rows, with_regions_as_rows
+from ..tables.records import LISTED_REGION, json_rows, with_regions_as_rows
 from ..tables.sheet import Row, clean, filled_rows, first_few, plain_name
 from ..tables.sniffing import SEPARATORS, SPACES, find_header, sniff, split_rows, workbook_rows
 from .codec import AUDIO_SUFFIXES, MAX_SECONDS
@@ -54,7 +54,6 @@ _UNIT = re.compile(
 _COMMENT = re.compile(r"\s*(# |##|;;|```)")
 _AUDACITY_BAND = re.compile(r'\s*"?\\"?[\t,;| ]')  # the line under a label that has frequencies
 _JSON = re.compile(r'\s*(\[\s*)?(\{\s*"|\]\s*$)')
-_LISTED_REGION = re.compile(r"""\{[^{}\n]*["']start["']+\s*:""")
 _IDENTIFIER = re.compile(r"(^|[\W_])id$", re.IGNORECASE)
 _HTK_SECONDS = 1e-7
 _SUSPICIOUSLY_LONG = 100  # seconds. Regions of this length are more often given in milliseconds or samples
@@ -104,7 +103,7 @@ def read_text_table(text: str, name: str, picked: Mapping[str, str]) -> LabelTab
     lines = text.splitlines()
     if _JSON.match(text):
         return _with_named_columns(name, json_rows(text, name), picked)
-    if _LISTED_REGION.search(text):
+    if LISTED_REGION.search(text):
         separator, _ = sniff(lines, lambda cells: sum(map(is_audio_name, cells)) or len(_named_roles(cells)))
         return _with_named_columns(name, list(split_rows(lines, separator, name)), picked)
     bare = ["" if _COMMENT.match(line) or _AUDACITY_BAND.match(line) else line for line in lines]
@@ -127,7 +126,7 @@ def read_text_table(text: str, name: str, picked: Mapping[str, str]) -> LabelTab
 
 def read_workbook_table(data: bytes, name: str, picked: Mapping[str, str]) -> LabelTable:
     rows, notes = workbook_rows(data, name, lambda cells: _count_names(cells, picked))
-    if spread := with_regions_as_rows(rows, is_audio_name):
+    if spread := with_regions_as_rows(rows, name, is_audio_name):
         table = _with_header(name, spread, picked)
     elif (header := find_header(rows, lambda cells: _count_names(cells, picked))).known:
         table = _with_header(name, rows[header.position :], picked)
@@ -237,7 +236,7 @@ def _with_header(name: str, rows: Sequence[Row], picked: Mapping[str, str]) -> L
 
 def _with_named_columns(name: str, rows: Sequence[Row], picked: Mapping[str, str]) -> LabelTable:
     """Read a table that a program wrote, whose regions are its rows or are listed within its cells."""
-    rows = with_regions_as_rows(rows, is_audio_name) or rows
+    rows = with_regions_as_rows(rows, name, is_audio_name) or rows
     if not _count_names(rows[0][1], picked):
         raise _no_times(name, rows[0][1])
     return _with_header(name, rows, picked)

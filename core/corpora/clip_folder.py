@@ -15,7 +15,6 @@ from ..tables.sheet import clean, first_few
 from .clip_set import ClipSet, ClipSource, Listed
 from .clip_table import TABLE_SUFFIXES, columns_for, is_protocol, listed_rows, one_spelling, read_table
 
-FolderSource, ClipFolder = ClipSource, ClipSet  # the names that the model audit imports
 _TABLE_STEMS = ("metadata", "labels", "esc50")
 META_FOLDERS = ("meta", "metadata")
 _SPLIT = r"(train(ing)?|test(ing)?|val(id(ation)?)?|dev(elopment)?|eval(uation)?)([ _-]?(set|data))?"

@@ -10,6 +10,7 @@ from .cells import value_in
 from .sheet import Row
 
 Record = dict[str, Any]
+LISTED_REGION = re.compile(r"""\{[^{}\n]*["']start["']+\s*:""")
 _TRANSCRIPT_KEYS = ("segments", "words", "chunks", "transcription")  # Whisper's, transformers', whisper.cpp's
 
 
@@ -37,8 +38,13 @@ def json_rows(text: str, name: str) -> list[Row]:
     ]
 
 
-def with_regions_as_rows(rows: Sequence[Row], is_file: Callable[[str], bool]) -> list[Row] | None:
+def with_regions_as_rows(rows: Sequence[Row], name: str, is_file: Callable[[str], bool]) -> list[Row] | None:
     """Give a row to each region that a cell lists, as Label Studio's do. None if no cell lists any."""
+    for line, cells in rows:
+        if any(LISTED_REGION.search(cell) and value_in(cell.strip()) is None for cell in cells):
+            raise EarmarkError(
+                f"Line {line} of {name} lists regions, but not as valid JSON. Export it again."
+            )
     found = [(line, cells, [each for cell in cells for each in _regions_in(cell)]) for line, cells in rows]
     if not any(regions for _, _, regions in found):
         return None

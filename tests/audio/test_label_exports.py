@@ -102,6 +102,8 @@ def test_only_the_rows_that_have_a_class_count(tmp_path):
     head = "file,start_time,end_time,OWL\n"
     assert read(tmp_path, "a.csv", head + "pond.wav,0.0,1.0,1\npond.wav,1.0,2.0,0\n") == [(0, 1, "OWL")]
     assert read(tmp_path, "a.csv", head + "pond.wav,0.0,1.0,0\npond.wav,1.0,2.0,0\n") == []
+    noted = head.replace("OWL", "OWL,notes") + "pond.wav,0.0,1.0,1,faint\npond.wav,1.0,2.0,0,wind\n"
+    assert read(tmp_path, "a.csv", noted) == [(0, 1, "OWL")]
 
 
 @pytest.mark.parametrize("cell", ["\"['owl', 'frog']\"", "['owl' 'frog']", "owl;frog", '"owl,frog"'])
@@ -118,6 +120,7 @@ RAVEN = "Begin Time (s)\tEnd Time (s)\tBegin File\n0.5\t1\tpond.wav\n64\t65\twoo
         ("a.csv", "annotation_id,annotator,audio,label\n1,1,pond.wav,owl\n", "marks no regions"),
         ("a.json", '[{"audio": "pond.wav", "label": "owl"}]', "marks no regions"),
         ("a.json", FILES["studio.json"][:90], "not valid JSON"),
+        ("a.csv", table(*STUDIO, [2, 1, UPLOAD, json.dumps(MARKED)[:50]]), "Line 3 .* not as valid JSON"),
         ("a.eaf", eaf()[:300], "not a whole ELAN file"),
         ("a.srt", FILES["pond.srt"].replace("00:00:02,500", "later"), "times cannot be read"),
         ("a.txt", "500\t1000\towl\n", "may be milliseconds or samples"),

@@ -51,3 +51,15 @@ def test_one_file_under_two_splits_is_a_leak(table, tmp_path):
     for clips in (rows, tmp_path / "clips"):
         (leak,) = audit(clips).leaking_copies
         assert (set(leak.names), leak.splits) == ({"loud/0.wav"}, ("test", "train"))
+
+
+def test_a_leading_minus_marks_negatives_as_in_birdnet(table, tmp_path):
+    def detector(waveforms):
+        return np.c_[np.full(len(waveforms), -9), 100 * np.abs(waveforms).max(axis=1) - 9]
+
+    clips, species = tmp_path / "clips", "Pica pica_Magpie"
+    (clips / "loud").rename(clips / species)
+    (clips / "quiet").rename(clips / f"-{species}")
+    model = load_model(detector, labels=["Strix aluco_Owl", species], activation="sigmoid")
+    answers = audit(clips, model).answers_frame()
+    assert sorted(answers["label"]) == ["(none)"] * 2 + [species] * 2 and answers["is_right"].all()

@@ -10,7 +10,7 @@ import numpy as np
 
 from ...audio.clip import Clip
 from ...audio.codec import load_audio
-from ...corpora.clip_folder import Listed
+from ...corpora.clip_set import Listed
 from ...errors import EarmarkError
 from ...models.spec import ModelSpec
 from ...models.target import Target, TargetChoice, find_class, kind_of
@@ -22,7 +22,8 @@ if TYPE_CHECKING:
 
 LONGEST_SECONDS = 30
 LEFT_OUT = ""
-_NEGATIVE = re.compile(r"neg(ative)?s?|backgrounds?|others?|none|noise|(no|not|non) .+")
+_ABSENT = re.compile(r"-[^\W\d]")  # BirdNET trains on -Owl as clips that hold no owl
+_NEGATIVE = re.compile(r"neg(ative)?s?|backgrounds?|others?|none|noise|silence|(no|not|non) .+")
 
 
 @dataclass(frozen=True)
@@ -151,7 +152,7 @@ def _with_labels(
 
 
 def _key(label: str) -> str:
-    return label if label == NONE else plain_name(label) or label
+    return label if label == NONE else "-" * bool(_ABSENT.match(label)) + plain_name(label) or label
 
 
 def _words(label: str) -> str:
@@ -164,7 +165,7 @@ def _is_part(label: str, name: str) -> bool:
 
 
 def _is_negative(label: str) -> bool:
-    return bool(_NEGATIVE.fullmatch(_words(label)))
+    return bool(_ABSENT.match(label) or _NEGATIVE.fullmatch(_words(label)))
 
 
 @dataclass(frozen=True)

@@ -13,20 +13,19 @@ import numpy as np
 from ...audio.clip import Clip
 from ...audio.codec import decode_audio, encode_audio
 from ...audio.regions import Region
-from ...corpora.clip_folder import FolderSource, Listed
+from ...corpora.clip_set import NONE, ClipSource
 from ...errors import EarmarkError
 from ...models.sources import BUNDLED, short_name
 from ...models.spec import ModelSpec
 from ...storage.documents import Body, Format, ResultKind, from_plain, to_plain
 from ...storage.files import digest_of, locked
-from ...storage.portable import found_from, without_absolute_paths
+from ...storage.portable import without_absolute_paths
 from ...storage.workspace import ASSETS, LOCAL_OWNER
 from ..reading import reading_line
 from .earlier import earlier_key, with_timbres
 from .timbre import Timbre
 
 RECORDED = ASSETS / "clever-hans" / "audit.json"
-NONE = "(none)"  # the label of a negative, and the answer when the model says none of the audited classes
 SNIPPET = "snippet"
 TRANSPLANT, REMOVAL, ALONE = "transplant", "removal", "alone"
 BACKGROUND, EDGES, SPECTRUM = "background", "edges", "spectrum"  # kinds. The first also names its test alone
@@ -36,30 +35,6 @@ _HIGHEST_P = 1 / 32  # about half the usual, as two tests can confirm a suspect.
 Mark = Literal["expected", "spurious"]
 MARKS: tuple[Mark, ...] = ("expected", "spurious")
 _PEAK = 0.7
-
-
-@dataclass(frozen=True)
-class ClipSource(FolderSource):
-    """A labelled folder, or the `clips` listed here, whose names are paths from `folder`.
-
-    `negatives` are further folders, whose clips hold none of the classes.
-    """
-
-    clips: tuple[Listed, ...] = ()
-    negatives: tuple[str, ...] = ()
-
-    @property
-    def places(self) -> list[str]:
-        return [self.folder, *self.negatives, *filter(None, [self.table])]
-
-    def found_from(self, folder: Path) -> "ClipSource":
-        """With the paths of a file that lies in `folder` made whole."""
-        return replace(
-            self,
-            folder=os.path.normpath(folder.absolute() / self.folder),
-            table=self.table and found_from(folder, self.table),
-            negatives=tuple(found_from(folder, each) for each in self.negatives),
-        )
 
 
 @dataclass(frozen=True)

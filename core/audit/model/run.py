@@ -13,7 +13,7 @@ from ...ask.asker import Asker, answers_folder
 from ...audio.clip import Clip
 from ...audio.codec import load_audio
 from ...audio.regions import Region
-from ...corpora.clip_folder import ClipFolder, Listed
+from ...corpora.clip_set import ClipSet, Listed
 from ...corpora.sounds import clip_notes
 from ...errors import EarmarkError
 from ...models.classifier import Classifier
@@ -61,7 +61,7 @@ _TESTS = Cache[Finding]("audit-test", Finding)
 def run_audit(
     request: AuditRequest,
     model: Classifier,
-    listed: ClipFolder,
+    listed: ClipSet,
     context: Context,
     *,
     earlier: Audit | None,
@@ -117,7 +117,7 @@ def run_audit(
     return replace(audit, mistakes=sounds).with_marks(marks_from(baseline, audit) if baseline else {})
 
 
-def plan_audit(request: AuditRequest, model: Classifier, listed: ClipFolder) -> AuditPlan:
+def plan_audit(request: AuditRequest, model: Classifier, listed: ClipSet) -> AuditPlan:
     folder = Path(request.source.folder)
     outputs = _outputs_of(model, folder, listed.clips)
     matching = _matched(request, model, outputs, listed)
@@ -156,7 +156,7 @@ def _in_order_of_sound(members: list[Member], digests: dict[str, str], before: A
     )
 
 
-def _matched(request: AuditRequest, model: Classifier, outputs: int, listed: ClipFolder) -> Matching:
+def _matched(request: AuditRequest, model: Classifier, outputs: int, listed: ClipSet) -> Matching:
     labels = sorted({each.label for each in listed.clips})
     return match_classes(
         model.spec, outputs, labels, request.mapping, as_detector=request.threshold is not None
