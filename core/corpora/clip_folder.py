@@ -10,6 +10,7 @@ from pathlib import Path, PurePosixPath
 
 from ..audio.label_tables import is_audio_name
 from ..errors import EarmarkError
+from ..storage.workspace import workspace
 from ..tables.cells import before_upload, label_lists, path_in
 from ..tables.sheet import clean, first_few
 from .clip_set import ClipSet, ClipSource, Listed
@@ -155,7 +156,9 @@ def _from_table(
         sheet = replace(sheet, name=f"{split}/{table.name}") if split else sheet
     if split and not source.table:
         names = [name for name in names if name.casefold().startswith(f"{split.casefold()}/")] or names
-    find = _Finder(names, table.parent if source.table else None)
+    # A table in the workspace was uploaded, perhaps by a visitor, and must not reach the server's files.
+    may_reach_out = source.table and not table.resolve().is_relative_to(workspace().resolve())
+    find = _Finder(names, table.parent if may_reach_out else None)
     usual = columns_for("file", sheet.header, source.file_column, name=sheet.name)
     candidates = usual if source.file_column else [*usual, *sheet.header]
     hits = {column: sum(bool(find(cell)) for cell in sheet[column][:50]) for column in candidates}

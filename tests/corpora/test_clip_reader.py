@@ -6,6 +6,9 @@ import pytest
 import soundfile
 
 from core.api import audit, explain, load_model, stress
+from core.corpora.clip_reader import read_clips
+from core.errors import EarmarkError
+from core.storage.uploads import store_upload
 
 RATE = 16_000
 
@@ -63,3 +66,9 @@ def test_a_leading_minus_marks_negatives_as_in_birdnet(table, tmp_path):
     model = load_model(detector, labels=["Strix aluco_Owl", species], activation="sigmoid")
     answers = audit(clips, model).answers_frame()
     assert sorted(answers["label"]) == ["(none)"] * 2 + [species] * 2 and answers["is_right"].all()
+
+
+def test_an_uploaded_table_cannot_name_the_servers_files(table):
+    upload = store_upload("visitor", "clips", "mine.csv", table.to_csv(index=False).encode())
+    with pytest.raises(EarmarkError, match="names none of the folder's clips"):
+        read_clips(upload)
