@@ -18,6 +18,7 @@ _SUBTITLE = re.compile(r"^\s*(WEBVTT|\[Script Info\]|[\d:.,]+ *--> *\d+:)", re.M
 
 def document_regions(text: str, name: str) -> list[Region] | None:
     """The regions of such a file, which is known by how it starts. None if it is something else."""
+    text = "\n".join(text.strip().splitlines()) + "\n"
     if "ooTextFile" in text[:200]:
         read, what = _textgrid, "TextGrid. Save it again from Praat"
     elif "<ANNOTATION_DOCUMENT" in text[:1000]:
@@ -27,7 +28,7 @@ def document_regions(text: str, name: str) -> list[Region] | None:
     else:
         return None
     try:
-        return list(read("\n".join(text.strip().splitlines()) + "\n"))
+        return list(read(text))
     except EarmarkError as error:
         raise EarmarkError(f"{name}: {error}") from None
     except Exception as error:  # these readers pass on whatever their parsing raises

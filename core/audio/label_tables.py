@@ -101,7 +101,7 @@ class LabelTable:
 def read_text_table(text: str, name: str, picked: Mapping[str, str]) -> LabelTable:
     """Find the table in a text. `picked` gives a column, by its name or its number, for any of `ROLES`."""
     lines = text.splitlines()
-    if _JSON.match(text):
+    if _JSON.match(text) or name.lower().endswith(".json"):
         return _with_named_columns(name, json_rows(text, name), picked)
     if LISTED_REGION.search(text):
         separator, _ = sniff(lines, lambda cells: sum(map(is_audio_name, cells)) or len(_named_roles(cells)))

@@ -9,7 +9,7 @@ from contextlib import suppress
 from typing import Any
 from urllib.parse import unquote
 
-from .sheet import plain_name
+from .sheet import clean, plain_name
 
 PRESENCE = dict.fromkeys(("pos", "present"), True) | dict.fromkeys(
     ("neg", "unk", "notpresent", "absent"), False
@@ -75,8 +75,8 @@ def _written_list(cell: str) -> list[str] | None:
         return re.findall(r"'([^']+)'", cell)
     if isinstance(value := value_in(cell), dict):
         value = value.get("choices")  # Label Studio's
-    is_list = isinstance(value, list) and all(isinstance(each, str | int) for each in value)
-    return list(map(str, value)) if is_list else None
+    is_list = isinstance(value, list) and all(isinstance(each, str | int | None) for each in value)
+    return [clean(str(each)) for each in value if each is not None] if is_list else None
 
 
 def path_in(cell: str) -> str:

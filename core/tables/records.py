@@ -22,7 +22,7 @@ def json_rows(text: str, name: str) -> list[Row]:
         except ValueError:
             document = [json.loads(line) for line in text.split("\n") if line.strip()]
     except (ValueError, RecursionError) as error:
-        raise EarmarkError(f"{name} is not valid JSON. It may be cut off, so export it again.") from error
+        raise EarmarkError(f"{name} is not valid JSON. Export it again, and leave it as it is.") from error
     try:
         records = [
             flat for each in (document if isinstance(document, list) else [document]) for flat in _flat(each)
@@ -106,4 +106,6 @@ def _timed_text(piece: Record) -> Record:
 
 
 def _cell(value: Any) -> str:
-    return value or "" if value is None or isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+    if value is None:
+        return ""
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)

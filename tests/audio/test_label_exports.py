@@ -44,7 +44,7 @@ def eaf(origin=0):
 
 WRONG = results([{"start": 0, "end": 3, "labels": ["wrong"]}])
 TASK = {
-    "data": {"audio": UPLOAD},
+    "data": {"audio": UPLOAD, "site": None},
     "annotations": [
         {"result": results([*MARKED, {"start": 0.5, "end": 1.0, "text": ["hoo"]}, {"choices": ["clear"]}])},
         {"result": WRONG, "was_cancelled": True},
@@ -66,9 +66,12 @@ FILES = {
     "2\r\n00:00:02,000 --> 00:00:02,500\r\nfrog",
     "pond.vtt": "WEBVTT\n\nNOTE a remark\n\n00:00.500 --> 00:01.000 align:start\n<v Ann>owl\n\n"
     "NOTE another\n\nsecond\n00:02.000 --> 00:02.500\nfrog\n",
+    "mac.srt": "1\r0:00:00,500 --> 0:00:01,000\rowl\r\r2\r0:00:02,000 --> 0:00:02,500\rfrog\r",
     "pond.eaf": eaf(),
     "late.eaf": eaf(origin=300),
-    "whisperx.json": json.dumps({"segments": [{"start": 0, "end": 3, "text": "x", "words": WORDS}]}),
+    "whisperx.json": json.dumps(
+        {"segments": [{"start": 0, "end": 3, "text": "x", "words": [*WORDS, {"word": "1990"}]}]}
+    ),
     "whisper.json": json.dumps(
         {"text": "", "segments": [{"start": a, "end": b, "text": c} for a, b, c in POND]}
     ),
