@@ -89,7 +89,7 @@ def _annotations(data: Record, annotations: Sequence[Record]) -> Iterator[Record
         for result in (each for each in annotation["result"] if "value" in each):
             value = result["value"]
             marked = [value] if "start" in value else value.get("choices", [value])
-            answers.setdefault(result["from_name"], []).extend(marked)
+            answers.setdefault(result.get("from_name") or "label", []).extend(marked)
         yield data | answers
 
 
