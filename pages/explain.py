@@ -33,6 +33,7 @@ from pages.widgets.explain.choices import (
 )
 from pages.widgets.explain.detections import show_detections
 from pages.widgets.explain.listening import PLAYER, downloads, keep_boxes, keep_spans, plain_view, with_result
+from pages.widgets.explain.model_input import show_model_input
 from pages.widgets.explain.opening import PAGE, first_model, follow_clip
 from pages.widgets.explain.running import follow_jobs, run_button
 from pages.widgets.explain.spoken import show_words, wants_words
@@ -155,6 +156,8 @@ def show_classes(clip_path: Path, notices: DeltaGenerator, body: DeltaGenerator,
             on_show = answers_for(clip_path, chosen_stretch(whole.digest), model, chosen_method())
             if on_show.is_live and (said := on_show.prediction):
                 read_as.caption(for_markdown(reading(said.model, is_long=said.is_long)))
+                with read_as, showing_errors():
+                    show_model_input(on_show)
             show(on_show, clip_path, whole)
         elif not model and recall(model_key(PAGE), YAMNET) != YAMNET:
             st.info("Name a model in the sidebar.")

@@ -19,7 +19,7 @@ def reading_differences(
     if old.fingerprint and old.fingerprint == new.fingerprint:
         # Another model may name its output differently, or give logits, and still mean the same.
         for options, model in ((before, old), (after, new)):
-            options["output"] = model.output
+            options |= {"output": model.output, "features": model.features}
             options["scores"] = "probabilities" if model.probabilities else "logits"
     sentences = []
     for name, was in before.items():

@@ -39,8 +39,13 @@ _OPTIONS = {
     "output": _option(str, "Which of the model's outputs is its scores, by name or number."),
     "window_seconds": _option(float, "Slide a window this long over the clip."),
     "hop_seconds": _option(float, "How far its window moves."),
-    "padding": _option(str, "zeros or repeat: what fills a window that the clip does not."),
+    "padding": _option(str, "zeros, repeat, left or centre: how a short clip fills its window."),
     "pooling": _option(str, "max or mean, over its windows or frames."),
+    "features": _option(
+        str,
+        "A graph's front end: waveform, log-mel, mfcc, tf-mfcc, whisper, ast or micro, with any settings, "
+        "as in log-mel:hop_length=160.",
+    ),
 }
 
 

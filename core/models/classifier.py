@@ -28,8 +28,8 @@ _OUT_OF_MEMORY = ("out of memory", "can't allocate memory", "failed to allocate 
 class Sliding:
     """Windows of `window` samples, one every `hop`.
 
-    With `padding` "zeros", the last window runs past the clip into silence. With "repeat", a short clip is
-    repeated to fill one window, and a longer clip's last window ends where the clip does.
+    With `padding` "zeros", the last window runs past the clip into silence. With the others, a longer clip's
+    last window ends where the clip does, and a short clip is repeated, or has silence before or around it.
     """
 
     window: int
@@ -39,11 +39,13 @@ class Sliding:
     def starts(self, samples: int) -> list[int]:
         last = max(0, samples - self.window)
         starts = range(0, last + self.hop, self.hop)
-        return [min(start, last) for start in starts] if self.padding == "repeat" else list(starts)
+        return [min(start, last) for start in starts] if self.padding != "zeros" else list(starts)
 
     def filled(self, samples: np.ndarray) -> np.ndarray:
         """Samples of shape (..., fewer than a window), made up to a window."""
-        missing = [(0, 0)] * (samples.ndim - 1) + [(0, self.window - samples.shape[-1])]
+        short = self.window - samples.shape[-1]
+        before = {"left": short, "centre": short // 2}.get(self.padding, 0)
+        missing = [(0, 0)] * (samples.ndim - 1) + [(before, short - before)]
         return np.pad(samples, missing, "wrap" if self.padding == "repeat" else "constant")
 
 
@@ -59,6 +61,11 @@ class Classifier:
         The windows that the network takes, if it does not take a clip whole.
     frame_samples
         For a model that carries its state along a clip, the samples that each step takes.
+    stream
+        For such a model, starts a recording. The function that it gives takes blocks (rows, samples) of any
+        lengths in turn, and gives the outputs (rows, frames, classes) of the steps that each completes.
+    features
+        Its front end, if Earmark computes that: from waveforms to (batch, frames, bands).
     step
         The smallest difference between two of a quantized model's probabilities.
     is_padded
@@ -75,6 +82,8 @@ class Classifier:
     half_forward: Forward | None = None
     sliding: Sliding | None = None
     frame_samples: int = 0
+    stream: Callable[[], Forward] | None = None
+    features: Forward | None = None
     step: float = 0.0
     is_padded: bool = False
     takes_crops: bool = True

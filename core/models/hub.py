@@ -12,17 +12,12 @@ import torch
 
 from ..errors import EarmarkError
 from .classifier import Classifier
+from .companions import AUDIOSET_SIZES, PROBLEMS
 from .features import features_for, longest_seconds
-from .outputs import AUDIOSET_SIZES
 from .precision import network_classifier
 from .spec import ModelSpec
 
 TOKENIZER = "tokenizer_config.json"
-_ACTIVATIONS = {
-    "single_label_classification": "softmax",
-    "multi_label_classification": "sigmoid",
-    "regression": "none",
-}
 _ONLY_FOR_TRAINING = "masked_spec_embed"
 
 
@@ -92,7 +87,7 @@ def load_hub_classifier(spec: ModelSpec) -> Classifier:
     spec = replace(spec, columns=config.num_labels).completed(
         labels=config.id2label,
         sample_rate=extractor.sampling_rate,
-        activation=_ACTIVATIONS.get(config.problem_type),
+        activation=PROBLEMS.get(config.problem_type),
         probabilities=False,
         max_seconds=longest_seconds(extractor),
     )

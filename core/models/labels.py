@@ -4,17 +4,29 @@ import csv
 import json
 import os
 import re
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 from ..errors import EarmarkError
 from ..storage.files import read_bytes
 from ..storage.text import decode_text
+from .companions import home_of
+from .sources import short_name
+from .spec import ModelSpec
+
+ClassList = tuple[str, tuple[str, ...]]  # where it was found, and its names
 
 LABEL_SUFFIXES = (".txt", ".csv", ".tsv", ".json")
-_NAME_COLUMNS = ("display_name", "label", "labels", "class_name", "name", "class", "classes", "category")
-_NUMBER_COLUMNS = ("index", "id", "idx", "class_id", "target")
+_NAME_COLUMNS = (
+    *("display_name", "label", "labels", "class_name", "name", "common_name", "com_name", "scientific_name"),
+    *("sci_name", "species", "class", "classes", "category"),
+)
+_NUMBER_COLUMNS = ("index", "idx", "class_id", "target", "id")
+# The first line of a single column: a header, or the name of one of Perch's lists.
+_TITLE = re.compile(r"labels?|class(es|_names?)|display_name|species|(ebird|inat)\d{4}\w*", re.IGNORECASE)
 _NUMBERED = re.compile(r"(\d+)(?:\s*[,;:\t]\s*|\s+)(\S.*)")
 _SPAN = re.compile(r"[\d.,]+\t[\d.,]+(\t|$)")
 _LARGEST_BYTES = 5_000_000
@@ -31,7 +43,9 @@ def parse_class_names(text: str) -> tuple[str, ...]:
     lines = [line.strip() for line in text.splitlines() if line.strip()]
     if len(lines) == 1:
         return tuple(name.strip() for name in re.split(r"[,;\t]", lines[0]) if name.strip())
-    return _from_table(lines) or _without_numbers(lines)
+    return _from_table(lines) or _without_numbers(
+        lines[1:] if lines and _TITLE.fullmatch(lines[0]) else lines
+    )
 
 
 def read_class_names(path: Path) -> tuple[str, ...]:
@@ -46,13 +60,57 @@ def label_files(model: Path) -> list[Path]:
         is_named = name in (model.stem.lower(), "config") or "label" in name or "class" in name
         return is_named and file.suffix.lower() in LABEL_SUFFIXES and file.is_file()
 
-    def likeness(file: Path) -> int:
-        return len(os.path.commonprefix([file.name.lower(), model.name.lower()]))  # noqa: RUF071
+    files = {*model.parent.glob("*"), *home_of(model).glob("*")}
+    return sorted(
+        sorted(filter(could_list, files)), key=lambda file: _likeness(file.name, model), reverse=True
+    )
 
-    return sorted(sorted(filter(could_list, model.parent.glob("*"))), key=likeness, reverse=True)
+
+def with_labels(spec: ModelSpec, lists: list[ClassList], model: Path) -> ModelSpec:
+    """Name a graph's classes from the first of `lists` that has a distinct name for each."""
+    if spec.labels is not None:
+        return spec
+    classes = spec.columns
+    fitting = [(where, names) for where, names in lists if len(names) == classes]
+    fitting = [(where, names) for where, names in fitting if len(set(names)) == classes] or fitting
+    if not fitting:
+        misfits = (
+            f"{where} lists {len(names):,}" for where, names in lists if len(names) > 2 or classes != 1
+        )
+        if misfit := next(misfits, None):
+            return spec.warning(f"The model has {classes:,} classes but {misfit}, so they are only numbered.")
+        return spec
+    (where, names), *others = fitting
+    for other, its_names in others:
+        if where != "the file" and its_names != names and _likeness(other, model) == _likeness(where, model):
+            raise EarmarkError(
+                f"Both {where} and {other} could list the classes of {model.name}. Name one (--labels)."
+            )
+    return replace(spec, labels=names, labels_from=where)
 
 
-def lists_beside(model: Path) -> Iterator[tuple[str, tuple[str, ...]]]:
+def check_labels(spec: ModelSpec) -> None:
+    """Refuse names that do not stand for one class each."""
+    names = spec.labels or ()
+    if len(set(names)) < len(names):
+        twice = Counter(names).most_common(1)[0][0]
+        where = f" in {spec.labels_from}" * bool(spec.labels_from)
+        raise EarmarkError(
+            f"Several classes are named {twice!r}{where}. Give each a name of its own (--labels)."
+        )
+    is_lone_logit = (spec.columns, len(names), spec.activation) == (1, 2, "softmax")
+    if names and spec.columns not in (None, len(names)) and not is_lone_logit:
+        raise EarmarkError(
+            f"The model {short_name(spec.source)} has {spec.columns} outputs but {len(names)} labels. "
+            "Give one each."
+        )
+
+
+def _likeness(name: str, model: Path) -> int:
+    return len(os.path.commonprefix([name.lower(), model.name.lower()]))  # noqa: RUF071
+
+
+def lists_beside(model: Path) -> Iterator[ClassList]:
     """Yield each list of classes beside a model, with its file's name. Time labels are passed over."""
     for file in label_files(model):
         with suppress(EarmarkError):
@@ -84,12 +142,19 @@ def _from_table(lines: list[str]) -> tuple[str, ...]:
     for separator in ",;\t" if lines else "":
         header, *rows = csv.reader(lines, delimiter=separator)
         header = [cell.strip().lower().replace(" ", "_") for cell in header]
-        column = next((header.index(name) for name in _NAME_COLUMNS if name in header), None)
-        if column is not None and len(header) > 1 and all(len(row) == len(header) for row in rows):
-            number = next((header.index(name) for name in _NUMBER_COLUMNS if name in header), None)
-            if number is not None and all(row[number].strip().isdecimal() for row in rows):
-                rows.sort(key=lambda row: int(row[number]))
-            return tuple(row[column].strip() for row in rows)
+        if len(header) < 2 or any(len(row) != len(header) for row in rows):
+            continue
+        columns = {name: [row[at].strip() for row in rows] for at, name in enumerate(header)}
+        if named := [columns[name] for name in _NAME_COLUMNS if name in columns]:
+            # A column with repeats names groups, such as a taxon's class. Ids with gaps are a catalogue's.
+            names = next((each for each in named if all(each) and len(set(each)) == len(rows)), named[0])
+            counts = [{str(first + at) for at in range(len(rows))} for first in (0, 1)]
+            places = next(
+                (columns[name] for name in _NUMBER_COLUMNS if set(columns.get(name, ())) in counts), None
+            )
+            return tuple(
+                name for _, name in sorted(zip(map(int, places or range(len(rows))), names, strict=True))
+            )
     return ()
 
 

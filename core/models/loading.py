@@ -10,9 +10,10 @@ import numpy as np
 
 from ..errors import EarmarkError
 from .classifier import Classifier, as_array
+from .companions import companions
 from .graphs import load_graph
 from .identity import LoadedModels, fingerprint
-from .labels import label_files
+from .labels import check_labels, label_files
 from .outputs import (
     Layout,
     Trial,
@@ -47,6 +48,7 @@ def load_model(
     hop_seconds: float | None = None,
     padding: str | None = None,
     pooling: str | None = None,
+    features: str | None = None,
 ) -> Classifier:
     """Load a classifier, or wrap a function as one. The options override what the model says of itself.
 
@@ -70,9 +72,11 @@ def load_model(
     window_seconds, hop_seconds
         The length of a window to slide over each clip, and how far it moves.
     padding
-        "zeros" or "repeat": what fills a window that the clip does not.
+        "zeros", "repeat", "left" or "centre": how a clip that is shorter than the window fills it.
     pooling
         "max" or "mean": how the scores of windows or frames become the clip's. A detector's is "max".
+    features
+        The front end of an .onnx or .tflite file, with its settings, as in ``"log-mel:hop_length=160"``.
 
     Returns
     -------
@@ -92,15 +96,16 @@ def load_model(
         hop_seconds=hop_seconds,
         padding=padding,
         pooling=pooling,
+        features=features,
     )
-    return _from_callable(spec, model) if callable(model) else load_spec(spec)
+    return _checked(_from_callable(spec, model)) if callable(model) else load_spec(spec)
 
 
 def cached_model(spec: ModelSpec) -> Classifier:
     """Load a model as `load_spec` does, but reuse it for as long as its files stay the same."""
     spec = replace(spec, source=locate(spec.source), fingerprint=None)
     path = local_path(spec.source)
-    lists = label_files(path) if path and is_graph_source(str(path)) else []
+    lists = [*label_files(path), *companions(path)] if path and is_graph_source(str(path)) else []
     key = (spec, spec.assumptions, *((file, file.stat().st_mtime_ns) for file in lists))
     return _LOADED.get(key, spec.source, lambda: (model := load_spec(spec), model.spec.fingerprint))
 
@@ -115,7 +120,14 @@ def load_spec(spec: ModelSpec) -> Classifier:
         path, identity = local_path(spec.source), fingerprint(spec.source)
         model = _from_files(spec, path)
         identity = fingerprint(spec.source) if path is None or is_trained_folder(path) else identity
-    return replace(model, spec=replace(model.spec, fingerprint=identity))
+    return _checked(replace(model, spec=replace(model.spec, fingerprint=identity)))
+
+
+def _checked(model: Classifier) -> Classifier:
+    check_labels(spec := model.spec)
+    if spec.features and not (spec.source == YAMNET or is_graph_source(spec.source)):
+        raise EarmarkError("Only an .onnx or .tflite file is given a front end. Leave out --features.")
+    return model
 
 
 def _from_files(spec: ModelSpec, path: Path | None) -> Classifier:

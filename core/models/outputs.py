@@ -10,16 +10,20 @@ import numpy as np
 
 from ..errors import EarmarkError
 from .classifier import Classifier, as_array, without_gradients
+from .companions import AUDIOSET_SIZES
 from .sources import short_name
 from .spec import ModelSpec
-from .target import log_sum_exp
+from .target import log_sum_exp, sigmoid
 
 # float32 (batch, samples) -> every output by name, each with the batch as its first axis
 Run = Callable[[np.ndarray], dict[str, np.ndarray]]
 
-AUDIOSET_SIZES = (521, 527)
 _SCORES = re.compile(r"logit|score|prob|pred|class|clipwise", re.IGNORECASE)
 _NOT_SCORES = re.compile(r"emb|hidden|feat|spec|mel|latent|state|attention|pooler|loss", re.IGNORECASE)
+_CLASSES = re.compile(r"logit|prob|class", re.IGNORECASE)
+_NUMBERS = re.compile(
+    r"embed|hidden_state|latent|(^|[^a-z])(mos|snr|pitch|valence|arousal)($|[^a-z])", re.IGNORECASE
+)
 _EMBEDDING_WIDTH = 64  # an unnamed output at least this wide is more likely an embedding than a narrower one
 _TRIAL_SECONDS = (1, 5)
 _OVERDRIVE = 30
@@ -32,9 +36,9 @@ _OPTIONS = {
     "probabilities": "whether it gives probabilities (--probabilities or --logits)",
     "activation": "whether its classes exclude each other (--activation)",
     "pooling": "how its scores are pooled over time (--pooling)",
-    "labels": "which file has its labels (--labels)",
 }
 _LONE_OUTPUT = "that its one output is a logit, and not a plain number (--activation none)"
+_NOT_LOGITS = "that its outputs are plain numbers, since they are unlike logits (--activation)"
 
 
 def named_outputs(returned: Any, batch: int) -> dict[str, np.ndarray]:
@@ -171,6 +175,16 @@ def find_scores(
         )
 
     best, *others = sorted(layouts, key=merits, reverse=True)
+    if rivals := [
+        name
+        for name in others
+        if (merits(name), is_audioset(name)) == (merits(best), is_audioset(best))
+        and not _are_twins(layouts[best].scores(trial.outputs), layouts[name].scores(trial.outputs))
+    ]:
+        raise EarmarkError(
+            f"Both {best!r} and {rivals[0]!r} could be the scores of {model}. Name one (--output). "
+            f"Its outputs are {listed}."
+        )
     is_sure = (
         not others or merits(best)[:4] != merits(others[0])[:4] or is_audioset(best) > is_audioset(others[0])
     )
@@ -181,12 +195,37 @@ def find_scores(
     layout = layouts[best]
     classes = layout.scores(trial.outputs).shape[2]
     if layout.has_frames and not longer and classes not in class_counts:
+        if found := _by_time(trial, layout):
+            return spec, found
         frames = layout.scores(trial.outputs).shape[1]
         spec = spec.warning(
             f"The output of {model} is read as {frames} frames of {classes} classes. "
             "If it is the other way round, give its labels (--labels)."
         )
     return spec, layout
+
+
+def _are_twins(one: np.ndarray, other: np.ndarray) -> bool:
+    """Whether two outputs are one answer, as logits and as probabilities."""
+    forms = (lambda each: each, sigmoid, lambda each: np.exp(each - log_sum_exp(each)[..., None]))
+    return one.shape == other.shape and any(
+        np.allclose(form(a), b, atol=0.01) for form in forms for a, b in ((one, other), (other, one))
+    )
+
+
+def _by_time(trial: Trial, layout: Layout) -> Layout | None:
+    """Of two axes of fixed size, time is the one whose halves follow the two halves of the sound."""
+    before, is_early = trial.outputs[layout.name], np.linspace(-1, 1, trial.sounds.shape[1]) < 0
+    changed = [trial.again(trial.sounds * kept).get(layout.name) for kept in (is_early, ~is_early)]
+    if changed[0] is None or changed[1] is None:
+        return None
+    late, early = (np.abs(each - before.astype(float)).sum(axis=0).squeeze() for each in changed)
+    lateness = (late - early) / (late + early + 1e-12)
+    axes = [axis for axis in range(1, before.ndim) if before.shape[axis] > 1]
+    for time, along in enumerate((lateness.mean(axis=1), lateness.mean(axis=0))):
+        if along[-1] - along[0] > 1:  # of at most 2
+            return replace(layout, class_axis=axes[1 - time])
+    return None
 
 
 def _layout(name: str, array: np.ndarray, longer: np.ndarray, class_counts: Collection[int]) -> Layout | None:
@@ -234,6 +273,14 @@ def read_scores(spec: ModelSpec, trial: Trial, layout: Layout) -> ModelSpec:
     return spec.assuming(activation="sigmoid" if classes in AUDIOSET_SIZES else "softmax")
 
 
+def are_plain_numbers(trial: Trial, layout: Layout) -> bool:
+    """Whether an output cannot be logits of classes, which fall below 0 for a class that is not heard."""
+    scores = layout.scores(trial.outputs)
+    if _CLASSES.search(layout.name):
+        return False
+    return bool(_NUMBERS.search(layout.name) or (scores.min() >= 0 and not _is_within_unit(scores)))
+
+
 def looks_like_probabilities(trial: Trial, layout: Layout) -> bool:
     """Whether the scores stay between 0 and 1 even for far too loud a sound, as small logits seldom do."""
     if not _is_within_unit(layout.scores(trial.outputs)):
@@ -272,6 +319,7 @@ def tried_classifier(
 
 def warn_of_assumptions(spec: ModelSpec, *, but: Collection[str] = ()) -> ModelSpec:
     options = _OPTIONS | ({"activation": _LONE_OUTPUT} if spec.columns == 1 else {})
+    options |= {"activation": _NOT_LOGITS} if spec.activation == "none" else {}
     assumed = [words for name, words in options.items() if name in spec.assumptions and name not in but]
     if not assumed:
         return spec

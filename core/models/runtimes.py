@@ -1,6 +1,7 @@
 """ONNX and TFLite files behind one interface: named inputs, named outputs, and what their metadata says."""
 
 import os
+import re
 import struct
 import sys
 import threading
@@ -16,7 +17,10 @@ import numpy as np
 from ..errors import EarmarkError, import_extra
 from .labels import LABEL_SUFFIXES, parse_class_names
 
-_PROVIDERS = ("CUDAExecutionProvider", "CPUExecutionProvider")
+Call = Callable[[Mapping[str, np.ndarray]], dict[str, Any]]
+
+_CUDA, _CPU = "CUDAExecutionProvider", "CPUExecutionProvider"
+_KEEPS_VALUES = re.compile(r"identity|cast|reshape|(un)?squeeze|flatten|transpose|(de)?quantize(linear)?")
 _ONNX_TYPES = {"float": "float32", "double": "float64"}
 _RATE_KEYS = ("sample_rate", "sampling_rate", "samplerate", "sr")
 _LABEL_KEYS = ("labels", "id2label", "classes", "class_names", "names")
@@ -24,25 +28,66 @@ _AUDIO_PROPERTIES = 4  # its place among the kinds of content in TFLite's metada
 
 
 @dataclass(frozen=True)
-class Input:
-    """One of a graph's inputs. A size of None is free, and `dtype` is numpy's name for its type."""
+class Tensor:
+    """One of a graph's inputs or outputs. A size of None is free, and `dtype` is numpy's name for its type.
+
+    If it is quantized, `steps` are its scale and zero point, and it is fed and read as floats.
+    """
 
     name: str
     shape: tuple[int | None, ...]
     dtype: str
+    steps: tuple[float, int] | None = None
 
     def __str__(self) -> str:
-        return f"{self.name} ({self.dtype}, {' × '.join(str(size or 'any') for size in self.shape) or 'one'})"
+        sizes = " × ".join(str(size or "any") for size in self.shape) or "one"
+        span = ", for {:.3g} to {:.3g}".format(*self.range) if self.steps else ""
+        return f"{self.name} ({self.dtype}, {sizes}{span})"
+
+    @property
+    def fed_as(self) -> str:
+        return "float32" if self.steps else self.dtype
+
+    @property
+    def takes_floats(self) -> bool:
+        return self.fed_as.startswith("float")
+
+    @property
+    def limits(self) -> tuple[int, int]:
+        return np.iinfo(self.dtype).min, np.iinfo(self.dtype).max
+
+    @property
+    def range(self) -> tuple[float, ...]:
+        """The lowest and the highest value that a quantized tensor can stand for."""
+        assert self.steps
+        return tuple((limit - self.steps[1]) * self.steps[0] for limit in self.limits)
 
 
 @dataclass(frozen=True)
 class Graph:
-    """A model file. `run` gives its outputs in order, and `class_lists` are the names packed inside it."""
+    """A model file.
 
-    inputs: list[Input]
-    run: Callable[[Mapping[str, np.ndarray]], dict[str, Any]]
+    Attributes
+    ----------
+    begin
+        Gives a function from the inputs to the outputs. If the graph `keeps_state` in variables of its own,
+        each such function starts afresh and remembers its own calls.
+    last_operator
+        For an output, the operator that gave it its values, in lower case.
+    class_lists
+        The names packed inside it.
+    device
+        Where it runs, if its runtime has a choice.
+    """
+
+    inputs: list[Tensor]
+    outputs: list[Tensor]
+    begin: Callable[[], Call]
+    last_operator: Callable[[str], str]
     sample_rate: int | None = None
     class_lists: list[tuple[str, ...]] = field(default_factory=list)
+    keeps_state: bool = False
+    device: str = ""
 
 
 def open_graph(path: Path) -> Graph:
@@ -72,20 +117,59 @@ def _open_onnx(path: Path) -> Graph:
     options = runtime.SessionOptions()
     options.intra_op_num_threads = _threads()
     options.log_severity_level = 4  # a trial call may fail, and a real failure is raised anyway
-    providers = [name for name in _PROVIDERS if name in runtime.get_available_providers()]
-    session = runtime.InferenceSession(path, options, providers=providers)
-    inputs = []
-    for each in session.get_inputs():
+    session, device = _onnx_session(runtime, path, options)
+
+    def described(each: Any) -> Tensor:
         kind = each.type.removeprefix("tensor(").removesuffix(")")
-        inputs.append(Input(each.name, _sizes(each.shape), _ONNX_TYPES.get(kind, kind)))
+        return Tensor(each.name, _sizes(each.shape), _ONNX_TYPES.get(kind, kind))
+
+    def last_operator(output: str) -> str:
+        onnx = import_extra("onnx", extra="onnx", purpose="An ONNX model")
+        nodes = onnx.load(path, load_external_data=False).graph.node
+        return _last_operator(
+            {name: (node.op_type, node.input) for node in nodes for name in node.output}, output
+        )
+
     names = [each.name for each in session.get_outputs()]
     said = {key.lower(): value for key, value in session.get_modelmeta().custom_metadata_map.items()}
     rates = (said.get(key, "").strip().removesuffix(".0") for key in _RATE_KEYS)
     return Graph(
-        inputs,
-        lambda feeds: dict(zip(names, session.run(None, feeds), strict=True)),
+        list(map(described, session.get_inputs())),
+        list(map(described, session.get_outputs())),
+        lambda: lambda feeds: dict(zip(names, session.run(None, feeds), strict=True)),
+        last_operator,
         next((int(rate) for rate in rates if rate.isdecimal()), None),
         [parse_class_names(said[key]) for key in _LABEL_KEYS if key in said],
+        device=device,
+    )
+
+
+def _onnx_session(runtime: Any, path: Path, options: Any) -> tuple[Any, str]:
+    """A session on the device that `EARMARK_DEVICE` names, or else on CUDA if that works, and where it is."""
+    named = os.environ.get("EARMARK_DEVICE", "")
+    if not re.fullmatch(r"(cpu|mps|cuda)(:\d+)?|", named):
+        raise EarmarkError(f"An ONNX model cannot run on EARMARK_DEVICE={named!r}. Use 'cuda' or 'cpu'.")
+    providers: list[Any] = [_CPU]
+    if named[:4] in ("", "cuda") and _CUDA in runtime.get_available_providers():
+        getattr(runtime, "preload_dlls", lambda: None)()  # finds the CUDA libraries that pip installed
+        # Without TF32, which keeps only 10 bits of each value.
+        providers.insert(0, (_CUDA, {"device_id": int(named[5:] or 0), "use_tf32": 0}))
+    session = runtime.InferenceSession(path, options, providers=providers)
+    if _CUDA in session.get_providers():  # it falls back to the CPU without a word
+        return session, named or "cuda"
+    if named.startswith("cuda"):
+        raise EarmarkError(
+            f"EARMARK_DEVICE={named!r}, but ONNX Runtime cannot use CUDA here. Unset it, or in Earmark's "
+            'folder, run: pip uninstall onnxruntime && pip install ".[onnx-gpu]"'
+        )
+    return session, "cpu"
+
+
+def _last_operator(makers: Mapping[Any, tuple[str, Any]], tensor: Any) -> str:
+    """`makers` has each tensor's operator and inputs. Those that only move or round values are skipped."""
+    operator, inputs = makers.get(tensor, ("", ()))
+    return (
+        _last_operator(makers, inputs[0]) if _KEEPS_VALUES.fullmatch(operator.lower()) else operator.lower()
     )
 
 
@@ -102,13 +186,40 @@ def _open_tflite(path: Path) -> Graph:
         ) from error
     # From bytes: a mapped file that is replaced in place would crash the process.
     content = path.read_bytes()
-    interpreter = litert.Interpreter(model_content=content, num_threads=_threads())
-    interpreter.allocate_tensors()
-    taken, given = _tflite_ends(interpreter)
+    makers, keeps_state = _tflite_operators(content)
+
+    def started() -> Any:
+        # A small step gains nothing from threads or XNNPACK, which also rounds unlike microWakeWord's runner.
+        plain = {"experimental_op_resolver_type": litert.OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES}
+        options = plain if keeps_state else {"num_threads": _threads()}
+        interpreter = litert.Interpreter(model_content=content, **options)
+        interpreter.allocate_tensors()
+        return interpreter
+
+    taken, given = _tflite_ends(first := started())
+    call = _tflite_call(first, taken, given, is_reset=True)
+
+    def described(name: str, each: dict[str, Any]) -> Tensor:
+        steps = each["quantization"] if each["quantization"][0] else None
+        return Tensor(name, _sizes(each["shape_signature"].tolist()), np.dtype(each["dtype"]).name, steps)
+
+    return Graph(
+        list(map(described, taken, taken.values())),
+        list(map(described, given, given.values())),
+        # Nothing but a new interpreter resets the variables that a graph assigns itself.
+        lambda: _tflite_call(started(), taken, given, is_reset=False) if keeps_state else call,
+        lambda output: _last_operator(makers, given[output]["index"]).replace("logistic", "sigmoid"),
+        _tflite_rate(content),
+        _packed_lists(path),
+        keeps_state,
+    )
+
+
+def _tflite_call(interpreter: Any, taken: dict[str, Any], given: dict[str, Any], *, is_reset: bool) -> Call:
     shapes = {name: tuple(each["shape"]) for name, each in taken.items()}
     lock = threading.Lock()
 
-    def run(feeds: Mapping[str, np.ndarray]) -> dict[str, Any]:
+    def call(feeds: Mapping[str, np.ndarray]) -> dict[str, Any]:
         with lock:
             if resized := {name: value.shape for name, value in feeds.items() if value.shape != shapes[name]}:
                 shapes.update(dict.fromkeys(resized, ()))  # so that a failure here is not taken for done
@@ -118,19 +229,30 @@ def _open_tflite(path: Path) -> Graph:
                 shapes.update(resized)
             for name, value in feeds.items():
                 interpreter.set_tensor(taken[name]["index"], _quantized(value, taken[name]))
-            interpreter.reset_all_variables()  # or an LSTM would remember the last query
+            if is_reset:
+                interpreter.reset_all_variables()  # or an LSTM would remember the last query
             interpreter.invoke()
             return {name: _plain(interpreter.get_tensor(each["index"]), each) for name, each in given.items()}
 
-    inputs = [
-        Input(
-            name,
-            _sizes(each["shape_signature"].tolist()),
-            "float32" if each["quantization"][0] else np.dtype(each["dtype"]).name,
-        )
-        for name, each in taken.items()
-    ]
-    return Graph(inputs, run, _tflite_rate(content), _packed_lists(path))
+    return call
+
+
+def _tflite_operators(content: bytes) -> tuple[dict[int, tuple[str, Any]], bool]:
+    """Each tensor's operator and inputs, and whether the graph assigns to variables as it runs."""
+    from ai_edge_litert.schema_py_generated import BuiltinOperator, Model
+
+    names, model = (
+        {code: name for name, code in vars(BuiltinOperator).items() if name.isupper()},
+        Model.GetRootAs(content),
+    )
+    makers, used, main = {}, set(), model.Subgraphs(0)
+    for operator in map(main.Operators, range(main.OperatorsLength())):
+        code = model.OperatorCodes(operator.OpcodeIndex())
+        used.add(name := names.get(max(code.BuiltinCode(), code.DeprecatedBuiltinCode()), ""))
+        makers |= {
+            operator.Outputs(at): (name, operator.InputsAsNumpy()) for at in range(operator.OutputsLength())
+        }
+    return makers, "ASSIGN_VARIABLE" in used
 
 
 def _tflite_ends(interpreter: Any) -> tuple[dict[str, Any], dict[str, Any]]:

@@ -1,18 +1,20 @@
 """Setting a model up to slide a window over clips of any length. Lengths here are in samples."""
 
-from collections.abc import Callable
-from dataclasses import replace
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from ..errors import EarmarkError
-from .classifier import Classifier, Forward, Sliding
+from .classifier import Classifier, Sliding
 from .sources import short_name
 from .spec import ModelSpec
 from .target import is_background
 
 # float32 windows (count, samples) -> (count, frames, classes), with one frame if the model has none
 Score = Callable[[np.ndarray], np.ndarray]
+
+_BLOCK_SECONDS = 10
 
 
 def with_windows(spec: ModelSpec, score: Score, has_frames: bool) -> Classifier:
@@ -26,6 +28,13 @@ def with_windows(spec: ModelSpec, score: Score, has_frames: bool) -> Classifier:
         scores = slice(None) if has_frames else 0
         return Classifier(spec, lambda waveforms: score(waveforms)[:, scores])
     window = round(spec.window_seconds * rate)
+    if has_frames and spec.padding in ("left", "centre"):
+        raise EarmarkError("Silence before a clip would shift this model's frames. Leave out --padding.")
+    if spec.padding == "left" and not (spec.pooling or spec.hop_seconds):
+        last = Sliding(window, window, "left")
+        return Classifier(
+            spec, lambda waveforms: score(last.filled(waveforms[:, -window:]))[:, 0], takes_crops=False
+        )
     is_heard_at_once = spec.max_seconds and round(spec.max_seconds * rate) <= window
     if is_heard_at_once and not (has_frames or spec.pooling or spec.hop_seconds):
         single, whole = Sliding(window, window, spec.padding or "zeros"), replace(spec, window_seconds=None)
@@ -42,18 +51,78 @@ def with_windows(spec: ModelSpec, score: Score, has_frames: bool) -> Classifier:
     return Classifier(spec, score, sliding=Sliding(window, hop, spec.padding))
 
 
-def stepping(begin: Callable[[], Score], step: int, context: int) -> Forward:
-    """A network that carries state along a clip, so that none of its windows can be scored alone.
+@dataclass(frozen=True)
+class Steps:
+    """How a model with state moves along a sound.
 
-    `begin()` gives a `Score` with fresh state. Each `step` of samples is preceded by the last `context`.
+    It moves on by `samples`, and hears `overlap` more than that. `lead` zeros come before the sound. If it
+    takes features, each step has so many `frames`.
     """
 
-    def forward(waveforms: np.ndarray) -> np.ndarray:
-        score, samples = begin(), waveforms.shape[1]
-        padded = np.pad(waveforms, ((0, 0), (context, -samples % step)))
-        return np.hstack([score(padded[:, at : at + context + step]) for at in range(0, samples, step)])
+    samples: int
+    overlap: int
+    lead: int = 0
+    frames: int = 0
 
-    return forward
+    def cut(self, values: np.ndarray) -> Iterator[np.ndarray]:
+        """Each step's part of the samples or features of whole steps."""
+        stride, more = (self.frames, 0) if self.frames else (self.samples, self.overlap)
+        return (values[:, at : at + stride + more] for at in range(0, values.shape[1] - more, stride))
+
+
+def with_state(spec: ModelSpec, begin: Callable[[], Score], steps: Steps, frames: int) -> Classifier:
+    """A network that carries state along a clip, so that none of its windows can be scored alone.
+
+    `begin()` gives a `Score` of whole steps with fresh state. Each step gives so many `frames`.
+    """
+    assert spec.sample_rate and spec.columns
+    seconds, averaged, columns = steps.samples / spec.sample_rate, spec.smoothing or 1, spec.columns
+    if not np.isclose(spec.hop_seconds or seconds, seconds) or spec.padding not in (None, "zeros"):
+        raise EarmarkError(
+            f"{short_name(spec.source)} carries its state from one window to the next, so its windows must "
+            "follow each other. Leave out --hop-seconds and --padding."
+        )
+    block = _BLOCK_SECONDS * spec.sample_rate
+
+    def stream() -> Score:
+        score, held, recent = begin(), None, None
+
+        def hear(samples: np.ndarray) -> np.ndarray:
+            nonlocal held, recent
+            if held is None or recent is None:
+                held, recent = (
+                    np.zeros((len(samples), steps.lead), np.float32),
+                    np.zeros((len(samples), 0, columns)),
+                )
+            held = np.hstack([held, samples])
+            if (used := (held.shape[1] - steps.overlap) // steps.samples * steps.samples) <= 0:
+                return recent[:, :0]
+            new, held = score(held[:, : used + steps.overlap]), held[:, used:]
+            recent = np.hstack([recent[:, max(0, recent.shape[1] + 1 - averaged) :], new])
+            return _running_mean(recent, averaged)[:, -new.shape[1] :]
+
+        return hear
+
+    def forward(waveforms: np.ndarray) -> np.ndarray:
+        """Silence completes a waveform's last step. A front end waits for a whole frame, as on a device."""
+        hear, samples = stream(), waveforms.shape[1]
+        missing = (
+            max(0, steps.samples + steps.overlap - samples) if steps.frames else -samples % steps.samples
+        )
+        padded = np.pad(waveforms, ((0, 0), (0, missing)))
+        return np.hstack([hear(padded[:, at : at + block]) for at in range(0, padded.shape[1], block)])
+
+    spec = replace(spec, window_seconds=seconds).completed(hop_seconds=seconds, padding="zeros")
+    spec = spec.assuming(pooling=_usual_pooling(spec))
+    return Classifier(spec, forward, stream=stream, frame_samples=steps.samples // frames)
+
+
+def _running_mean(scores: np.ndarray, count: int) -> np.ndarray:
+    """The mean of each frame with those before it, which is 0 until there are `count` of them."""
+    means = np.zeros_like(scores)
+    if scores.shape[1] >= count:
+        means[:, count - 1 :] = np.lib.stride_tricks.sliding_window_view(scores, count, axis=1).mean(axis=3)
+    return means
 
 
 def _usual_pooling(spec: ModelSpec) -> str:

@@ -23,6 +23,21 @@ GRAPH_SUFFIXES = (".onnx", ".tflite")
 TRAINED_CARD, TRAINED_WEIGHTS = "earmark.json", "weights.safetensors"
 _HUB_NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*")
 _PICKLES = (".pt", ".pth", ".pkl", ".pickle", ".joblib", ".ckpt", ".bin")
+_FROM_TORCH = "Export it to ONNX with torch.onnx.export"
+_FROM_TENSORFLOW = "Export it to TFLite with tf.lite.TFLiteConverter"
+_FROM_SOURCE = "Export the model that it was made from to ONNX or TFLite"
+# The formats that Earmark does not run: their suffixes, their names, and the way out of each.
+_OTHER_FORMATS = (
+    ((".pt2",), "a PyTorch exported program", _FROM_TORCH),
+    ((".jit", ".ts", ".torchscript", ".ptl"), "a TorchScript file", _FROM_TORCH),
+    ((".keras", ".h5", ".hdf5"), "a Keras model", _FROM_TENSORFLOW),
+    ((".pb",), "a TensorFlow graph or SavedModel", _FROM_TENSORFLOW),
+    ((".safetensors",), "only a network's weights", "Name the folder that holds it and its config.json"),
+    ((".nemo",), "a NeMo archive", "Export it to ONNX with the model's export method"),
+    ((".mlmodel", ".mlpackage", ".mlmodelc"), "a Core ML model", _FROM_SOURCE),
+    ((".ort", ".engine", ".gguf", ".pte"), "a model compiled for another runtime", _FROM_SOURCE),
+    (_PICKLES, "a pickle, which can run code", f"{_FROM_TORCH} or skl2onnx"),
+)
 
 
 def locate(source: str) -> str:
@@ -37,19 +52,25 @@ def locate(source: str) -> str:
         file, name = split_python_source(source)
         return f"{file}:{name}"
     path = Path(source).expanduser()
+    if path.exists() or not _HUB_NAME.fullmatch(source) or source.lower().endswith(_PICKLES):
+        refuse_other_formats(saved if (saved := path / "saved_model.pb").is_file() and source else path)
     if source and (path.is_dir() or (path.is_file() and is_graph_source(source))):
         return str(path.resolve())
-    if source.lower().endswith(_PICKLES):
-        raise EarmarkError(
-            f"{source} is a pickle, which can run code, so Earmark does not open it. "
-            "Load it in a Python file of your own and name that, as in mine.py:model."
-        )
     if _HUB_NAME.fullmatch(source) and not is_graph_source(source) and not path.exists():
         return source
     raise EarmarkError(
         f"There is no model {source!r}. Name a bundled one ({', '.join(BUNDLED)}), yamnet, a model folder, "
         f"an .onnx or .tflite file, a Python object (mine.py:model) or a Hugging Face model ({SUGGESTED})."
     )
+
+
+def refuse_other_formats(path: Path) -> None:
+    for suffixes, name, way in _OTHER_FORMATS:
+        if path.suffix.lower() in suffixes and not (path / "config.json").exists():
+            raise EarmarkError(
+                f"{path.name} is {name}, and Earmark does not run that. {way}, "
+                "or load it in a Python file of your own and name that, as in mine.py:model."
+            )
 
 
 def is_graph_source(source: str) -> bool:

@@ -9,7 +9,7 @@ from ..storage.files import digest_of
 
 ACTIVATIONS = ("softmax", "sigmoid", "none")  # none: the outputs are plain numbers
 POOLINGS = ("max", "mean")
-PADDINGS = ("zeros", "repeat")
+PADDINGS = ("zeros", "repeat", "left", "centre")
 DEFAULT_RATE = 16_000
 _SHORTEST_HOP, _LONGEST_WINDOW = 0.001, 600
 
@@ -32,9 +32,14 @@ class ModelSpec:
         The window that is slid over a clip, how far it moves, and what fills one that the clip does not.
     pooling
         How the scores of windows or frames become the clip's. None if the model has neither.
-    columns, known_as, labels_from, assumptions, warnings
+    features
+        A graph's front end, with its settings. None if it takes the waveform as it is.
+    smoothing, threshold
+        What a detector's makers say: how many steps are averaged, and the probability at which it fires.
+    columns, known_as, labels_from, device, assumptions, warnings
         What loading found out: how many scores it gives, the published model that it resembles, where its
-        labels were, the fields that are only assumed, and sentences for the user. Comparisons ignore these.
+        labels were, where an ONNX graph ran, the fields that are only assumed, and sentences for the user.
+        Comparisons ignore these.
     """
 
     source: str
@@ -54,6 +59,10 @@ class ModelSpec:
     labels_from: str = field(default="", compare=False)
     assumptions: tuple[str, ...] = field(default=(), compare=False)
     warnings: tuple[str, ...] = field(default=(), compare=False)
+    features: str | None = None
+    smoothing: int | None = None
+    threshold: float | None = None
+    device: str = field(default="", compare=False)
 
     def __post_init__(self) -> None:
         if self.labels is not None:
@@ -73,6 +82,10 @@ class ModelSpec:
                 raise EarmarkError(
                     f"The {name} is in seconds, from {_SHORTEST_HOP} to {_LONGEST_WINDOW}, not {seconds:g}."
                 )
+        if self.threshold is not None and not 0 < self.threshold < 1:
+            raise EarmarkError(f"The model's threshold must be between 0 and 1, not {self.threshold:g}.")
+        if self.smoothing is not None and self.smoothing < 1:
+            raise EarmarkError(f"The model must average at least one step, not {self.smoothing}.")
         for name in ("assumptions", "warnings"):
             object.__setattr__(self, name, tuple(dict.fromkeys(getattr(self, name))))
 
@@ -91,10 +104,13 @@ class ModelSpec:
     @property
     def key(self) -> str | None:
         """A cache key that changes with the weights and with how they are read. None without a file."""
-        ignored = ("source", "labels")
+        # These count only where they are set, since stored results are named by their model's key.
+        later = {name: value for name in _LATER if (value := getattr(self, name)) not in (None, "", "cpu")}
+        ignored = ("source", "labels", *_LATER)
         read = [
             getattr(self, each.name) for each in fields(self) if each.compare and each.name not in ignored
         ]
+        read += later.items()
         # Labels can decide which axis holds the classes, and two of them turn a lone output into two classes.
         return digest_of([read, self.columns, len(self.labels or ()) == 2]) if self.fingerprint else None
 
@@ -111,11 +127,15 @@ class ModelSpec:
             return f"{words} (assumed)" if name in self.assumptions else words
 
         parts = [said("sample_rate", f"{(self.sample_rate or DEFAULT_RATE) / 1000:g} kHz")]
+        if self.features:
+            parts.append(f"through {self.features}")
         if self.drops_the_rest:
             parts.append(f"the first {self.max_seconds:g} s")
         elif self.max_seconds and not self.window_seconds:
             parts.append(f"at most {self.max_seconds:g} s at once")
-        if self.window_seconds:
+        if self.window_seconds and not self.hop_seconds:
+            parts.append(f"the last {self.window_seconds:g} s")
+        elif self.window_seconds:
             parts.append(
                 f"windows of {self.window_seconds:g} s "
                 + said("hop_seconds", f"every {self.hop_seconds:g} s")
@@ -127,11 +147,15 @@ class ModelSpec:
         is_lone = self.columns == 1 and self.activation != "none"
         kind = _KINDS["lone" if is_lone else self.activation or "softmax"][bool(self.probabilities)]
         parts.append(said("probabilities" if "probabilities" in self.assumptions else "activation", kind))
+        if (self.smoothing or 1) > 1:
+            parts.append(f"averaged over {self.smoothing} windows")
         if self.pooling:
             over = "windows" if self.window_seconds else "frames"
             parts.append(said("pooling", f"the {'highest' if self.pooling == 'max' else 'mean'} over {over}"))
         if self.labels_from:
             parts.append(said("labels", f"labels from {self.labels_from}"))
+        if self.device:
+            parts.append("on the CPU" if self.device == "cpu" else f"on the GPU ({self.device})")
         return f"Read as {self.known_as}: " * bool(self.known_as) + "; ".join(parts) + "."
 
     def command_words(self) -> list[str]:
@@ -153,9 +177,15 @@ class ModelSpec:
 
 _OPTIONS = (
     *("sample_rate", "activation", "max_seconds", "output"),
-    *("window_seconds", "hop_seconds", "padding", "pooling"),
+    *("window_seconds", "hop_seconds", "padding", "pooling", "features"),
 )
-_PADDED = {"zeros": "padded with silence", "repeat": "repeated"}
+_LATER = ("features", "smoothing", "threshold", "device")
+_PADDED = {
+    "zeros": "padded with silence",
+    "repeat": "repeated",
+    "left": "put after silence",
+    "centre": "centred in silence",
+}
 # For logits, and for probabilities.
 _KINDS = {
     "softmax": ("logits, under softmax", "probabilities that add up to 1"),

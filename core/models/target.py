@@ -184,7 +184,7 @@ class TargetChoice:
         else:
             index = 0 if kind == "number" else _top_class(model, rows)
         if rival is None:
-            return Target(kind, index, names[index], self.threshold or USUAL_THRESHOLD)
+            return Target(kind, index, names[index], self.threshold or usual_threshold(model))
         if kind == "number":
             raise EarmarkError("This model's outputs are plain numbers, so they have no rivals.")
         if rival == index:
@@ -196,6 +196,11 @@ _ONE_CLASS_WINS = (
     "This model is read with softmax, so it says whichever class scores highest. "
     "If its classes are independent, set its activation to sigmoid."
 )
+
+
+def usual_threshold(model: ModelSpec) -> float:
+    """The probability at which a detector fires, unless the user gives another."""
+    return model.threshold or USUAL_THRESHOLD
 
 
 def kind_of(model: ModelSpec, classes: int) -> Kind:
@@ -246,7 +251,7 @@ def _top_class(model: ModelSpec, rows: np.ndarray) -> int:
     if len(rows) == 1 and model.pooling != "max":
         return int(rows.argmax())
     if kind_of(model, len(names)) == "detector":
-        is_heard, is_filler = highest >= USUAL_THRESHOLD, np.zeros(len(names), bool)
+        is_heard, is_filler = highest >= usual_threshold(model), np.zeros(len(names), bool)
     else:
         wins = np.bincount(rows.argmax(axis=1), minlength=len(names)) / len(rows)
         is_heard, is_filler = wins > 0, wins >= _BACKGROUND_SHARE

@@ -3,9 +3,10 @@
 import hashlib
 import os
 import re
+from collections.abc import Iterable
 from pathlib import Path
 
-from .files import write_atomic
+from .files import digest_of, read_bytes, write_atomic
 from .workspace import owner_folder
 
 _UNSAFE_IN_NAME = re.compile(r'[\x00-\x1f/\\:*?"<>|]')
@@ -21,6 +22,16 @@ def store_upload(owner: str, kind: str, name: str, data: bytes) -> Path:
 
 def safe_name(name: str) -> str:
     return _UNSAFE_IN_NAME.sub("_", name).strip(". ").encode()[-200:].decode(errors="ignore") or "upload"
+
+
+def store_together(owner: str, kind: str, files: Iterable[Path]) -> Path:
+    """A folder with copies of uploads that must lie side by side. Of two with one name, the later is kept."""
+    named = {file.name: file for file in files}
+    folder = owner_folder(owner) / "uploads" / kind / digest_of(sorted(map(str, named.values())))[:24]
+    for name, file in named.items():
+        if not (folder / name).exists():
+            write_atomic(folder / name, read_bytes(file))
+    return folder
 
 
 def list_uploads(owner: str, kind: str = "*") -> list[Path]:

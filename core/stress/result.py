@@ -16,7 +16,7 @@ from ..audit.reading import reading_line
 from ..errors import EarmarkError
 from ..models.sources import short_name
 from ..models.spec import ModelSpec
-from ..models.target import USUAL_THRESHOLD, kind_of
+from ..models.target import kind_of, usual_threshold
 from ..stats import BY_CHANCE, paired_p
 from ..storage.documents import ResultKind
 from ..storage.files import digest_of, locked
@@ -129,7 +129,7 @@ class Stress:
     def fires_at(self) -> float | None:
         """The threshold that was used, or None for a model whose top class is its answer."""
         is_detector = kind_of(self.model, len(self.model.labels or ())) == "detector"
-        return (self.threshold or USUAL_THRESHOLD) if is_detector else None
+        return (self.threshold or usual_threshold(self.model)) if is_detector else None
 
     @property
     def reading(self) -> str:

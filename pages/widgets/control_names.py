@@ -15,6 +15,7 @@ CONTROLS: dict[str, tuple[str, ...]] = {
     "--hop-seconds": ("Hop between windows (s)", _HOW_TO_READ),
     "--padding": ("A short clip is", _HOW_TO_READ),
     "--pooling": ("A clip's score is", _HOW_TO_READ),
+    "--features": ("Front end", _HOW_TO_READ),
     "--column": ("What was read from the labels",),
     "--map": ("Match the classes",),
     "--negatives": ("A folder of clips that hold none of the classes", _TABLE),

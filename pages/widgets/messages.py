@@ -23,7 +23,10 @@ def showing_errors(place: DeltaGenerator | None = None) -> Iterator[None]:
 
 
 def show_error(error: EarmarkError | str) -> None:
-    st.error(for_markdown(naming_controls(str(error))), icon=":material/error:")
+    words, _, code = str(error).partition("\n```python\n")
+    st.error(for_markdown(naming_controls(words)), icon=":material/error:")
+    if code:
+        st.code(code.removesuffix("\n```"), "python")
 
 
 def show_warnings(warnings: Iterable[str]) -> None:

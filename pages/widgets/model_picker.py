@@ -10,13 +10,24 @@ from core.errors import EarmarkError
 from core.jobs.job import jobs_of
 from core.jobs.launch import launch
 from core.jobs.workers import workers
+from core.models.companions import companions, is_companion
+from core.models.front_ends import FRONT_ENDS, FrontEnd
 from core.models.labels import LABEL_SUFFIXES, parse_class_names, read_class_names
-from core.models.sources import BUILT_IN, SUGGESTED, is_graph_source, is_python_source, locate, short_name
+from core.models.sources import (
+    BUILT_IN,
+    SUGGESTED,
+    is_graph_source,
+    is_python_source,
+    locate,
+    refuse_other_formats,
+    short_name,
+)
 from core.models.spec import ModelSpec
 from core.models.yamnet import WITHOUT_YAMNET, YAMNET, DownloadYamnet, can_run_yamnet, is_yamnet_downloaded
 from core.report.escape import for_markdown
 from core.storage.documents import from_plain
 from core.storage.files import digest_of
+from core.storage.uploads import list_uploads, store_together
 
 from .jobs import job_progress
 from .memory import memorize, recall, remembered
@@ -66,7 +77,11 @@ def pick_model(page: str, *, suggested: str | None = None, notices: Any = None) 
         if source == YAMNET:
             with notices or st.container():
                 source = _yamnet_or_stand_in()
-    return ModelSpec(locate(source), **_overrides(_key_of(page, source))) if source else None
+    return (
+        ModelSpec(locate(source), **_overrides(_key_of(page, source), is_graph_source(source)))
+        if source
+        else None
+    )
 
 
 def _key_of(page: str, source: str) -> str:
@@ -116,23 +131,38 @@ def _another_model(page: str) -> str:
         return recall(key, "").strip().strip("\"'").removeprefix("https://huggingface.co/")
 
     def receive(paths: list[Path]) -> None:
+        for path in paths:
+            refuse_other_formats(path)
         models = [path for path in paths if is_graph_source(path.name)]
-        lists = [path for path in paths if path.suffix.lower() in LABEL_SUFFIXES]
-        if len(models) > 1 or len(lists) > 1 or len(models) + len(lists) < len(paths):
+        beside = [path for path in paths if is_companion(path)]
+        lists = [path for path in paths if path.suffix.lower() in LABEL_SUFFIXES and path not in beside]
+        if len(models) > 1 or len(lists) > 1 or len(models) + len(lists) + len(beside) < len(paths):
             raise EarmarkError(
-                "Upload one .onnx or .tflite file, and one list of its labels (.txt, .csv or .json). "
-                "A model of several files stays in its folder: type its path instead."
+                "Upload one .onnx or .tflite file, with its manifest or configs, and one list of its labels "
+                "(.txt, .csv or .json). A model of other files stays in its folder: type its path instead."
             )
-        # Labels that are uploaded before their model are kept under the empty name until it comes.
-        labels = str(lists[0]) if lists else recall(f"{_key_of(page, '')}.labels_file")
-        memorize(f"{_key_of(page, '')}.labels_file", None)
+        # What is uploaded before its model is kept under the empty name until that comes.
+        waiting = _key_of(page, "")
+        labels = str(lists[0]) if lists else recall(f"{waiting}.labels_file")
         if models:
-            memorize(key, str(models[0]))
+            beside = [*filter(Path.is_file, map(Path, recall(f"{waiting}.beside") or ())), *beside]
+        elif beside and (earlier := Path(named())) in list_uploads(current_owner(), "models"):
+            labels = labels or recall(f"{_key_of(page, named())}.labels_file")
+            models, beside = [earlier], [*companions(earlier), *beside]
+        elif beside:
+            memorize(f"{waiting}.beside", [*(recall(f"{waiting}.beside") or ()), *map(str, beside)])
+        memorize(f"{waiting}.labels_file", None)
+        if models:
+            folder = (
+                store_together(current_owner(), "models", [*models, *beside]) if beside else models[0].parent
+            )
+            memorize(key, str(folder / models[0].name))
+            memorize(f"{waiting}.beside", None)
         if labels:
             memorize(f"{_key_of(page, named())}.labels_file", labels)
 
     remembered(st.text_input, "Hugging Face name, folder, .onnx or .tflite file", key=key, default="")
-    uploader("Or upload a model, with its labels", "models", receive, several=True)
+    uploader("Or upload a model, with its labels or manifest", "models", receive, several=True)
     if is_python_source(named()):
         raise EarmarkError(
             "A Python file runs as code, so name it when you start: earmark app --model mine.py:model"
@@ -142,7 +172,7 @@ def _another_model(page: str) -> str:
     return named()
 
 
-def _overrides(key: str) -> dict[str, Any]:
+def _overrides(key: str, is_graph: bool) -> dict[str, Any]:
     def choice(label: str, name: str, options: Mapping[str, Any], help: str | None = None) -> Any:
         options = {_AS_IT_SAYS: None, **options}
         key_of = f"{key}.{name}"
@@ -162,7 +192,10 @@ def _overrides(key: str) -> dict[str, Any]:
         )
 
     with st.expander("How to read this model"):
+        titles = {kind.title[0].upper() + kind.title[1:]: name for name, kind in FRONT_ENDS.items()}
+        front_end = choice("Front end", "front_end", titles, "What the graph takes.") if is_graph else None
         return {
+            "features": front_end and _with_settings(key, front_end),
             "labels": _labels(key),
             "sample_rate": number("Sample rate (Hz)", "rate", 1000),
             "activation": choice(
@@ -183,7 +216,14 @@ def _overrides(key: str) -> dict[str, Any]:
             "window_seconds": number("Window (s)", "window", 0.5, format="%g"),
             "hop_seconds": number("Hop between windows (s)", "hop", 0.1, format="%g"),
             "padding": choice(
-                "A short clip is", "padding", {"Padded with silence": "zeros", "Repeated": "repeat"}
+                "A short clip is",
+                "padding",
+                {
+                    "Padded with silence": "zeros",
+                    "Repeated": "repeat",
+                    "Put after silence": "left",
+                    "Centred in silence": "centre",
+                },
             ),
             "pooling": choice(
                 "A clip's score is",
@@ -192,6 +232,18 @@ def _overrides(key: str) -> dict[str, Any]:
                 help="For a model with windows or frames. The highest finds a short sound in a long clip.",
             ),
         }
+
+
+def _with_settings(key: str, front_end: str) -> str:
+    typed = remembered(
+        st.text_input,
+        "Its settings",
+        key=f"{key}.{front_end}",
+        default="",
+        placeholder="name=value, with commas",
+        help=for_markdown(f"It has {', '.join(FrontEnd(front_end).defaults)}. Lengths are in samples."),
+    )
+    return f"{front_end}:{typed}"
 
 
 def _labels(key: str) -> tuple[str, ...] | None:

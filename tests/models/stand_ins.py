@@ -1,5 +1,6 @@
 """Tiny graphs of each kind that people ship, and the places of the real ones."""
 
+import json
 import os
 from pathlib import Path
 
@@ -98,6 +99,35 @@ def save_tflite(path, shape, weights, bias, *, probabilities=False, rate=None, s
     if steps:
         last = net.apply("QUANTIZE", [last], net.tensor("scores_8", classes, steps=(1 / 256, -128)))
     return net.save(path, [audio], [last], rate)
+
+
+def save_wake_word(folder, **manifest):
+    """A graph and a manifest like microWakeWord's. Its score follows the sum of all features so far."""
+    net = Tflite()
+
+    def variable():
+        handle = net.tensor("total", [], type=net.schema.TensorType.RESOURCE)
+        return net.apply("VAR_HANDLE", [], handle, sharedName="total")
+
+    main, net.graph = net.graph, net.schema.SubGraphT(tensors=[], operators=[], inputs=[], outputs=[])
+    net.model.subgraphs.append(net.graph)
+    net.apply("ASSIGN_VARIABLE", [variable(), net.tensor("zero", [1, 1], [0])])
+    net.graph = main
+    net.apply("CALL_ONCE", [], initSubgraphIndex=1)
+    audio, handle = net.tensor("input_audio", [1, 3, 40], steps=(26 / 255, -128)), variable()
+    now = net.dense(
+        net.apply("DEQUANTIZE", [audio], net.tensor("floats", [1, 3, 40])), np.ones((1, 120)), [0]
+    )
+    before = net.apply("READ_VARIABLE", [handle], net.tensor("before", [1, 1]))
+    total = net.apply("ADD", [before, now], net.tensor("after", [1, 1]))
+    net.apply("ASSIGN_VARIABLE", [handle, total])
+    fired = net.apply(
+        "LOGISTIC", [net.dense(total, np.full((1, 1), 0.002), [-6])], net.tensor("dense", [1, 1])
+    )
+    micro = {"probability_cutoff": 0.9, "sliding_window_size": 5, "feature_step_size": 10}
+    said = {"type": "micro", "wake_word": "Hey Ear", "model": "./ear.tflite", "version": 2, "micro": micro}
+    (folder / "ear.json").write_text(json.dumps(said | manifest))
+    return net.save(folder / "ear.tflite", [audio], [fired])
 
 
 def _audio_metadata(rate):

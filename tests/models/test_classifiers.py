@@ -110,8 +110,8 @@ def test_the_forest_explains_what_the_model_hears_and_auto_the_whole_clip(tmp_pa
 
 def test_audioset_models_are_multi_label_unless_told_otherwise(tmp_path):
     save_classifier(tmp_path, "ast", id2label={index: f"sound {index}" for index in range(527)})
-    assert load_model(tmp_path).multi_label
-    assert not load_model(tmp_path, activation="softmax").multi_label
+    assert load_model(tmp_path).spec.activation == "sigmoid"
+    assert load_model(tmp_path, activation="softmax").spec.activation == "softmax"
 
 
 def test_a_network_without_a_classifier_is_refused(tmp_path):

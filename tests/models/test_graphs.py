@@ -117,7 +117,7 @@ def test_an_embedding_is_not_taken_for_the_classes(tmp_path, names):
 @pytest.mark.parametrize(
     ("last", "activation", "expected", "assumed"),
     [
-        ("Sigmoid", "sigmoid", expit, {"probabilities"}),
+        ("Sigmoid", "sigmoid", expit, set()),
         ("Softmax", "softmax", softmax, set()),
         ("LogSoftmax", "softmax", softmax, set()),
         ("Identity", "softmax", softmax, {"activation"}),
@@ -317,7 +317,7 @@ def test_a_fixed_graph_stored_before_windows_slid_is_read_as_it_was(tmp_path):
 @pytest.mark.parametrize(
     ("shape", "options", "message"),
     [
-        ("B, 80, 200", {}, "compute them in a Python file"),
+        ("B, 80, 200", {}, "does not take a waveform"),
         ("B, 16000", {"window_seconds": 2}, "takes exactly 16,000 samples"),
         ("B, 16000", {"hop_seconds": 2}, "would leave sound unheard"),
         ("B, T", {"pooling": "max"}, "hears a clip whole"),
@@ -366,7 +366,7 @@ def test_scores_that_never_leave_0_to_1_are_read_as_probabilities(columns):
 
 
 def test_a_graphs_lone_number_is_only_assumed_to_be_a_logit(tmp_path):
-    path = peak_graph(tmp_path / "net.onnx", "B, T", "float[B, 1] mos", "mos = ReduceMax(logits, one)")
+    path = peak_graph(tmp_path / "net.onnx", "B, T", "float[B, 1] out", "out = ReduceMin(logits, one)")
     assert "(--activation none)" in load_model(path).spec.warnings[0]
     assert "activation" not in load_model(path, activation="none").spec.assumptions
 

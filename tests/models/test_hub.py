@@ -109,7 +109,7 @@ def test_a_regression_model_gives_plain_numbers(classifier, changes, is_assumed)
 def test_any_model_can_be_slid_over_a_clip(classifier):
     whole = load_model(folder := classifier())
     timeline = timeline_of(load_model(folder, window_seconds=0.5, hop_seconds=0.5), CLIP)
-    halves = whole(torch.from_numpy(CLIP.samples).reshape(2, -1))
+    halves = whole.run(CLIP.samples.reshape(2, -1))[:, 0]
     assert timeline.logits == pytest.approx(halves, abs=1e-6)
 
 

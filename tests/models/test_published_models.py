@@ -1,5 +1,6 @@
 """Other people's models from their raw files, against their runtimes called as their makers call them."""
 
+import runpy
 import zipfile
 
 import numpy as np
@@ -27,12 +28,12 @@ def tflite_scores(path, windows):
 
 
 def yamnet(path, clip):
-    """Silence completes the last hop, and the clip's score is the mean."""
+    """Silence completes the last hop, and the clip's score is the highest."""
     samples = clip.at_rate(16_000).samples
     hops = int(np.ceil(max(0, len(samples) - 15_600) / 7680))
     samples = np.pad(samples, (0, 15_600 + 7680 * hops - len(samples)))
     rows = tflite_scores(path, [samples[7680 * hop :][:15_600] for hop in range(hops + 1)])
-    return zipfile.ZipFile(path).read("yamnet_label_list.txt").decode().splitlines(), rows, rows.mean(axis=0)
+    return zipfile.ZipFile(path).read("yamnet_label_list.txt").decode().splitlines(), rows, rows.max(axis=0)
 
 
 def birdnet(path, clip):
@@ -49,7 +50,7 @@ def silero(path, clip):
         feeds = {"input": np.r_[context, chunk][None], "state": state, "sr": np.array(16_000)}
         (speech, state), context = session.run(None, feeds), chunk[-64:]
         rows.append(speech[0])
-    return ["speech"], np.array(rows), np.mean(rows, axis=0)
+    return ["speech"], np.array(rows), np.max(rows, axis=0)
 
 
 @pytest.mark.parametrize(
@@ -89,3 +90,50 @@ def test_aasist_needs_only_its_labels(corpora):
         expected = session.run(["logits"], {"waveform": np.resize(clips[name].samples, (1, 64_600))})[0][0]
         assert values(model.spec, logits_of(model, clips[name])) == pytest.approx(softmax(expected), abs=1e-5)
         assert model.labels[expected.argmax()] == truth[name]
+
+
+@pytest.mark.parametrize(
+    ("name", "answers"),
+    [
+        # MLPerf Tiny's own calculation takes this "no" for "Go".
+        ("kws_ref_model.tflite", {"yes": (9, 255), "no": (1, 218), "noise": (11, 180), "silence": (10, 231)}),
+        (
+            "micro_speech_quantized.tflite",
+            {"yes": (2, 255), "no": (3, 242), "noise": (0, 248), "silence": (0, 86)},
+        ),
+    ],
+)
+def test_keyword_models_give_their_makers_answers(corpora, name, answers):
+    """Each answer is a class and its probability in 256ths. micro_speech's are from TFLite Micro itself."""
+    model = load_model(real_model(name))
+    for word, (index, steps) in answers.items():
+        scores = model.run(load_audio(corpora / f"commands/{word}_1000ms.wav").samples[None]).ravel()
+        assert (scores.argmax(), 256 * scores.max()) == (index, pytest.approx(steps, abs=1))
+
+
+def test_microwakeword_gives_what_its_makers_runner_gives(corpora, monkeypatch):
+    path = real_model("alexa.tflite")
+    monkeypatch.syspath_prepend(path.parents[2])
+    makers, model = pytest.importorskip("pymicro_wakeword"), load_model(path)
+    for file in sorted(corpora.glob("wakewords/*/*"))[::10]:
+        samples, runner = (
+            load_audio(file).samples,
+            makers.MicroWakeWord.from_config(path.with_suffix(".json")),
+        )
+        frames = makers.MicroWakeWordFeatures().process_streaming(
+            (samples * 2**15).astype(np.int16).tobytes()
+        )
+        expected = [runner.process_streaming_prob(each) for each in frames][2::3]
+        assert model.run(samples[None]).ravel() == pytest.approx(expected, abs=1 / 256)
+
+
+def test_smart_turn_gives_what_its_makers_code_gives(corpora):
+    path = real_model("smart-turn-v3.2-cpu.onnx")
+    features = runpy.run_path(str(path.parents[1] / "_whisper_features.py"))[
+        "compute_whisper_log_mel_features"
+    ]
+    model, session = load_model(path), onnxruntime.InferenceSession(path)
+    for clip in map(load_audio, sorted(corpora.glob("librispeech/**/*.flac"))[:8]):
+        last = np.pad(clip.samples, (128_000, 0))[-128_000:]
+        expected = session.run(None, {"input_features": features(last)[None]})[0][0]
+        assert values(model.spec, logits_of(model, clip)) == pytest.approx(expected, abs=1e-5)

@@ -174,7 +174,7 @@ def _with_classes(request: AuditRequest) -> tuple[AuditRequest | None, AuditPlan
             "Threshold",
             key=f"{key} threshold",
             default=None,
-            placeholder=f"{USUAL_THRESHOLD:g}",
+            placeholder=f"Its own, or {USUAL_THRESHOLD:g}",
             help="A class fires when its probability reaches this.",
             width=200,
             **limits,

@@ -18,7 +18,8 @@ from core.explain.settings import (
     MIN_SEGMENT_SECONDS,
     Settings,
 )
-from core.models.target import USUAL_THRESHOLD, TargetChoice, kind_of, target_of
+from core.models.spec import ModelSpec
+from core.models.target import TargetChoice, kind_of, target_of, usual_threshold
 from core.report.escape import for_markdown
 from core.storage.files import digest_of
 
@@ -34,11 +35,11 @@ def target_key(clip_digest: str, model_source: str) -> str:
     return f"explain.target.{digest_of([clip_digest, model_source])}"
 
 
-def target_choices(clip_digest: str, model_source: str, target: TargetChoice) -> dict[str, Any]:
+def target_choices(clip_digest: str, model: ModelSpec, target: TargetChoice) -> dict[str, Any]:
     """The choices to memorize so that the page opens with this target."""
-    key, threshold = target_key(clip_digest, model_source), target.threshold or USUAL_THRESHOLD
+    key, threshold = target_key(clip_digest, model.source), target.threshold or usual_threshold(model)
     rival = _NO_RIVAL if target.against is None else target.against
-    return {key: target.label, f"{key}.rival": rival, _threshold_key(model_source): 100 * threshold}
+    return {key: target.label, f"{key}.rival": rival, _threshold_key(model.source): 100 * threshold}
 
 
 def pick_target(prediction: Prediction, clip_digest: str, suggested: int | None) -> TargetChoice:
@@ -98,7 +99,7 @@ def pick_target(prediction: Prediction, clip_digest: str, suggested: int | None)
             "Rival or threshold" if rivals and kind == "detector" else "Rival" if rivals else "Threshold"
         ):
             rival = _pick_rival(f"{key}.rival", rivals, classes) if rivals else None
-            threshold = _pick_threshold(model.source) if kind == "detector" and rival is None else None
+            threshold = _pick_threshold(model) if kind == "detector" and rival is None else None
     return TargetChoice(target, rival, threshold)
 
 
@@ -115,18 +116,18 @@ def _pick_rival(key: str, rivals: list[int], classes: tuple[str, ...]) -> int | 
     return None if rival == _NO_RIVAL else rival
 
 
-def _pick_threshold(model_source: str) -> float | None:
+def _pick_threshold(model: ModelSpec) -> float | None:
     percent = remembered(
         st.number_input,
         "The detector fires at (%)",
-        key=_threshold_key(model_source),
-        default=100 * USUAL_THRESHOLD,
+        key=_threshold_key(model.source),
+        default=100 * usual_threshold(model),
         min_value=0.001,
         max_value=99.999,
         step=5.0,
         format="%g",
     )
-    return None if percent == 100 * USUAL_THRESHOLD else round(percent / 100, 9)
+    return None if percent == 100 * usual_threshold(model) else round(percent / 100, 9)
 
 
 def _threshold_key(model_source: str) -> str:

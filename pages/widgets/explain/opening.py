@@ -115,7 +115,7 @@ def _choose(clip: Clip, path: Path, stretch: Region | None, model: ModelSpec, ta
     memorize(SUBJECT, None)
     choose_stretch(clip.digest, stretch)
     bring_model(PAGE, model)
-    for key, value in target_choices(clip.digest, model.source, target).items():
+    for key, value in target_choices(clip.digest, model, target).items():
         memorize(key, value)
 
 

@@ -119,7 +119,7 @@ def _with_classes(request: StressRequest) -> tuple[StressRequest, StressPlan | N
         )
         if plan.takes_threshold:
             limits: dict[str, Any] = {"min_value": 0.001, "max_value": 0.999, "step": 0.05, "format": "%.3f"}
-            limits |= {"placeholder": f"{USUAL_THRESHOLD:g}", "width": 200}
+            limits |= {"placeholder": f"Its own, or {USUAL_THRESHOLD:g}", "width": 200}
             threshold = remembered(
                 st.number_input, "Threshold", key=f"{key}.threshold", default=None, **limits
             )

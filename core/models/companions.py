@@ -1,0 +1,132 @@
+"""The files beside a graph that say how to call it: transformers' configs, and microWakeWord's manifest."""
+
+import re
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from ..errors import EarmarkError
+from ..storage.files import read_bytes
+from ..storage.text import decode_text
+from .front_ends import FrontEnd
+
+PREPROCESSOR, CONFIG = "preprocessor_config.json", "config.json"
+_PREPROCESSOR_COPY = re.compile(r"preprocessor_config( ?\(\d+\))?\.json")  # as a browser names a second one
+_EXTRACTOR = "feature_extractor_type"
+AUDIOSET_SIZES = (521, 527)
+PROBLEMS = {
+    "single_label_classification": "softmax",
+    "multi_label_classification": "sigmoid",
+    "regression": "none",
+}
+# For each of transformers' extractors: our front end, and our names for its settings.
+_EXTRACTORS = {
+    "Wav2Vec2FeatureExtractor": ("waveform", {}),
+    "WhisperFeatureExtractor": (
+        "whisper",
+        {"feature_size": "n_mels", "n_fft": "n_fft", "hop_length": "hop_length"},
+    ),
+    "ASTFeatureExtractor": (
+        "ast",
+        {"num_mel_bins": "n_mels", "max_length": "frames", "mean": "mean", "std": "std"},
+    ),
+}
+_LARGEST_BYTES = 5_000_000
+
+
+def home_of(model: Path) -> Path:
+    """The folder with a model's other files. Repositories on the hub keep their graphs under onnx/."""
+    is_inner = model.parent.name == "onnx" and not (model.parent / CONFIG).is_file()
+    return (
+        model.parent.parent if is_inner and (model.parent.parent / PREPROCESSOR).is_file() else model.parent
+    )
+
+
+def companions(model: Path) -> list[Path]:
+    """The files that may say how to call a model, with the one that is named like it first."""
+    return sorted(
+        sorted(home_of(model).glob("*.[jJ][sS][oO][nN]")),
+        key=lambda file: (file.stem != model.stem, file.name != PREPROCESSOR),
+    )
+
+
+def is_companion(file: Path) -> bool:
+    """Whether a file says how to call a model, and is more than a list of labels."""
+    return file.suffix.lower() == ".json" and bool({"micro", _EXTRACTOR, "model_type"} & _glance(file).keys())
+
+
+def said_beside(model: Path, *, is_flat: bool) -> dict[str, Any]:
+    """What those files say, as fields of a ModelSpec. A graph whose input `is_flat` has its own features."""
+    for file in companions(model):
+        try:
+            if _PREPROCESSOR_COPY.fullmatch(file.name):
+                return _from_transformers(_read(file), _glance(file.with_name(CONFIG)), is_flat)
+            is_own = file.stem == model.stem and "wake_word" in _text(file)
+            found = _read(file) if is_own else _glance(file)
+            if "micro" in found and model.stem in (file.stem, Path(str(found.get("model"))).stem):
+                return _from_manifest(found)
+        except (EarmarkError, KeyError, TypeError, ValueError) as error:
+            cause = f"it has no {error}" if isinstance(error, KeyError) else error
+            raise EarmarkError(
+                f"{file.name} should say how to call {model.name}, but cannot be used: {cause}"
+            ) from error
+    return {}
+
+
+def _from_manifest(manifest: Mapping[str, Any]) -> dict[str, Any]:
+    """Version 1 has another name for the steps that are averaged, and always moves by 20 ms."""
+    micro = manifest["micro"]
+    step = 20 if manifest.get("version") == 1 else int(micro["feature_step_size"])
+    return {
+        "known_as": "microWakeWord",
+        "features": f"micro:hop_length={16 * step}",
+        "labels": (manifest["wake_word"],),
+        "activation": "sigmoid",
+        "probabilities": True,
+        "pooling": "max",
+        "smoothing": int(micro.get("sliding_window_average_size") or micro["sliding_window_size"]),
+        "threshold": float(micro["probability_cutoff"]),
+    }
+
+
+def _from_transformers(
+    extractor: Mapping[str, Any], config: Mapping[str, Any], is_flat: bool
+) -> dict[str, Any]:
+    said = {"sample_rate": extractor.get("sampling_rate")}
+    if "model_type" in config and "id2label" in config:
+        classes = len(config["id2label"])
+        usual = "none" if classes == 1 else "sigmoid" if classes in AUDIOSET_SIZES else "softmax"
+        said["activation"] = PROBLEMS.get(config.get("problem_type", ""), usual)
+    name, names = _EXTRACTORS.get(extractor.get(_EXTRACTOR, ""), ("", {}))
+    if not name or is_flat != (name == "waveform"):
+        return said
+    given = {ours: extractor[theirs] for theirs, ours in names.items() if theirs in extractor}
+    if name == "whisper":
+        said["max_seconds"] = extractor.get("chunk_length", 30)
+        given["frames"] = (
+            said["max_seconds"] * extractor.get("sampling_rate", 16_000) // given.get("hop_length", 160)
+        )
+    elif name == "waveform":
+        given["level"] = "standard" if extractor.get("do_normalize", True) else "none"
+    elif not extractor.get("do_normalize", True):
+        given |= {"mean": 0, "std": 0.5}  # it divides by twice this
+    return said | {"features": str(FrontEnd.parse(str(FrontEnd(name, given))))}
+
+
+def _text(file: Path) -> str:
+    return decode_text(read_bytes(file), name=file.name)
+
+
+def _read(file: Path) -> dict[str, Any]:
+    return msgspec.json.decode(_text(file), type=dict[str, Any])
+
+
+def _glance(file: Path) -> dict[str, Any]:
+    """The object in a JSON file that may be about anything, or an empty one."""
+    with suppress(EarmarkError, OSError, ValueError):
+        if file.stat().st_size < _LARGEST_BYTES:
+            return _read(file)
+    return {}
