@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 import soundfile
 
-from core.api import EarmarkError, explain, transcribe
+from core.api import EarmarkError, explain, stress, transcribe
 
 RATE = 8000
 MODELS = """
@@ -18,7 +18,7 @@ def served():
 
 def model(waveforms):
     weights = served()
-    if weights.get("down") and np.abs(waveforms).max() < 0.1:
+    if weights.get("down") and np.abs(waveforms).max(axis=1).min() < 0.1:
         raise TimeoutError("try again")
     level = np.abs(waveforms[:, weights["start"] :][:, :800]).mean(axis=1)
     return np.c_[0 * level, weights["gain"] * level - 2]
@@ -66,3 +66,23 @@ def test_a_transcript_follows_the_weights_and_an_error_is_not_kept(serve, tmp_pa
     for word in ("one", "two"):
         serve(word=word)
         assert heard() == {word}
+
+
+def test_a_gate_sees_new_weights(serve, tmp_path, earmark):
+    command = ["stress", tmp_path / "clips", "--model", tmp_path / "mine.py:model", "--edit", "gain=-12,-24"]
+    assert earmark(*command, "--out", tmp_path / "before.json").code == 0
+    assert earmark(*command, "--baseline", tmp_path / "before.json").code == 0
+    serve(gain=10)
+    assert earmark(*command, "--baseline", tmp_path / "before.json").code == 1
+
+
+def test_a_passing_error_is_not_a_stress_tests_answer(serve, tmp_path):
+    def tried():
+        return stress(tmp_path / "clips", f"{tmp_path}/mine.py:model", edits=["gain"]).to_frame()
+
+    serve(down=True)
+    during = tried()
+    serve()
+    after = tried()
+    serve(start=801)
+    assert not after.equals(during) and len(after.dropna()) == len(tried().dropna())

@@ -1,15 +1,16 @@
 """The conditions of a stress test: which edits it tries, at which levels, and how a user names them."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields, replace
-from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
+from ..ask.answer import Change
 from ..audio.clip import Clip
 from ..audio.codec import load_audio
 from ..corpora.local import audio_files
-from ..edits.effects import EDITS, Edit, own_noise
+from ..corpora.sounds import content_of
+from ..edits.effects import EDITS, Edit, Effect, own_noise
 from ..errors import EarmarkError
 from ..models.python_file import load_python_model
 from ..models.sources import is_python_source, locate
@@ -71,24 +72,33 @@ class Sweep:
             for step, level in enumerate(levels, 1)
         ]
 
-    def prepare(self, clip: Clip, condition: Condition, seed: int) -> tuple[Any, Callable[[], Clip]]:
-        """A cache key for the edited clip, and a function that makes the clip and can be sent to a worker.
-
-        A built-in edit is applied when that function is called. A user's edit or noise is applied now,
-        because it may not pickle, and only its result shows whether it has changed since the last run.
-        """
+    def change(self, clip: Clip, condition: Condition, seed: int) -> Change:
+        """The condition as the asker takes it, for a clip at the model's rate."""
         edit = self.edits[condition.edit]
-        if condition.edit in EDITS and edit.change is EDITS[condition.edit].change:
-            return [edit.name, condition.level, seed], partial(edit, clip, condition.level, seed)
+        if _is_built_in(edit):
+            return Effect(edit.name, condition.level, seed)
         try:
-            edited = edit(clip, condition.level, seed)
+            return _Made(edit(clip, condition.level, seed))
         except EarmarkError:
             raise
         except Exception as error:
             raise EarmarkError(
                 f"The edit “{edit.name}” failed on {clip.name} with {type(error).__name__}: {error}"
             ) from error
-        return edited.digest, partial(replace, edited)
+
+
+@dataclass(frozen=True)
+class _Made:
+    """A user's edit or noise, already applied. It may not pickle, and only its sound shows if it changed."""
+
+    edited: Clip
+
+    @property
+    def key(self) -> str:
+        return f"made {self.edited.digest}"
+
+    def render(self, clip: Clip) -> Clip:
+        return self.edited
 
 
 @dataclass(frozen=True)
@@ -109,7 +119,7 @@ class EditChoice:
             edit = named if isinstance(named, Edit) else _edit_named(named, {**EDITS, **usual})
             if (earlier := edits.get(edit.name)) and earlier.change is not edit.change:
                 raise EarmarkError(f"Two different edits are named “{edit.name}”. Rename yours.")
-            if edit.name not in EDITS or edit.change is not EDITS[edit.name].change:
+            if not _is_built_in(edit):
                 own.add(edit.name)
             # One level alone does not say which way an edit's levels run.
             ordered = edit if edit.name in own else EDITS[edit.name]
@@ -119,7 +129,7 @@ class EditChoice:
             edits["noise"] = own_noise(noises).at(levels)
         if sum(len(edit.levels) for edit in edits.values()) > MOST_CONDITIONS:
             raise EarmarkError(f"There are more than the limit of {MOST_CONDITIONS} conditions. Name fewer.")
-        return Sweep(edits, frozenset(own), digest_of(sorted(n.digest for n in noises)) if noises else "")
+        return Sweep(edits, frozenset(own), _digest(noises) if noises else "")
 
     def or_those_of(self, conditions: Sequence[Condition], noise: Sequence[str]) -> "EditChoice":
         """This choice if it names edits, and otherwise a baseline's. A stored file never makes Python run."""
@@ -133,20 +143,33 @@ class EditChoice:
         return EditChoice(tuple(f"{c.edit}={c.level!r}" for c in conditions), self.noise or tuple(noise))
 
 
-def edited_again(clip: Clip, condition: Condition, noise: Sequence[str], seed: int) -> Clip:
+def edited_again(clip: Clip, condition: Condition, noise: Sequence[str], digest: str, seed: int) -> Clip:
     """Applies a stored test's built-in edit again, which gives the very audio that its model heard."""
     if condition.is_own:
         raise EarmarkError(
             f"“{condition.edit}” is a Python edit, which only the command can run. The test in the "
             "workspace keeps the sound of its first few failures, and a baseline keeps none."
         )
-    edit = own_noise(_noises(noise)) if noise and condition.edit == "noise" else EDITS[condition.edit]
-    return edit(clip, condition.level, seed)
+    if not (noise and condition.edit == "noise"):
+        return Effect(condition.edit, condition.level, seed).render(clip)
+    # A test of version 1 kept no digest, and took its noises in the order of their names.
+    noises = _noises(noise, by_sound=bool(digest))
+    if digest and digest != _digest(noises):
+        raise EarmarkError("The noise files have changed since the test, so it cannot be played as heard.")
+    return own_noise(noises)(clip, condition.level, seed)
 
 
 def stored_path(path: Path) -> str:
     """A bundled file is named from `assets`, which moves with the installation. `ASSETS /` undoes this."""
     return path.relative_to(ASSETS).as_posix() if path.is_relative_to(ASSETS) else str(path)
+
+
+def _is_built_in(edit: Edit) -> bool:
+    return edit.name in EDITS and edit.change is EDITS[edit.name].change
+
+
+def _digest(noises: Sequence[Clip]) -> str:
+    return digest_of(sorted(each.digest for each in noises))
 
 
 def _edit_named(text: str, known: Mapping[str, Edit]) -> Edit:
@@ -171,11 +194,15 @@ def _edit_named(text: str, known: Mapping[str, Edit]) -> Edit:
         raise EarmarkError(f"Give levels as numbers with commas, as in gain=-12,12, not {text!r}.") from error
 
 
-def _noises(places: Sequence[str]) -> list[Clip]:
+def _noises(places: Sequence[str], *, by_sound: bool = True) -> list[Clip]:
+    """The noise recordings, chosen and ordered by their sound, so that renaming them changes nothing."""
     paths = [
         file for place in map(Path, places) for file in (audio_files(place) if place.is_dir() else [place])
     ]
     if not paths:
         raise EarmarkError(f"{places[0]} holds no audio to use as noise.")
-    spread = paths[:: -(-len(paths) // _MOST_NOISES)]
-    return [replace(clip, samples=clip.between(0, _NOISE_SECONDS).copy()) for clip in map(load_audio, spread)]
+    spread = (sorted(paths, key=content_of) if by_sound else paths)[:: -(-len(paths) // _MOST_NOISES)]
+    noises = [
+        replace(each, samples=each.between(0, _NOISE_SECONDS).copy()) for each in map(load_audio, spread)
+    ]
+    return sorted(noises, key=lambda each: each.digest) if by_sound else noises

@@ -1,25 +1,35 @@
 """Asking for a classifier's stress test, and for what it would cost."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from functools import partial
 from itertools import chain, zip_longest
 from pathlib import Path
 from typing import ClassVar
 
 import numpy as np
 
+from ..ask.answer import UNTOUCHED, Answer
+from ..ask.asker import Asker, answers_folder
+from ..audio.clip import Clip
 from ..audio.codec import load_audio
+from ..audit.model.classes import match_classes
 from ..corpora.clip_reader import read_clips
-from ..corpora.clip_set import ClipSource
+from ..corpora.clip_set import NONE, ClipSource
 from ..corpora.sounds import content_of, rows_with_sounds
 from ..errors import EarmarkError
 from ..explain.request import Model, loaded
-from ..models.target import TargetChoice
+from ..models.classifier import Classifier
+from ..models.target import TargetChoice, kind_of
 from ..requests import Context
 from ..storage.documents import ResultKind
-from .conditions import EditChoice
-from .result import STRESSES, Stress, store_with_marks
+from ..tables.sheet import first_few
+from ..units import unless_hopeless
+from .conditions import EditChoice, stored_path
+from .result import STRESSES, Stress, Tried, store_with_marks
+from .run import ASKED_TWICE, read_scores, run
 
-MOST_CLIPS = 20_000
+MOST_CLIPS, LONGEST_MINUTES = 20_000, 30
 
 
 @dataclass(frozen=True)
@@ -100,10 +110,65 @@ class StressRequest:
         context.progress("Reading the folder", 0, 1)
         listing, sweep = self.listing(), self.edits.resolve()
         context.progress("Loading the model", 0, 1)
-        from .run import run_stress
-
-        stress = run_stress(self, loaded(self.model), listing, sweep, context)
+        model, choice, classes, notes = self.reading(listing)
+        skipped, columns = dict(listing.skipped), range(len(sweep.conditions))
+        asked = (
+            (replace(tried, truth=_truth(classes.get(tried.label), choice)), clip, columns)
+            for tried, clip in _readable(listing, model.sample_rate, skipped)
+        )
+        asker, read = Asker(model, answers_folder(context.owner)), partial(read_scores, model.spec, choice)
+        found = run(asker, model.spec, read, asked, len(listing.entries), sweep, self.seed, context)
+        stress = replace(
+            found,
+            source=listing.title,
+            target=None if choice.label is None else str(choice.label),
+            threshold=self.threshold,
+            mapping=self.mapping,
+            most_clips=self.most_clips,
+            noise=self.edits.noise,
+            skipped=skipped | found.skipped,
+            notes=[*listing.notes, *notes, *found.notes],
+        )
         return store_with_marks(STRESSES, stress, context.owner)
+
+    def reading(self, listing: Listing) -> tuple[Classifier, TargetChoice, dict[str, str], list[str]]:
+        """The model with its classes named, the target, the model's class for each label, and notes."""
+        model = loaded(self.model)
+        spec, clips = model.spec, (clip for _, clip in _readable(listing, model.sample_rate, {}))
+        if not (outputs := len(spec.labels or ()) or spec.columns):
+            answers = Asker(model).sweep((clip, [UNTOUCHED]) for clip in clips)
+            found = unless_hopeless(each for (each,) in answers)
+            outputs = next(each.rows.shape[1] for each in found if isinstance(each, Answer))
+        # Unnamed classes get numbers. Otherwise they would take the names of subfolders, such as speakers'.
+        spec = replace(spec, labels=spec.class_names(outputs))
+        labels, classes, notes = sorted({each.label for each in listing.entries} - {""}), {}, []
+        if kind_of(spec, outputs) == "number":
+            raise EarmarkError("This model's outputs are plain numbers, so it has no answer that could flip.")
+        if labels:
+            matching = match_classes(spec, outputs, labels, self.mapping, as_detector=True)
+            if matching.audited:
+                spec, classes, notes = matching.model, matching.classes, list(matching.on_classes)
+            if unknown := matching.unmatched if matching.audited else labels:
+                notes.append(
+                    f"No class of the model's matches {first_few(unknown)}, so those clips' flips are "
+                    "counted, but not whether they are right. To match them, use --map."
+                )
+        elif self.mapping:
+            raise EarmarkError("The clips have no classes to match. Put each class's clips in a subfolder.")
+        choice = TargetChoice(self.target, threshold=self.threshold)
+        label = choice.resolve(spec, np.zeros(outputs)).label
+        return replace(model, spec=spec), replace(choice, label=self.target and label), classes, notes
+
+    def plan(self) -> "StressPlan":
+        listing, conditions = self.listing(), len(self.edits.resolve().conditions)
+        (model, _, classes, _), count = self.reading(listing), len(listing.entries)
+        clip = next(_readable(listing, model.sample_rate, {}))[1]
+        cost = Asker(model).cost(clip, count * (conditions + 1) + min(count, ASKED_TWICE))
+        kind = kind_of(model.spec, len(names := model.labels or ()))
+        unmatched = sorted({each.label for each in listing.entries if not classes.get(each.label)} - {""})
+        return StressPlan(
+            count, conditions, cost.passes, cost.seconds, names, kind == "detector", tuple(unmatched)
+        )
 
 
 @dataclass(frozen=True)
@@ -129,10 +194,29 @@ class PlanStress:
     about: StressRequest
 
     def run(self, context: Context) -> StressPlan:
-        from .run import plan_stress
+        return self.about.plan()
 
-        about = self.about
-        return plan_stress(about, loaded(about.model), about.listing(), about.edits.resolve())
+
+def _readable(listing: Listing, rate: int, skipped: dict[str, str]) -> Iterator[tuple[Tried, Clip]]:
+    """Each clip at the model's rate. Those that cannot be tried are added to `skipped`."""
+    for entry in listing.entries:
+        try:
+            if (whole := load_audio(entry.path)).seconds > 60 * LONGEST_MINUTES:
+                raise EarmarkError(f"It is longer than the limit of {LONGEST_MINUTES} minutes. Split it.")
+            clip = whole.at_rate(rate)
+        except EarmarkError as error:
+            skipped[entry.name] = str(error)
+            continue
+        yield Tried(entry.name, stored_path(entry.path), whole.digest, entry.label, ""), clip
+    if all(entry.name in skipped for entry in listing.entries):
+        raise EarmarkError(f"No clip could be read. {skipped[listing.entries[0].name]}")
+
+
+def _truth(match: str | None, choice: TargetChoice) -> str:
+    """The right answer for a clip whose label has this match among the model's classes, if it is known."""
+    if match and choice.label is not None:
+        return match if match == choice.label else f"not {choice.label}"
+    return match if match and match != NONE else ""
 
 
 def _sample(entries: list[Entry], most: int | None, seed: int) -> list[Entry]:

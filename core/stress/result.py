@@ -23,7 +23,7 @@ from ..storage.files import digest_of, locked
 from ..storage.workspace import ASSETS
 from .conditions import Condition, edited_again
 
-LONGEST_SECONDS = 30
+PLAYED_SECONDS = 30
 SOUNDS_KEPT = 24  # of the failures under Python edits, which cannot be made again
 HEADING = "Stress test"
 RECORDED = ASSETS / "stress"
@@ -53,9 +53,10 @@ class Tried:
     digest: str
     label: str
     truth: str
-    watched: str
-    untouched: Said
-    edited: list[Said | None]
+    watched: str = ""
+    untouched: Said = Said("", 0)
+    edited: list[Said | None] = field(default_factory=list)
+    peak: float = 0.0
 
     def flips(self, column: int) -> bool:
         return (said := self.edited[column]) is not None and said.answer != self.untouched.answer
@@ -183,6 +184,9 @@ class Stress:
             sum(now and not was for was, now in known),
         )
 
+    def by_class(self, column: int) -> dict[str, Outcome]:
+        return {name: self.outcome(column, clips) for name, clips in self.classes.items()}
+
     @cached_property
     def outcomes(self) -> list[Outcome]:
         """The conditions that flip the largest share of clips come first. In a tie, the milder one does."""
@@ -214,11 +218,11 @@ class Stress:
     def before_and_after(self, tried: Tried, column: int) -> tuple[Clip, Clip]:
         """What the model heard. Raises EarmarkError if the clip's file has moved or changed."""
         assert self.model.sample_rate
-        clip = as_tested(unchanged(load_audio(ASSETS / tried.file), tried.digest), self.model.sample_rate)
+        clip = unchanged(load_audio(ASSETS / tried.file), tried.digest).at_rate(self.model.sample_rate)
         if kept := self.sounds.get(sound_key(tried.digest, column)):
             edited = unpacked(kept)
         else:
-            edited = edited_again(clip, self.conditions[column], self.noise, self.seed)
+            edited = edited_again(clip, self.conditions[column], self.noise, self.noise_digest, self.seed)
         before, after = (
             replace(each, samples=each.between(0, self.model.max_seconds or each.seconds))
             for each in (clip, edited)
@@ -242,10 +246,6 @@ def wrong_untouched(clips: Iterable[Tried]) -> Share:
 def edits_in_words(conditions: Sequence[Condition]) -> str:
     names = list(dict.fromkeys(each.edit for each in conditions))
     return " and ".join(names) if len(names) <= 2 else f"{len(names)} edits"
-
-
-def as_tested(clip: Clip, rate: int) -> Clip:
-    return replace(clip, samples=clip.between(0, LONGEST_SECONDS)).at_rate(rate)
 
 
 def unchanged(clip: Clip, digest: str) -> Clip:

@@ -1,251 +1,190 @@
-"""Runs a classifier's stress test. A unit is one clip under every condition, and is saved as it ends."""
+"""The one run of a stress test: each clip, untouched and under each condition, is put to the asker.
 
-import time
+Only the reading of an answer differs between a classifier, a plain number and a recognizer.
+"""
+
 from collections import Counter, deque
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
-from ..ask.asker import Asker
+from ..ask.answer import UNTOUCHED, Answer, Change
+from ..ask.asker import Asker, Outcome
 from ..audio.clip import Clip
-from ..audio.codec import load_audio
-from ..audit.model.classes import LEFT_OUT, match_classes
-from ..audit.model.result import NONE
 from ..corpora.sounds import clip_notes
 from ..errors import EarmarkError
 from ..models.classifier import Classifier
-from ..models.target import Target, TargetChoice, kind_of
-from ..progress import Counting, Progress, no_progress
+from ..models.spec import ModelSpec
+from ..models.target import TargetChoice, kind_of
+from ..progress import Counting
 from ..requests import Context
-from ..storage.documents import Cache
-from ..storage.files import digest_of
 from ..tables.sheet import first_few
-from ..units import Failed, Unit, run_units, unless_hopeless
-from .conditions import Condition, Sweep, stored_path
-from .request import Entry, Listing, StressPlan, StressRequest
-from .result import LONGEST_SECONDS, SOUNDS_KEPT, STRESSES, Said, Stress, Tried, as_tested, packed, sound_key
+from ..units import Failed, unless_hopeless
+from .conditions import Condition, EditChoice, Sweep
+from .result import PLAYED_SECONDS, SOUNDS_KEPT, Said, Stress, Tried, packed, sound_key
 
 NOTHING = "nothing"
-_UNTOUCHED_PASSES = 2  # the second shows whether the model repeats itself
-_TIMED_CONDITIONS = 6
-_UNSTEADY = "The model gave two different answers for {} untouched clips, so some flips are its own chance."
-_COPIES = "The intervals count each sound once, because {} clips are exact copies of others."
+ASKED_TWICE = 5  # clips, to see whether a classifier repeats itself
+_ROUNDING = 0.01
+
+# A clip's row before it is tried, its sound, and the columns of the conditions to try.
+Asked = tuple[Tried, Clip, Sequence[int]]
+# Given a clip's row and its untouched answer: the class to watch, and how to read each of its answers.
+Reader = Callable[[Tried, Answer], tuple[str, Callable[[Outcome], Said | None]]]
+# A note, and its verb for one clip and for several.
+_Caution = tuple[str, str, str]
+
+_UNSTEADY = "The model gave one untouched clip two different scores, so some changes are its own chance."
+_COPIES = ("The intervals count each sound once, because {}.", "is an exact copy", "are exact copies")
+_SILENT = ("Most edits leave silence as it is, and {} silent.", "is", "are")
 
 
-@dataclass(frozen=True)
-class _Answers:
-    """One clip's answers. Under a condition that the model fails on, `edited` has the error's message.
-
-    `repeats` is whether the model gave the untouched clip the same answer twice.
-    """
-
-    watched: str
-    untouched: Said
-    repeats: bool
-    edited: list[Said | str]
-
-
-_ANSWERS = Cache[_Answers]("stress-answers", _Answers)
-
-
-@dataclass(frozen=True)
-class _Reading:
-    """How a model's outputs become an answer. `classes` gives the folder's labels their match, if any."""
-
-    model: Classifier
-    choice: TargetChoice
-    classes: dict[str, str]
-    is_detector: bool
-    notes: list[str]
-
-    def question(self, entry: Entry) -> tuple[TargetChoice, str]:
-        """What to watch in this clip, and the right answer, which is empty if it is not known."""
-        match = self.classes.get(entry.label, LEFT_OUT)
-        if (target := self.choice.label) is not None:
-            truth = str(target) if match == target else f"not {target}"
-            return self.choice, "" if match == LEFT_OUT else truth
-        if match in (LEFT_OUT, NONE):
-            return self.choice, ""
-        return replace(self.choice, label=match if self.is_detector else None), match
-
-
-def run_stress(
-    request: StressRequest, model: Classifier, listing: Listing, sweep: Sweep, context: Context
+def stress_clips(
+    asker: Asker,
+    clips: Sequence[tuple[Clip, str]],
+    edits: Sequence[str],
+    context: Context,
+    threshold: float | None = None,
+    seed: int = 0,
 ) -> Stress:
-    reading, conditions, seed = _reading(request, model, listing), sweep.conditions, request.seed
-    model, skipped, counts = reading.model, dict(listing.skipped), Counter[str]()
-    steps = STRESSES.folder_of(context.owner) / "steps"
-    started: deque[tuple[Entry, str, Sequence[Callable[[], Clip]], list[str]]] = deque()
-    noticed: dict[str, tuple[str, ...]] = {}
+    """These clips under these edits, such as "pad=0.1". Nothing is stored.
 
-    def units() -> Iterator[Unit[_Answers]]:
-        for entry in counter.through(listing.entries):
-            try:
-                whole = load_audio(entry.path)
-                clip = as_tested(whole, model.sample_rate)
-            except EarmarkError as error:
-                skipped[entry.name] = str(error)
-                continue
-            noticed[entry.name] = clip.notes
-            identities, makers = zip(*(sweep.prepare(clip, each, seed) for each in conditions), strict=True)
-            choice = reading.question(entry)[0]
-            name = digest_of([clip.digest, identities, choice.label, choice.threshold, model.labels])
-            started.append((entry, whole.digest, makers, list(_cautions(whole, clip, model, conditions))))
-            work = partial(_answers, model, clip, makers, choice)
-            yield _ANSWERS.unit(work, steps / key / f"{name}.json" if (key := model.spec.key) else None)
+    Each clip comes with its class. One that is not among the model's labels groups clips, but has no right
+    answer. The result's `by_class(column)` says what each of its `conditions` does to each class.
+    """
+    assert isinstance(asker.model, Classifier)
+    spec, sweep = asker.model.spec, EditChoice(tuple(edits)).resolve()
+    columns, known = range(len(sweep.conditions)), spec.labels or ()
+    asked = (
+        (Tried(clip.name, "", clip.digest, label, label * (label in known)), clip, columns)
+        for clip, label in clips
+    )
+    read = partial(read_scores, spec, TargetChoice(threshold=threshold))
+    return replace(run(asker, spec, read, asked, len(clips), sweep, seed, context), threshold=threshold)
 
-    counter = Counting(context.progress, "Trying the clips", len(listing.entries))
-    clips, unanswered, sounds, failures = list[Tried](), [], dict[str, str](), dict[str, str]()
-    for answers in unless_hopeless(run_units(units(), context.pool, counter.hold)):
-        entry, digest, makers, cautions = started.popleft()
+
+def run(
+    asker: Asker,
+    spec: ModelSpec,
+    reader: Reader,
+    asked: Iterable[Asked],
+    count: int,
+    sweep: Sweep,
+    seed: int,
+    context: Context,
+) -> Stress:
+    """Try `count` clips, of which there must be one that can be read. `spec` describes the asker's model."""
+    conditions, counter = sweep.conditions, Counting(context.progress, "Trying the clips", count)
+    is_classifier, is_steady = isinstance(asker.model, Classifier), True
+    started = deque[tuple[Tried, Clip, dict[int, Change]]]()
+
+    def questions() -> Iterator[tuple[Clip, list[Change]]]:
+        for tried, clip, columns in counter.through(asked):
+            edits = {column: sweep.change(clip, conditions[column], seed) for column in columns}
+            started.append((tried, clip, edits))
+            yield clip, [UNTOUCHED, *edits.values()]
+
+    clips, skipped, unanswered, sounds = list[Tried](), dict[str, str](), list[str](), dict[str, str]()
+    cautions, noticed, errors = Counter[_Caution](), dict[str, Sequence[str]](), dict[str, str]()
+    answered = asker.sweep(questions(), context.pool, counter.hold)
+    for answers in unless_hopeless(each[0] if isinstance(each[0], Failed) else each for each in answered):
+        tried, clip, edits = started.popleft()
         if isinstance(answers, Failed):
-            skipped[entry.name] = str(answers.error)
-            unanswered.append(digest)
+            skipped[tried.name] = str(answers.error)
+            unanswered.append(tried.digest)
             continue
-        edited = [each if isinstance(each, Said) else None for each in answers.edited]
-        truth, file = reading.question(entry)[1], stored_path(entry.path)
-        tried = Tried(
-            entry.name, file, digest, entry.label, truth, answers.watched, answers.untouched, edited
-        )
-        clips.append(tried)
-        counts.update(cautions)
-        counts[_UNSTEADY] += not answers.repeats
-        for column, (condition, said) in enumerate(zip(conditions, answers.edited, strict=True)):
-            if isinstance(said, str):
-                failures.setdefault(condition.edit, said)
-            elif condition.is_own and tried.flips(column) and len(sounds) < SOUNDS_KEPT:
-                sounds[sound_key(digest, column)] = packed(makers[column]())
-    if not clips:
-        raise EarmarkError(f"No clip could be read. {skipped[listing.entries[0].name]}")
+        assert isinstance(answers[0], Answer)
+        (watched, read), edited = reader(tried, answers[0]), dict(zip(edits, answers[1:], strict=True))
+        said = [read(edited[column]) if column in edited else None for column in range(len(conditions))]
+        untouched = read(answers[0])
+        assert untouched
+        tried = replace(tried, watched=watched, untouched=untouched, edited=said)
+        clips.append(replace(tried, peak=_peak(asker, clip, watched)))
+        noticed[tried.name] = clip.notes
+        cautions.update(_cautions(clip, spec, conditions))
+        if is_classifier and len(clips) <= ASKED_TWICE:
+            with suppress(EarmarkError):
+                again = read(asker.again(clip)) or untouched
+                is_steady &= abs(again.probability - untouched.probability) <= _ROUNDING
+        for column, answer in edited.items():
+            if isinstance(answer, Failed):
+                errors.setdefault(conditions[column].edit, str(answer.error))
+            if conditions[column].is_own and tried.flips(column) and len(sounds) < SOUNDS_KEPT:
+                sounds[sound_key(tried.digest, column)] = packed(edits[column].render(clip))
+    under, cause = first_few(list(errors)), next(iter(errors.values()), "")
     if not any(any(each.edited) for each in clips):
-        raise EarmarkError(
-            f"The model gave no answer under {first_few(list(failures))}, so nothing could be tested. "
-            f"{next(iter(failures.values()))}"
-        )
-    counts[_COPIES] = len(clips) - len({each.digest for each in clips})
-    notes = [*model.spec.warnings, *listing.notes, *reading.notes, *clip_notes(noticed)]
-    notes += [note.format(f"{count:,} of the {len(clips):,}") for note, count in counts.items() if count]
-    if failures:
-        notes.append(
-            f"Under {first_few(list(failures))}, the model gave no answer for some clips, which are "
-            f"not counted there. {next(iter(failures.values()))}"
-        )
+        raise EarmarkError(f"The model gave no answer under {under}, so nothing could be tested. {cause}")
+    cautions[_COPIES] = len(clips) - len({each.digest for each in clips})
+    notes = [*spec.warnings, *clip_notes(noticed), *[_UNSTEADY] * (not is_steady)]
+    notes += [_counted(caution, number, len(clips)) for caution, number in cautions.items() if number]
+    if errors:
+        then = "are not counted there" if is_classifier else "count as empty transcripts"
+        notes.append(f"Under {under}, the model gave no answer for some clips, which {then}. {cause}")
     return Stress(
-        listing.title,
-        model.spec,
+        "your clips",
+        spec,
         conditions,
         clips,
         seed=seed,
-        target=None if reading.choice.label is None else str(reading.choice.label),
-        threshold=request.threshold,
-        mapping=request.mapping,
-        most_clips=request.most_clips,
-        noise=request.edits.noise,
         noise_digest=sweep.noise_digest,
         sounds=sounds,
         skipped=skipped,
         unanswered=tuple(unanswered),
-        notes=list(dict.fromkeys(notes)),
+        notes=notes,
     )
 
 
-def plan_stress(request: StressRequest, model: Classifier, listing: Listing, sweep: Sweep) -> StressPlan:
-    reading, conditions = _reading(request, model, listing), sweep.conditions
-    clip = _first_usable(model, listing)[0]
-    timed = conditions[:: -(-len(conditions) // _TIMED_CONDITIONS)]
-    began = time.perf_counter()
-    makers = [sweep.prepare(clip, each, time.monotonic_ns())[1] for each in timed]
-    _answers(reading.model, clip, makers, reading.choice, no_progress)
-    each = (time.perf_counter() - began) / (len(timed) + _UNTOUCHED_PASSES)
-    passes = len(listing.entries) * (len(conditions) + _UNTOUCHED_PASSES)
-    labels, present = reading.model.labels or (), {entry.label for entry in listing.entries} - {""}
-    unmatched = tuple(sorted(label for label in present if reading.classes.get(label, LEFT_OUT) == LEFT_OUT))
-    return StressPlan(
-        len(listing.entries), len(conditions), passes, passes * each, labels, reading.is_detector, unmatched
-    )
+def read_scores(
+    spec: ModelSpec, choice: TargetChoice, tried: Tried, untouched: Answer
+) -> tuple[str, Callable[[Outcome], Said | None]]:
+    """A classifier's `Reader`. Of a long clip's windows, the best for the class counts, as in `explain`."""
+    is_detector = kind_of(spec, untouched.rows.shape[1]) == "detector"
+    if is_detector and choice.label is None:
+        choice = replace(choice, label=tried.truth or None)
+    watched = choice.resolve(spec, untouched.rows)
+    is_fixed = choice.label is not None or (is_detector and watched.says(untouched.rows).any())
+
+    def read(answer: Outcome) -> Said | None:
+        if isinstance(answer, Failed):
+            return None
+        value = watched.value(row := watched.best(answer.rows))
+        if watched.kind == "number":
+            return Said(watched.format(value), value)
+        if is_fixed:
+            return Said(watched.label if watched.says(row) else f"not {watched.label}", round(value, 5))
+        top = choice.resolve(spec, answer.rows)
+        return Said(top.label if top.says(answer.rows).any() else NOTHING, round(value, 5))
+
+    return watched.label, read
 
 
-def _first_usable(model: Classifier, listing: Listing) -> tuple[Clip, np.ndarray]:
-    errors = []
-    for entry in listing.entries:
-        try:
-            clip = as_tested(load_audio(entry.path), model.sample_rate)
-            return clip, Asker(model).logits(clip)
-        except EarmarkError as error:
-            errors.append(str(error))
-    raise EarmarkError(f"No clip could be scored. {errors[0]}")
+def _peak(asker: Asker, clip: Clip, watched: str) -> float:
+    """When the watched class scores highest, in a clip that is too long to be played whole."""
+    model = asker.model
+    if clip.seconds > PLAYED_SECONDS and isinstance(model, Classifier) and (found := asker.timeline(clip)):
+        best = TargetChoice(watched).resolve(model.spec, found.logits).score(found.logits).argmax()
+        return float(found.starts[best] + found.ends[best]) / 2
+    return 0.0
 
 
-def _reading(request: StressRequest, model: Classifier, listing: Listing) -> _Reading:
-    spec = model.spec
-    outputs = len(spec.labels) if spec.labels else spec.columns or len(_first_usable(model, listing)[1])
-    if kind_of(spec, outputs) == "number":
-        raise EarmarkError(
-            "This model's outputs are plain numbers, so it has no answer that could flip. If they are scores "
-            "for classes, set its activation to softmax or sigmoid."
+def _cautions(clip: Clip, spec: ModelSpec, conditions: Sequence[Condition]) -> Iterator[_Caution]:
+    if spec.drops_the_rest and clip.seconds > (spec.max_seconds or clip.seconds):
+        yield (
+            f"This model hears only the first {spec.max_seconds:g} s of a clip, and {{}} longer.",
+            "is",
+            "are",
         )
-    # Unnamed classes get numbers. Otherwise they would take the names of any subfolders, such as speakers'.
-    spec = replace(spec, labels=spec.class_names(outputs))
-    labels, classes, notes = sorted({each.label for each in listing.entries} - {""}), {}, []
-    if labels:
-        matching = match_classes(spec, outputs, labels, request.mapping, as_detector=True)
-        if matching.audited:
-            spec, classes = matching.model, matching.classes
-            notes = list(matching.on_classes)
-        if unknown := matching.unmatched if matching.audited else labels:
-            notes.append(
-                f"No class of the model's matches {first_few(unknown)}, so those clips' flips are "
-                "counted, but not whether they are right. To match them, use --map."
-            )
-    elif request.mapping:
-        raise EarmarkError("The clips have no classes to match. Put each class's clips in a subfolder.")
-    choice = TargetChoice(request.target, threshold=request.threshold)
-    target = choice.resolve(spec, np.zeros(outputs))
-    choice = replace(choice, label=None if request.target is None else target.label)
-    return _Reading(replace(model, spec=spec), choice, classes, target.kind == "detector", notes)
-
-
-def _cautions(whole: Clip, clip: Clip, model: Classifier, conditions: Sequence[Condition]) -> Iterator[str]:
-    """Notes that apply to this clip, with a place for the count of clips."""
-    if whole.seconds > (heard := min(LONGEST_SECONDS, model.spec.max_seconds or LONGEST_SECONDS)):
-        yield f"Only the first {heard:.3g} s of a clip are heard, and {{}} clips are longer."
     if not clip.samples.any():
-        yield "Most edits leave silence as it is, and {} clips are silent."
+        yield _SILENT
     loudest = max((each.level for each in conditions if each.edit == "gain" and not each.is_own), default=0)
     if loudest > 0 and np.abs(clip.samples).max() * 10 ** (loudest / 20) > 1:
-        yield f"At {loudest:g} dB louder, {{}} clips reach full scale and are clipped, as in a recorder."
+        yield f"At {loudest:g} dB louder, {{}} clipped at full scale, as in a recorder.", "is", "are"
 
 
-def _answers(
-    model: Classifier,
-    clip: Clip,
-    makers: Sequence[Callable[[], Clip]],
-    choice: TargetChoice,
-    progress: Progress,
-) -> _Answers:
-    outputs = Asker(model).logits(clip)
-    watched = choice.resolve(model.spec, outputs)
-    is_fixed = choice.label is not None or (watched.kind == "detector" and bool(watched.says(outputs)))
-    read = partial(_said, model, watched, is_fixed)
-    untouched, edited = read(outputs), list[Said | str]()
-    for done, make in enumerate(makers):
-        progress("Trying a clip", done, len(makers))
-        try:
-            edited.append(read(Asker(model).logits(make())))
-        except EarmarkError as error:
-            edited.append(str(error))
-    return _Answers(
-        watched.label, untouched, read(Asker(model).logits(clip)).answer == untouched.answer, edited
-    )
-
-
-def _said(model: Classifier, watched: Target, is_fixed: bool, outputs: np.ndarray) -> Said:
-    """If `is_fixed`, whether the model gives the watched class. Otherwise, which class it gives, if any."""
-    probability = round(watched.value(outputs), 5)
-    if is_fixed:
-        return Said(watched.label if watched.says(outputs) else f"not {watched.label}", probability)
-    threshold = watched.threshold if watched.kind == "detector" else None
-    top = TargetChoice(threshold=threshold).resolve(model.spec, outputs)
-    return Said(top.label if top.says(outputs) else NOTHING, probability)
+def _counted(caution: _Caution, count: int, clips: int) -> str:
+    note, singular, plural = caution
+    which = "the clip" if clips == 1 else f"{count:,} of the {clips:,} clips"
+    return note.format(f"{which} {singular if count == 1 else plural}")

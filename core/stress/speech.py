@@ -352,7 +352,9 @@ class _Run:
         """Transcribes the pairs, and gives the number of words that each one broke for the first time."""
 
         def edited(row: int, column: int) -> Clip:
-            return self.sweep.prepare(self.clip(row), self.conditions[column], self.request.seed)[1]()
+            return self.sweep.change(self.clip(row), self.conditions[column], self.request.seed).render(
+                self.clip(row)
+            )
 
         counts = []
         heard = self._transcripts((edited(*pair) for pair in pairs), counter.hold, may_all_fail=True)

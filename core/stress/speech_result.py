@@ -279,7 +279,7 @@ class SpeechStress:
         clip = self.recordings[row].clip().at_rate(self.rate)
         if kept := self.sounds.get(sound_key(self.recordings[row].digest, column)):
             return clip, unpacked(kept)
-        return clip, edited_again(clip, self.conditions[column], self.noise, self.seed)
+        return clip, edited_again(clip, self.conditions[column], self.noise, self.noise_digest, self.seed)
 
     def _aligned(self, heard: Heard) -> Errors:
         texts = [each.text for each in self.recordings]

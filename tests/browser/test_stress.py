@@ -26,7 +26,7 @@ def test_a_model_is_stressed_heard_and_compared_with_a_baseline(start_app, page,
     heading(page, "No change that was tried flips the answer for any of the 12 clips")
 
     click(page.get_by_text("Stress your own model"))
-    expect(page.get_by_text("12 clips under 38 conditions: 480 passes")).to_be_visible()
+    expect(page.get_by_text("12 clips under 38 conditions: 473 passes")).to_be_visible()
     click(page.get_by_text("Edits and sample"))
     click(page.get_by_text("Choose the levels"))
     enter(page, "gain (dB)", "-6 dB")

@@ -8,6 +8,8 @@ import scipy.stats
 import soundfile
 
 from core.api import EarmarkError, Edit, Stress, load_audio, load_model, stress
+from core.ask.asker import Asker
+from core.audio.clip import Clip
 from core.corpora.clip_set import ClipSource
 from core.errors import Cancelled
 from core.explain.request import ExplainRequest
@@ -22,11 +24,12 @@ from core.stress.conditions import EditChoice
 from core.stress.files import load_stress
 from core.stress.request import StressRequest
 from core.stress.result import RECORDED, STRESSES, Share, mark_expected
+from core.stress.run import stress_clips
 from core.stress.smallest import SmallestChange
 from core.units import IN_PROCESS
 from tests.asking import logits_of
 from tests.stress import stand_ins
-from tests.stress.stand_ins import RATE, detector, frail, sturdy, tone, write_clips
+from tests.stress.stand_ins import PITCHES, RATE, detector, frail, sturdy, tone, write_clips
 
 FRAIL, STURDY = (f"{stand_ins.__file__}:{name}" for name in ("frail", "sturdy"))
 OWN_EDIT = """
@@ -74,6 +77,13 @@ def test_five_unlabelled_arrays_are_enough_and_it_says_how_little_they_show():
     assert "could still flip 43%" in classifier.support(result)
 
 
+def test_clips_in_memory_are_tried_by_class():
+    clips = [(Clip(tone(hz + 8 * n, 0.1), RATE), name) for name, hz in PITCHES.items() for n in range(3)]
+    found = stress_clips(Asker(load_model(frail)), clips, ["gain=-6,-12"], Context())
+    broken = [{name: each.broken for name, each in found.by_class(column).items()} for column in (0, 1)]
+    assert broken == [{"low": 0, "high": 0}, {"low": 0, "high": 3}]
+
+
 def test_a_detectors_misses_are_rescued_by_gain(clips):
     result = stress(clips, detector, edits="gain=-6,6")
     louder = result.to_frame().set_index("level").loc[6]
@@ -89,7 +99,7 @@ def test_what_is_played_is_what_the_model_heard(clips, tmp_path):
     heard = set()
 
     def listening(waveforms):
-        heard.add(waveforms[0].tobytes())
+        heard.update(each.tobytes() for each in waveforms)
         return sturdy(waveforms)
 
     listening.labels = sturdy.labels
@@ -117,7 +127,7 @@ def test_a_python_edit_runs_from_the_command_and_its_flips_can_be_heard_without_
 
 def test_a_stopped_run_goes_on_and_its_units_can_travel(clips):
     class Counting:
-        is_local, width, started, finish_one = True, 1, 0, IN_PROCESS.finish_one
+        is_local, width, started, finish_one = False, 1, 0, IN_PROCESS.finish_one
 
         def start(self, work):
             self.started += 1
@@ -131,7 +141,7 @@ def test_a_stopped_run_goes_on_and_its_units_can_travel(clips):
     own = Edit("hush", lambda clip, level, rng: clip.samples / level, (4,))
     request = StressRequest(ClipSource(str(clips)), ModelSpec(FRAIL), EditChoice(("gain", own)))
     with pytest.raises(Cancelled):
-        request.run(Context(progress=stop))
+        request.run(Context(progress=stop, pool=Counting()))
     assert len(request.run(Context(pool=(pool := Counting()))).clips) == 12
     assert pool.started == 7
 
@@ -148,7 +158,7 @@ def test_bad_files_failing_conditions_and_an_unsteady_model_are_named(clips):
     result = stress(clips, fussy, edits="pad=0.1,2")
     assert list(result.skipped) == ["high/broken.wav"]
     assert [each.flipped.clips for each in result.outcomes] == [12, 0]
-    assert all(part in " ".join(result.notes) for part in ("too long", "its own chance", "No class"))
+    assert all(part in " ".join(result.notes) for part in ("too long", "own chance", "No class"))
 
 
 @pytest.mark.parametrize(
@@ -226,7 +236,7 @@ def test_a_model_that_never_flips_because_it_is_always_wrong_fails(clips):
 
 def test_a_model_that_crashes_on_some_clips_fails_the_gate(clips):
     def crashing(waveforms):
-        if sturdy(waveforms)[0, 1]:
+        if sturdy(waveforms)[:, 1].any():
             raise ValueError("a high tone")
         return sturdy(waveforms)
 
@@ -255,7 +265,7 @@ def test_copies_and_silent_clips_are_named_and_copies_count_once_in_the_gate():
     sounds = [tone(2000, 0.1)] * 6 + [np.zeros(4000)]
     old, new = (stress(sounds, each, rate=RATE, edits="gain=-12") for each in (sturdy, frail))
     assert all(
-        part in " ".join(new.notes) for part in ("5 of the 7 clips are exact", "1 of the 7 clips are silent")
+        part in " ".join(new.notes) for part in ("5 of the 7 clips are exact", "1 of the 7 clips is silent")
     )
     assert not new.compare(old).changes and "under 5 different clips" in new.compare(old).obstacles[0]
 
