@@ -86,3 +86,28 @@ def test_a_passing_error_is_not_a_stress_tests_answer(serve, tmp_path):
     after = tried()
     serve(start=801)
     assert not after.equals(during) and len(after.dropna()) == len(tried().dropna())
+
+
+@pytest.fixture
+def gate(serve, earmark, tmp_path):
+    """Runs `audit --baseline` against the model as it was first served."""
+    (tmp_path / "clips" / "quiet").mkdir()
+    for number in range(6):
+        noise = np.random.default_rng(number).uniform(-0.005, 0.005, RATE + 100 * number + 50)
+        soundfile.write(tmp_path / "clips" / "quiet" / f"{number}.wav", noise, RATE)
+    command = ("audit", tmp_path / "clips", "--model", f"{tmp_path}/mine.py:model")
+    assert earmark(*command, "--out", tmp_path / "old.json", "--json").json()["accuracy"] == 1
+    return lambda: earmark(*command, "--baseline", tmp_path / "old.json")
+
+
+def test_an_audit_s_gate_follows_the_weights(serve, gate):
+    assert gate().code == 0
+    serve(gain=0)
+    assert (run := gate()).code == 1 and "the recall of “loud”, 100% → 0%" in run.out
+
+
+def test_an_audit_s_gate_keeps_no_passing_error(serve, gate):
+    serve(down=True, gain=201)
+    assert (run := gate()).code == 1 and "get no answer" in run.out
+    serve(gain=201)
+    assert gate().code == 0

@@ -153,3 +153,22 @@ def test_a_folder_a_table_and_arrays_give_the_same_audit(detector, tmp_path):
     ]:
         with pytest.raises(EarmarkError, match=message):
             audit(arrays, detector, **options)
+
+
+def test_a_false_alarm_late_in_a_long_negative_is_counted_and_played(tmp_path):
+    def model(waveforms):
+        return np.where(np.abs(waveforms).max(axis=1, keepdims=True) > 0.3, 4.0, -4.0)
+
+    noise = np.random.default_rng(0).normal(0, 0.01, 70 * 8000)
+    noise[50 * 8000 : 50 * 8000 + 800] += 0.5
+    for name, samples in {"bang/short.wav": noise[399_000:407_000], "street/long.wav": noise}.items():
+        (tmp_path / "clips" / name).parent.mkdir(parents=True)
+        soundfile.write(tmp_path / "clips" / name, samples, 8000)
+    result = audit(
+        tmp_path / "clips", load_model(model, labels=["bang"], sample_rate=8000), negatives="street"
+    )
+    assert result.per_class[0].false_accepts_on_negatives == 1
+    (sound,) = result.mistakes
+    assert (
+        sound.clip().between(sound.marked.start, sound.marked.end).max() > 20 * sound.clip().samples.std() / 2
+    )

@@ -11,10 +11,11 @@ from scipy.optimize import linear_sum_assignment
 from scipy.stats import binomtest
 
 from ...ask.asker import Asker
+from ...audio.codec import load_audio
 from ...corpora.clip_set import Listed
 from ...errors import EarmarkError
 from ...models.target import percent
-from .classes import AuditedModel, heard_clip
+from .classes import AuditedModel
 from .result import NONE, Answer
 
 _QUARTERED_ABOVE = 12  # distinct numbers
@@ -133,15 +134,11 @@ def _better_rate(audited: AuditedModel, folder: Path, answers: Sequence[Answer])
 
     def accuracy_at(rate: int) -> float:
         model = replace(audited.model, spec=replace(audited.model.spec, sample_rate=rate))
-        try:
-            again = [
-                audited.answer(
-                    Listed(each.name, each.label), Asker(model).logits(heard_clip(model, folder, each.name))
-                )
-                for each in sample
-            ]
+        try:  # read at another rate it is another model, with an asker of its own
+            rows = replace(audited, asker=Asker(model)).rows(load_audio(folder / a.name) for a in sample)
         except EarmarkError:
             return 0.0  # a model with a fixed input length cannot take another rate
+        again = [audited.answer(Listed(a.name, a.label), row) for a, row in zip(sample, rows, strict=True)]
         return accuracy_of("", again).accuracy
 
     by_rate = {rate: accuracy_at(rate) for rate in _RATES if rate != audited.model.sample_rate}

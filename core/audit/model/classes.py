@@ -1,29 +1,31 @@
 """Matching a folder's classes to a model's, and the model as an audit then asks it."""
 
 import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
 
+from ...ask.answer import UNTOUCHED
+from ...ask.asker import Asker, Outcome
 from ...audio.clip import Clip
 from ...audio.codec import load_audio
 from ...corpora.clip_set import Listed
 from ...errors import EarmarkError
 from ...models.spec import ModelSpec
-from ...models.target import Target, TargetChoice, find_class, kind_of
+from ...models.target import Target, TargetChoice, find_class, is_background, kind_of
 from ...tables.sheet import first_few, plain_name
+from ...units import Failed, Pool
 from .result import NONE, Answer
 
 if TYPE_CHECKING:
     from ...models.classifier import Classifier
 
-LONGEST_SECONDS = 30
+LONGEST_SECONDS = 30  # of a clip are measured and edited. The model answers for all of it
 LEFT_OUT = ""
 _ABSENT = re.compile(r"-[^\W\d]")  # BirdNET trains on -Owl as clips that hold no owl
-_NEGATIVE = re.compile(r"neg(ative)?s?|backgrounds?|others?|none|noise|silence|(no|not|non) .+")
 
 
 @dataclass(frozen=True)
@@ -165,14 +167,16 @@ def _is_part(label: str, name: str) -> bool:
 
 
 def _is_negative(label: str) -> bool:
-    return bool(_ABSENT.match(label) or _NEGATIVE.fullmatch(_words(label)))
+    return bool(_ABSENT.match(label) or is_background(label))
 
 
 @dataclass(frozen=True)
 class AuditedModel:
-    """A model with a target for each audited class. `clip` gives a clip by name, as the model hears it."""
+    """The run's asker, with a target for each audited class. `clip` gives a clip's start by its name."""
 
     model: "Classifier"
+    asker: Asker
+    pool: Pool
     targets: Mapping[str, Target]
     clip: Callable[[str], Clip]
 
@@ -181,22 +185,34 @@ class AuditedModel:
         target = next(iter(self.targets.values()))
         return target.threshold if target.kind == "detector" else None
 
-    def holding(self, names: Iterable[str]) -> "AuditedModel":
-        """With these clips inside and no others, so that it can travel to a worker."""
-        return replace(self, clip={name: self.clip(name) for name in names}.__getitem__)
+    def ask(self, clips: Iterable[Clip]) -> Iterator[Outcome]:
+        return (found for (found,) in self.asker.sweep(((clip, [UNTOUCHED]) for clip in clips), self.pool))
 
-    def answer(self, clip: Listed, outputs: np.ndarray) -> Answer:
-        """`clip` is labelled with the model's classes."""
-        chances = {label: target.value(outputs) for label, target in self.targets.items()}
-        heard = tuple(label for label, target in self.targets.items() if target.says(outputs))
+    def rows(self, clips: Iterable[Clip]) -> list[np.ndarray]:
+        """Each clip's logits (windows, classes). Raises if the model fails on any."""
+        rows = []
+        for each in self.ask(clips):
+            if isinstance(each, Failed):
+                raise each.error
+            rows.append(each.rows)
+        return rows
+
+    def probabilities(self, label: str, clips: Iterable[Clip]) -> np.ndarray:
+        target = self.targets[label]
+        return np.array([target.value(target.best(rows)) for rows in self.rows(clips)])
+
+    def answer(self, clip: Listed, rows: np.ndarray) -> Answer:
+        """`clip` is labelled with the model's classes. Each class is read from its best window."""
+        chances = {label: target.value(target.best(rows)) for label, target in self.targets.items()}
+        heard = tuple(label for label, target in self.targets.items() if target.says(rows).any())
         if heard:
             predicted = clip.label if clip.label in heard else max(heard, key=chances.__getitem__)
             confidence = chances[predicted]
         elif self.threshold is not None or clip.label == NONE:
             predicted, confidence = NONE, 1 - max(chances.values())
         else:
-            top = TargetChoice().resolve(self.model.spec, outputs)
-            predicted, confidence = top.label, top.value(outputs)
+            top = TargetChoice().resolve(self.model.spec, rows)
+            predicted, confidence = top.label, top.value(top.best(rows))
         own = chances.get(clip.label)
         return Answer(clip.name, clip.label, predicted, confidence, clip.metadata, heard, clip.also, own)
 

@@ -2,11 +2,10 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from itertools import chain, cycle, islice
+from itertools import cycle, islice
 
 import numpy as np
 
-from ...ask.asker import Asker
 from ...audio.clip import MIN_SAMPLES, Clip
 from ...audio.loudness import audible_span, sounding_level
 from ...audio.regions import Region
@@ -34,7 +33,7 @@ from .result import (
     Test,
     as_sounds,
 )
-from .snippets import USUAL_CLIPS, heard, likeness_for, usual_seconds, vectors_of
+from .snippets import heard, likeness_for, usual_seconds, vectors_of
 from .suspicion import (
     accounted_for,
     comes_with_the_recording,
@@ -62,9 +61,9 @@ def confirm(
     untouched = {each.name: target.value_at(each.scores[suspect.label]) for each in halves.everyone}
     contrast = _contrast(suspect, audited, halves)
 
-    def probability(clip: Clip) -> float:
+    def probability(clips: list[Clip]) -> np.ndarray:
         progress("Testing", 0, 1)
-        return target.value(Asker(audited.model).logits(clip))
+        return audited.probabilities(suspect.label, clips)
 
     if suspect.trait in GENERAL:
         interventions = GENERAL[suspect.trait].tests(contrast)
@@ -110,14 +109,16 @@ def _interval(gaps: np.ndarray) -> tuple[float, float]:
     return float(ends.min()), float(ends.max())
 
 
-def _scored(pairs: Iterator[Pair], score: Callable[[Clip], float]) -> tuple[list[Pair], np.ndarray]:
-    tried, scores = [], []
-    for pair in islice(pairs, MOST_PAIRS):
-        tried.append(pair)
-        scores.append([score(pair.with_it), score(pair.without)])
-        if len(tried) == _FIRST_LOOK and np.mean(scores, axis=0) @ [1, -1] < LEAST_LOW / 2:
+def _scored(
+    pairs: Iterator[Pair], score: Callable[[list[Clip]], np.ndarray]
+) -> tuple[list[Pair], np.ndarray]:
+    tried, scores = list[Pair](), np.zeros((0, 2))
+    while len(tried) < MOST_PAIRS and (batch := list(islice(pairs, _FIRST_LOOK))):
+        tried += batch
+        scores = np.r_[scores, score([c for p in batch for c in (p.with_it, p.without)]).reshape(-1, 2)]
+        if scores.mean(axis=0) @ [1, -1] < LEAST_LOW / 2:
             break
-    return tried, np.array(scores)
+    return tried, scores
 
 
 def _contrast(suspect: Suspect, audited: AuditedModel, halves: Halves) -> Contrast:
@@ -192,16 +193,6 @@ def _example(pair: Pair, scores: np.ndarray) -> tuple[Sound, ...]:
         replace(sound, marked=pair.marked, probability=score)
         for sound, score in zip(sounds, scores.tolist(), strict=True)
     )
-
-
-def clips_needed(suspect: Suspect, halves: Halves) -> list[str]:
-    """All that `confirm` reads."""
-    names = [each.name for each in suspect.sources]
-    names += chain(*own_and_others(halves.everyone, suspect.label, 2 * MOST_PAIRS))
-    if suspect.trait not in GENERAL:
-        names += chain(*own_and_others(halves.confirming, suspect.label, 2 * MOST_PAIRS))
-        names += own_and_others(halves.suggesting, suspect.label, max(MOST_PAIRS, USUAL_CLIPS))[1]
-    return names
 
 
 def _interventions(

@@ -182,7 +182,7 @@ def _lasts(powers: np.ndarray) -> float:
 def pitch_of(clip: Clip) -> float | None:
     """In hertz, by autocorrelation, if most of the energy is in frames that have one."""
     powers = frame_powers(clip, 2 * _FRAME_SECONDS)
-    window = signal.windows.hann(2 * (powers.shape[1] - 1), sym=False)
+    window = np.hanning(2 * powers.shape[1])[1:-1]
     lags = np.arange(max(2, clip.rate // _PITCH_HZ[1]), clip.rate // _PITCH_HZ[0])
     taper = fft.irfft(np.abs(fft.rfft(window)) ** 2)
     alike = fft.irfft(powers + FAINTEST_POWER) / taper

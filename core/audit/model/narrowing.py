@@ -19,7 +19,9 @@ _WIDEST = 0.7  # of the axis
 MOST_PASSES = 2 * _SEARCHED * 4 + _CHECKED
 
 
-def narrowed(pairs: Sequence[Pair], scores: np.ndarray, probability: Callable[[Clip], float]) -> Band | None:
+def narrowed(
+    pairs: Sequence[Pair], scores: np.ndarray, probabilities: Callable[[list[Clip]], np.ndarray]
+) -> Band | None:
     """Gives the control only one band of what sets a pair apart, and moves the band's ends in by bisection.
 
     `scores` are each pair's, with and without. The band is sought on a few pairs and checked on others.
@@ -32,7 +34,7 @@ def narrowed(pairs: Sequence[Pair], scores: np.ndarray, probability: Callable[[C
     edges = hz_at(np.linspace(0, 1, _STEPS + 1), pairs[0].with_it.rate).round().tolist()
 
     def kept(rows: list[int], low: int, high: int) -> float:
-        given = [probability(_within(pairs[row], edges[low], edges[high])) for row in rows]
+        given = probabilities([_within(pairs[row], edges[low], edges[high]) for row in rows])
         return float(np.sum(given - scores[rows, 1]) / gaps[rows].sum())
 
     high = 1 + bisect_left(range(1, _STEPS), True, key=lambda step: kept(searched, 0, step) >= _KEPT)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache, lru_cache, partial
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import numpy as np
 
@@ -14,28 +14,26 @@ from ...audio.clip import Clip
 from ...audio.codec import load_audio
 from ...audio.regions import Region
 from ...corpora.clip_set import ClipSet, Listed
-from ...corpora.sounds import clip_notes
+from ...corpora.sounds import clip_notes, content_of
 from ...errors import EarmarkError
 from ...models.classifier import Classifier
 from ...models.target import kind_of
-from ...progress import Counting, Progress
+from ...progress import Counting
 from ...requests import Context
-from ...storage.documents import Cache, to_plain
-from ...storage.files import digest_of
 from ...tables.sheet import first_few
-from ...units import Failed, Unit, Work, run_units, unless_hopeless
+from ...units import IN_PROCESS, Failed, Pool, Unit, run_units
 from ..baseline import marks_from
 from ..reading import reading_differences
 from .accuracy import misreading_warnings
-from .classes import LEFT_OUT, LONGEST_SECONDS, AuditedModel, Matching, heard_clip, match_classes, start_of
+from .classes import LEFT_OUT, LONGEST_SECONDS, AuditedModel, Matching, heard_clip, match_classes
 from .contrast import Contrast
 from .general import GENERAL, general_suspects
 from .halves import FEWEST, Halves, Member, keeping_apart, own_and_others, split_in_halves
-from .interventions import SECONDS_KEPT, clips_needed, confirm
+from .interventions import SECONDS_KEPT, confirm
 from .pairs import MOST_PAIRS
 from .parts import Parts
 from .request import AuditPlan, AuditRequest
-from .result import AUDITS, NONE, SNIPPET, Answer, Audit, Finding, Source, Suspect, as_sounds
+from .result import NONE, SNIPPET, Answer, Audit, Finding, Sound, Source, Suspect, as_sounds
 from .snippets import EXPLAINED, USUAL_CLIPS, queries_for, snippet_suspects, snippets_in, to_explain
 from .suspicion import places_in
 from .traits import MEASURED, TRAITS, trait_suspects
@@ -45,17 +43,12 @@ S = TypeVar("S")
 T = TypeVar("T")
 
 _MISTAKES_KEPT = 6
-_CLIPS_A_SAVE, _CLIPS_IN_MEMORY = 20, 256
+_CLIPS_IN_MEMORY = 256
 _SEARCH_PASSES, _GENERAL_PASSES = 200, 160  # for a class, as a rule
 _METHOD = 7  # raised when the search or the tests change, so that a repeat does not pick up older steps
 _SHAPES_A_CLIP = ("loudness", "lead", "tail", "length", "edges")  # which no snippet can carry
 _OF_THE_SOUND = [key for key, trait in TRAITS.items() if trait.is_of_the_sound]  # which every snippet carries
 _SECONDS_A_CLASS, _SECONDS_A_CLIP = 2.0, 0.01  # besides the model's
-
-Outputs = list[list[float] | str]  # for a clip that the model fails on, its message
-_OUTPUTS = Cache[Outputs]("audit-outputs", Outputs)
-_SNIPPETS = Cache[list[Region]]("audit-snippets", list[Region])
-_TESTS = Cache[Finding]("audit-test", Finding)
 
 
 def run_audit(
@@ -71,7 +64,8 @@ def run_audit(
     matching = _matched(request, model, _outputs_of(model, folder, listed.clips), listed)
     model = replace(model, spec=matching.model)
     clip = lru_cache(_CLIPS_IN_MEMORY)(partial(heard_clip, model, folder))
-    audited = AuditedModel(model, matching.targets(request.threshold), clip)
+    asker = Asker(model, answers_folder(context.owner))
+    audited = AuditedModel(model, asker, context.pool, matching.targets(request.threshold), clip)
     run = _Run(audited, folder, request.seed, context, dict(listed.skipped))
     answers, members = run.check(run.relabelled(listed.clips, matching))
     run.notes[:0] = [
@@ -112,8 +106,7 @@ def run_audit(
         unanswered=tuple(digest for name, digest in run.digests.items() if name in run.skipped),
         untested=tuple(sorted(run.untested)),
     )
-    surest = (clip(each.name) for each in audit.wrong[:_MISTAKES_KEPT])
-    sounds = [as_sounds([replace(each, samples=each.between(0, SECONDS_KEPT))])[0] for each in surest]
+    sounds = [run.mistake(each) for each in audit.wrong[:_MISTAKES_KEPT]]
     return replace(audit, mistakes=sounds).with_marks(marks_from(baseline, audit) if baseline else {})
 
 
@@ -215,42 +208,60 @@ class _Run:
         ]
 
     def check(self, listed: Sequence[Listed]) -> tuple[list[Answer], list[Member]]:
+        """The model's answer for each whole clip."""
         audited, answers, members, long = self.audited, [], [], 0
-        batches: deque[list[tuple[Listed, str, bool]]] = deque()
+        waiting: deque[Listed] = deque()
 
-        def units() -> Iterator[Unit[Outputs]]:
-            for start in range(0, len(listed), _CLIPS_A_SAVE):
-                self.context.progress("Checking the model", start, len(listed))
-                batch = list(self._readable(listed[start : start + _CLIPS_A_SAVE]))
-                batches.append([(each, clip.digest, clip.seconds >= LONGEST_SECONDS) for each, clip in batch])
-                clips = [clip for _, clip in batch]
-                yield self._unit(
-                    _OUTPUTS, [clip.digest for clip in clips], partial(_outputs, audited.model, clips)
-                )
-
-        for said in unless_hopeless(run_units(units(), self.context.pool)):
-            batch = batches.popleft()
-            rows = [str(said.error)] * len(batch) if isinstance(said, Failed) else said
-            for (each, digest, is_long), row in zip(batch, rows, strict=True):
-                if isinstance(row, str):
-                    self.skipped[each.name] = row
+        def clips() -> Iterator[Clip]:
+            nonlocal long
+            # Saved answers are checked on the first few, which must not all be of one class.
+            ordered = sorted(listed, key=lambda each: content_of(self.folder / each.name))
+            for each in Counting(self.context.progress, "Checking the model", len(listed)).through(ordered):
+                try:
+                    whole = load_audio(self.folder / each.name)
+                except EarmarkError as error:
+                    self.skipped[each.name] = str(error)
                     continue
-                answer = audited.answer(each, outputs := np.array(row))
-                answers.append(replace(answer, digest=self.digests[each.name]))
-                scores = {label: float(target.score(outputs)) for label, target in audited.targets.items()}
-                members.append(
-                    Member(each.name, digest, each.label, each.speaker, scores, places_in(each.metadata))
-                )
-                long += is_long
+                self.digests[each.name], self.noticed[each.name] = whole.digest, whole.notes
+                long += whole.seconds > LONGEST_SECONDS
+                waiting.append(each)
+                yield whole
+
+        for said in audited.ask(clips()):
+            each = waiting.popleft()
+            if isinstance(said, Failed):
+                self.skipped[each.name] = str(said.error)
+                continue
+            digest = self.digests[each.name]
+            answers.append(replace(audited.answer(each, said.rows), digest=digest))
+            scores = {label: float(t.score(t.best(said.rows))) for label, t in audited.targets.items()}
+            members.append(
+                Member(each.name, digest, each.label, each.speaker, scores, places_in(each.metadata))
+            )
+        places = {each.name: place for place, each in enumerate(listed)}
+        answers.sort(key=lambda each: places[each.name])
+        self.skipped = dict(sorted(self.skipped.items()))
         if {each.label for each in answers} <= {NONE}:
             reason = next(self.skipped[each.name] for each in listed if each.label != NONE)
             raise EarmarkError(f"No clip{' of a class' * bool(answers)} could be scored. {reason}")
         self.notes += clip_notes(self.noticed)
         if long:
             self.notes.append(
-                f"Only the first {LONGEST_SECONDS} s of a clip are heard, which {long:,} reach."
+                f"The model hears all of a clip, but shortcuts are sought in its first {LONGEST_SECONDS} s. "
+                f"Clips that are longer: {long:,}."
             )
         return answers, members
+
+    def mistake(self, answer: Answer) -> Sound:
+        """The sound of a wrong answer. Of a long clip, it is the stretch where the model is surest."""
+        clip, start, marked = load_audio(self.folder / answer.name), 0.0, None
+        target = self.audited.targets.get(answer.predicted)
+        if target and clip.seconds > SECONDS_KEPT and (windows := self.audited.asker.timeline(clip)):
+            best = int(target.score(windows.logits).argmax())
+            start = max(0.0, float(windows.starts[best]) - 1)
+            marked = Region(windows.starts[best] - start, min(windows.ends[best] - start, SECONDS_KEPT))
+        excerpt = replace(clip, samples=clip.between(start, start + SECONDS_KEPT), name=answer.name)
+        return replace(as_sounds([self.audited.asker.heard(excerpt)])[0], marked=marked)
 
     def search(self, halves: Halves) -> list[Finding]:
         """Traits come first, since a snippet must not get the credit for one that it carries."""
@@ -329,16 +340,19 @@ class _Run:
         tables = answers_folder(self.context.owner) if self.context.pool.is_local else None
         sample = [(label, name) for label in halves.testable for name in to_explain(half, label)]
         units = (
-            self._unit(
-                _SNIPPETS,
-                [audited.clip(name).digest, audited.targets[label].index, self.seed, _METHOD],
-                partial(snippets_in, audited.holding([name]), name, label, self.seed, tables),
+            audited.asker.unit(
+                list[Region],
+                partial(snippets_in, audited.model, audited.clip(name), label, self.seed, tables),
+                ["snippets", audited.clip(name).digest, audited.targets[label].index, self.seed, _METHOD],
+                audited.clip(name),
             )
             for label, name in sample
         )
         sources: dict[str, list[Source]] = {label: [] for label in halves.testable}
         failed = set()
-        for (label, name), regions in self._each(sample, units, "Explaining a sample of each class"):
+        for (label, name), regions in self._each(
+            sample, units, "Explaining a sample of each class", audited.pool
+        ):
             if isinstance(regions, Failed):
                 self.failures.setdefault("Some clips could not be explained.", str(regions.error))
                 failed.add(label)
@@ -356,20 +370,9 @@ class _Run:
         ]
         around = cache(lambda label: halves.around(label, USUAL_CLIPS))
 
-        def unit(suspect: Suspect) -> Unit[Finding]:
-            few = around(suspect.label)
-            clips = [
-                [[m.digest, m.label, m.places] for m in half] for half in (few.suggesting, few.confirming)
-            ]
-            return self._unit(
-                _TESTS,
-                [to_plain(suspect), self.audited.targets[suspect.label].index, clips, self.seed, _METHOD],
-                partial(confirm, suspect, self.audited.holding(clips_needed(suspect, few)), few, self.seed),
-            )
-
-        units = map(unit, suspects)
+        units = (Unit(partial(confirm, s, self.audited, around(s.label), self.seed)) for s in suspects)
         findings = []
-        for suspect, found in self._each(suspects, units, stage):
+        for suspect, found in self._each(suspects, units, stage, IN_PROCESS):
             if isinstance(found, Failed):
                 self.failures.setdefault(f"A suspect ({suspect.kind}) could not be tested.", str(found.error))
                 self.untested.add((suspect.label, suspect.kind))
@@ -377,36 +380,8 @@ class _Run:
                 findings.append(found)
         return findings
 
-    def _readable(self, listed: Sequence[Listed]) -> Iterable[tuple[Listed, Clip]]:
-        for each in listed:
-            try:
-                whole = load_audio(self.folder / each.name)
-                self.digests[each.name] = whole.digest
-                clip = start_of(whole, each.name).at_rate(self.audited.model.sample_rate)
-                self.noticed[each.name] = clip.notes
-                yield each, self.audited.model.heard(clip)
-            except EarmarkError as error:
-                self.skipped[each.name] = str(error)
-
-    def _unit(self, saved: Cache[T], identity: Any, work: Work[T]) -> Unit[T]:
-        """Nothing is saved for a model that has no file, and so no identity."""
-        steps, model = AUDITS.folder_of(self.context.owner) / "steps", self.audited.model.spec.key
-        return saved.unit(
-            work, steps / model / f"{digest_of([saved.name, identity])}.json" if model else None
-        )
-
     def _each(
-        self, steps: Sequence[S], units: Iterable[Unit[T]], stage: str
+        self, steps: Sequence[S], units: Iterable[Unit[T]], stage: str, pool: Pool
     ) -> Iterator[tuple[S, T | Failed]]:
         counter = Counting(self.context.progress, stage, len(steps))
-        return zip(counter.through(steps), run_units(units, self.context.pool, counter.hold), strict=True)
-
-
-def _outputs(model: Classifier, clips: Iterable[Clip], progress: Progress) -> Outputs:
-    rows: Outputs = []
-    for clip in clips:
-        try:
-            rows.append(Asker(model).logits(clip).tolist())
-        except EarmarkError as error:
-            rows.append(str(error))
-    return rows
+        return zip(counter.through(steps), run_units(units, pool, counter.hold), strict=True)

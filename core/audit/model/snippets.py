@@ -6,10 +6,12 @@ from pathlib import Path
 import numpy as np
 from scipy.cluster.hierarchy import fcluster, linkage
 
+from ...audio.clip import Clip
 from ...audio.regions import Region
 from ...explain.events import peak_runs
 from ...explain.explainer import explain_clip
 from ...explain.settings import Settings
+from ...models.classifier import Classifier
 from ...progress import Progress
 from .classes import AuditedModel
 from .halves import Member, own_and_others
@@ -39,16 +41,13 @@ def to_explain(half: Sequence[Member], label: str) -> list[str]:
 
 
 def snippets_in(
-    audited: AuditedModel, name: str, label: str, seed: int, tables: Path | None, progress: Progress
+    model: Classifier, clip: Clip, label: str, seed: int, tables: Path | None, progress: Progress
 ) -> list[Region]:
     """The highest peak of the clip's curve, and the next if that is nearly as high."""
-    clip = audited.clip(name)
     settings = Settings(
         queries=queries_for(clip.seconds), seed=seed, segment_seconds=min(0.1, clip.seconds / 4)
     )
-    result = explain_clip(
-        clip, audited.model, settings, target=label, tables=tables, progress=progress, events=False
-    )
+    result = explain_clip(clip, model, settings, target=label, tables=tables, progress=progress, events=False)
     curve, edges = result.importance, result.segments.edges.tolist()
     runs = sorted(peak_runs(curve), key=lambda run: -curve[run].max())
     regions = []

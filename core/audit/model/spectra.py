@@ -14,7 +14,7 @@ from sklearn.metrics import euclidean_distances
 from ...audio.clip import Clip
 from ...audio.loudness import sounding_level
 from ...audio.regions import Region
-from ...audio.spectrogram import hz_at
+from ...audio.spectrogram import framed_power, hz_at
 
 T = TypeVar("T")
 
@@ -44,9 +44,7 @@ def frame_powers(clip: Clip, seconds: float) -> np.ndarray:
     """(frames, bins), at half overlap. A frame's bins sum to its mean square."""
     size = 2 * round(seconds * clip.rate / 2)
     samples = np.pad(clip.samples, (0, max(0, size - len(clip.samples))))
-    window = np.hanning(size + 1)[:-1].astype(np.float32)
-    spectra = fft.rfft(sliding_window_view(samples, size)[:: size // 2] * window)
-    return (spectra.real**2 + spectra.imag**2) * (2 / (size * np.square(window).sum()))
+    return framed_power(samples, size, size // 2) * np.float32(2 / size)
 
 
 def frequencies(clip: Clip, bins: int) -> np.ndarray:
