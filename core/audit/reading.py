@@ -1,14 +1,39 @@
 """How a model was read for an audit or a stress test, and whether two readings can be compared."""
 
+from collections import Counter
+from collections.abc import Sequence
 from typing import Any
 
 from ..models.spec import ModelSpec
+
+_FEWEST_TO_JUDGE = 10
+_NEAR_CHANCE = 0.25  # of the way from chance to no error
 
 
 def reading_line(model: ModelSpec, threshold: float | None) -> str:
     """`threshold` is None for a model whose top class is its answer."""
     answer = "Its top class is its answer." if threshold is None else f"Its threshold is {threshold:g}."
     return f"{model.reading} {answer}"
+
+
+def front_end_doubts(model: ModelSpec, answers: Sequence[tuple[str, bool]]) -> list[str]:
+    """A warning if a model with a front end is near chance.
+
+    `answers` has each clip's class, and whether the model got it right. Each class counts alike, since a
+    model that never fires gets a folder of mostly negatives mostly right.
+    """
+    if not model.features or len(answers) < _FEWEST_TO_JUDGE:
+        return []
+    clips, right = Counter(label for label, _ in answers), Counter(label for label, ok in answers if ok)
+    accuracy = sum(right[label] / count for label, count in clips.items()) / len(clips)
+    chance = 1 / len(clips) if len(clips) > 1 else 0
+    if accuracy > chance + _NEAR_CHANCE * (1 - chance):
+        return []
+    return [
+        f"The model gets {right.total():,} of {len(answers):,} clips right, and is little or no better than "
+        f"chance. The likely cause is its front end, {model.features}. "
+        "Check that (--features) and the sample rate against the code that trained it."
+    ]
 
 
 def reading_differences(

@@ -134,7 +134,10 @@ class Stress:
 
     @property
     def reading(self) -> str:
-        return reading_line(self.model, self.fires_at)
+        """With the accuracy if the model has a front end, since wrong features give plausible nonsense."""
+        right = [each.untouched.answer == each.truth for each in self.clips if each.truth]
+        accuracy = f" Untouched, it gets {sum(right):,} of {len(right):,} labelled clips right."
+        return reading_line(self.model, self.fires_at) + accuracy * bool(right and self.model.features)
 
     @property
     def key(self) -> str:

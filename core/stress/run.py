@@ -14,6 +14,7 @@ import numpy as np
 from ..ask.answer import UNTOUCHED, Answer, Change
 from ..ask.asker import Asker, Outcome
 from ..audio.clip import Clip
+from ..audit.reading import front_end_doubts
 from ..corpora.sounds import clip_notes
 from ..errors import EarmarkError
 from ..models.classifier import Classifier
@@ -118,7 +119,8 @@ def run(
     if not any(any(each.edited) for each in clips):
         raise EarmarkError(f"The model gave no answer under {under}, so nothing could be tested. {cause}")
     cautions[_COPIES] = len(clips) - len({each.digest for each in clips})
-    notes = [*spec.warnings, *clip_notes(noticed), *[_UNSTEADY] * (not is_steady)]
+    notes = front_end_doubts(spec, [(e.truth, e.untouched.answer == e.truth) for e in clips if e.truth])
+    notes += [*spec.warnings, *clip_notes(noticed), *[_UNSTEADY] * (not is_steady)]
     notes += [_counted(caution, number, len(clips)) for caution, number in cautions.items() if number]
     if errors:
         then = "are not counted there" if is_classifier else "count as empty transcripts"

@@ -11,6 +11,7 @@ import numpy as np
 import pytest
 import scipy.fft
 import scipy.signal
+import soundfile
 from pymicro_features import MicroFrontend
 from scipy.special import expit
 
@@ -276,6 +277,37 @@ def test_graphs_load_and_answer_without_the_heavy_libraries(tmp_path):
 def test_a_front_end_that_does_not_fit_says_why(tmp_path, shape, options, message):
     with pytest.raises(EarmarkError, match=message):
         load_model(echo(tmp_path, shape), **options)
+
+
+@pytest.mark.parametrize(
+    ("features", "right"), [("tf-mfcc:n_mfcc=10", 12), ("tf-mfcc:n_mfcc=10,gain=32768", 6)]
+)
+def test_chance_accuracy_is_put_down_to_the_front_end(earmark, tmp_path, features, right):
+    """The first coefficient follows the level, so a wrong gain makes every clip loud."""
+    body = "mean = ReduceMean<keepdims = 0>(x, one) logits = MatMul(mean, first)"
+    text = f"(float[B, 49, 10] x) => (float[B, 2] logits) {{ {body} }}"
+    path = save_onnx(tmp_path / "net.onnx", text, one=[1], first=np.outer(np.eye(10)[0], [1, -1]))
+    for number, noise in enumerate(np.random.default_rng(0).uniform(-0.9, 0.9, (12, RATE))):
+        (folder := tmp_path / "clips" / ("quiet", "loud")[number % 2]).mkdir(parents=True, exist_ok=True)
+        soundfile.write(folder / f"{number}.wav", noise * (0.003, 1)[number % 2], RATE)
+    options = (
+        tmp_path / "clips",
+        "--model",
+        path,
+        "--labels",
+        "loud,quiet",
+        "--sample-rate",
+        RATE,
+        "--features",
+        features,
+    )
+    stress, audit = (
+        earmark("stress", *options, "--edit", "gain=-1", "--json"),
+        earmark("audit", *options, "--json"),
+    )
+    assert f"it gets {right} of 12 labelled clips right" in stress.json()["reading"]
+    for result in (stress, audit):
+        assert ("likely cause is its front end" in json.dumps(result.json())) == (right == 6)
 
 
 def test_only_a_graph_is_given_a_front_end():

@@ -15,6 +15,7 @@ from ...audio.codec import load_audio
 from ...corpora.clip_set import Listed
 from ...errors import EarmarkError
 from ...models.target import percent
+from ..reading import front_end_doubts
 from .classes import AuditedModel
 from .result import NONE, Answer
 
@@ -88,6 +89,7 @@ def _groups(answers: Sequence[Answer], column: str) -> pd.Series:
 def misreading_warnings(audited: AuditedModel, folder: Path, answers: Sequence[Answer]) -> list[str]:
     """Signs that the model is being read wrongly, in which case nothing else in the audit means much."""
     overall, warnings = accuracy_of("", answers), []
+    warnings += front_end_doubts(audited.model.spec, [(each.label, each.is_right) for each in answers])
     if audited.threshold is not None and not any(each.heard for each in answers):
         highest = max(1 - each.confidence for each in answers)
         warnings.append(
