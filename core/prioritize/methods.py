@@ -1,6 +1,7 @@
 """The table of ranking methods, and the calls that fit them."""
 
-from collections.abc import Iterable, Iterator, Sequence
+import os
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from importlib import import_module
 
@@ -52,7 +53,7 @@ METHODS = {
     "shortest-first": Method("Shortest first", "Fewest words first.", "baselines.fit_shortest_first"),
     "random": Method("Random", "A shuffle.", "baselines.fit_random"),
 }
-_FOR_ANY_LANGUAGE = {"auto", "rarest-words", "shortest-first", "random"}
+_FOR_ANY_LANGUAGE = ("auto", "rarest-words", "shortest-first", "random")
 
 
 def find_method(name: str) -> Method:
@@ -61,17 +62,23 @@ def find_method(name: str) -> Method:
     return METHODS[name]
 
 
-def language_cautions(methods: Iterable[str], normalizer: str) -> Iterator[str]:
-    """Warn if these methods were not made for the normalizer's language."""
-    if (language := language_of(normalizer)) == ENGLISH:
-        return
-    if not has_frequencies(language):
-        yield f"No word frequencies are known for {language_name(language)}, so no word counts as rare."
-    if english := [METHODS[each].title for each in methods if each in METHODS.keys() - _FOR_ANY_LANGUAGE]:
-        yield (
-            f"These methods read {language_name(language)} as if it were English: {', '.join(english)}. "
-            "Auto does not."
+def can_read(method: str, normalizer: str) -> bool:
+    """Whether a method knows the normalizer's language. The phonemes and the usual BERT are English."""
+    has_own_bert = find_method(method).fitter.startswith("bert.") and bool(os.environ.get("EARMARK_BERT"))
+    return method in _FOR_ANY_LANGUAGE or has_own_bert or language_of(normalizer) == ENGLISH
+
+
+def require_readable(method: str, normalizer: str) -> None:
+    if not can_read(method, normalizer):
+        raise EarmarkError(
+            f"{METHODS[method].title} knows only English, so it cannot rank "
+            f"{language_name(language_of(normalizer))}. Choose from: {', '.join(_FOR_ANY_LANGUAGE)}."
         )
+
+
+def language_cautions(normalizer: str) -> Iterator[str]:
+    if (language := language_of(normalizer)) != ENGLISH and not has_frequencies(language):
+        yield f"No word frequencies are known for {language_name(language)}, so no word counts as rare."
 
 
 def fit(
@@ -89,6 +96,7 @@ def fit(
 
 def fit_aligned(method: str, training: Training) -> Ranker:
     found = find_method(method)
+    require_readable(method, training.normalizer)
     if found.needs_results:
         _require_errors(found, training)
     module, function = found.fitter.split(".")

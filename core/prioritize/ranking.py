@@ -68,7 +68,7 @@ class Ranking:
 
 RANKINGS = ResultKind("ranking", 1, Ranking, heading="Ranking", folder="rankings")
 _SCORES: Cache[Scores] = Cache("ranking-scores", Scores)
-_METHODS_VERSION = 2  # part of the scores' key: raise it when a method or the bundled prior changes
+_METHODS_VERSION = 3  # part of the scores' key: raise it when a method or the bundled prior changes
 
 
 @dataclass(frozen=True, eq=False)
@@ -278,7 +278,7 @@ class RankRequest:
         earlier = set(results.values("purpose")) if results else set()
         is_leftover = self.choices.control and earlier & set(CHOSEN_PURPOSES) and not candidates.keep_recorded
         leftover = "The control is drawn from what earlier scripts left, which is easier than the whole list."
-        of_method = language_cautions([self.scoring.method], candidates.normalizer)
+        of_method = language_cautions(candidates.normalizer)
         return [*candidates.cautions, *of_method, *plan.notes, *[leftover] * bool(is_leftover)]
 
     def ranking(self, candidates: Candidates, plan: Plan) -> Ranking:

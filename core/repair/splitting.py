@@ -1,6 +1,6 @@
-"""Which recordings train, pick the epoch and test. Where speakers are known, they are kept apart."""
+"""Which recordings train, pick the epoch and test. No sentence both trains and tests."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -34,7 +34,7 @@ def divide(
     """Divide recordings into training, validation and test.
 
     A part that is not given is a tenth of the speakers, or of the sentences if there are fewer than three
-    speakers. Those with the least in the `selection` are held out first.
+    speakers. Those with the least in the `selection` are held out first. A given `test` stays whole.
     """
     for each in (recordings, validation, test):
         require_texts(each)
@@ -54,9 +54,30 @@ def divide(
         raise EarmarkError(
             f"The {len(recordings):,} recordings are too few: some train, some pick the epoch, some test."
         )
+    trained = _trained_sentences(recordings.where(chosen & free).keys, held[0].keys, seed, whole=bool(test))
+    if not trained:
+        raise EarmarkError(
+            "Every sentence to train on is also in the test, which would flatter the gain. "
+            + ("Test on other sentences, or name no test." if test else "Record other sentences too.")
+        )
+    trains = chosen & free & np.array([key in trained for key in recordings.keys])
+    tested = held[0].where([key not in trained for key in held[0].keys])
+    if shared := int((chosen & free & ~trains).sum()) + len(held[0]) - len(tested):
+        notes.append(f"{shared:,} recordings are left out, so that no sentence both trains and tests.")
     if selection is not None and (lost := int((chosen & ~free).sum())):
         notes.append(f"{lost:,} of the selected recordings are held out, to pick the epoch or to test.")
-    return Parts(recordings.where(chosen & free), held[1], held[0], tuple(notes))
+    return Parts(recordings.where(trains), held[1], tested, tuple(notes))
+
+
+def _trained_sentences(train: Sequence[str], test: Sequence[str], seed: int, *, whole: bool) -> set[str]:
+    """The sentences that stay in the training, and so leave the test.
+
+    Of those that both have, the test gets all if it must stay `whole`, or else enough to have a tenth of all.
+    """
+    ours, theirs = set(train), set(test)
+    shared = np.random.default_rng(seed).permutation(sorted(ours & theirs)).tolist()
+    wanted = len(theirs) if whole else max(1, len(ours | theirs) // 10)
+    return ours - set(shared[: max(0, wanted - len(theirs - ours))])
 
 
 def require_texts(recordings: Sentences | None) -> None:
@@ -87,8 +108,19 @@ def speakers_of(rows: pd.DataFrame) -> np.ndarray:
     return rows["speaker"].to_numpy(dtype=str) if "speaker" in rows else np.full(len(rows), "")
 
 
-def split_by_speaker(rows: pd.DataFrame, seed: int) -> Split:
-    """Split speakers 8:1:1, as the paper splits sentences. With fewer than three, sentences are split."""
+def split_by_speaker(recordings: Sentences, seed: int) -> Split:
+    """Split speakers 8:1:1, as the paper splits sentences, and keep the test's sentences out of the rest."""
+    split, keys = _split_speakers(recordings.rows, seed), pd.Series(recordings.keys)
+    offered, tested = (keys.iloc[rows].tolist() for rows in (np.r_[split.seed, split.candidates], split.test))
+    trains = keys.isin(_trained_sentences(offered, tested, seed, whole=False)).to_numpy()
+    if not trains[split.candidates].any():
+        raise EarmarkError(f"{recordings.name} has too few different sentences: some train, and others test.")
+    first, candidates = (rows[trains[rows]] for rows in (split.seed, split.candidates))
+    return Split(first, split.validation, candidates, split.test[~trains[split.test]])
+
+
+def _split_speakers(rows: pd.DataFrame, seed: int) -> Split:
+    """With fewer than three speakers, the rows are split."""
     speakers, rng = speakers_of(rows), np.random.default_rng(seed)
     if len(names := np.unique(speakers)) < _FEWEST_SPEAKERS:
         return split_rows(len(rows), seed)
@@ -103,12 +135,9 @@ def split_by_speaker(rows: pd.DataFrame, seed: int) -> Split:
 
 
 def leaks(train: Sentences, test: Sentences) -> Iterator[str]:
-    """Warn of whatever the test shares with the training, since that flatters the gain."""
+    """Say if the test may share speakers with the training, since that limits whom the gain holds for."""
     heard, tested = (set(speakers_of(each.rows)) for each in (train, test))
     if "" in heard | tested:
         yield "Speakers are not named, so the test may share them with the training."
     elif heard & tested:
         yield "The test shares speakers with the training, so the gain may hold only for them."
-    seen = set(train.keys)
-    if (repeats := np.mean([key in seen for key in test.keys])) > 0.05:
-        yield f"{repeats:.0%} of the test's sentences are also trained on, which flatters the gain."

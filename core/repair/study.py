@@ -25,6 +25,7 @@ from ..prioritize.study.design import (
     budget_seconds,
     check_methods,
     how_many_fit,
+    readable_methods,
     score_cache,
     study_table,
     tables_by_group,
@@ -36,11 +37,12 @@ from ..recognition.sources import Source
 from ..recognition.transcribing import transcribe
 from ..requests import Context
 from ..storage.documents import Cache, ResultKind
+from ..storage.files import digest_of
 from ..storage.workspace import workspace
 from ..tables.sheet import first_few
 from ..text.align import Alignment, align
 from ..text.align import pool as pooled
-from ..text.normalize import named_language
+from ..text.normalize import RULES_VERSION, named_language
 from ..training.schedule import MOST_VALIDATION, Schedule
 from ..units import IN_PROCESS, Failed, Pool, Unit, run_units, unless_hopeless
 from .cost import USUAL_PACE, measured_pace, study_cost
@@ -145,7 +147,7 @@ def run_repair_study(
     """Run the methods and random. Transcripts, scores and outcomes are saved, so a study can resume."""
     from .tuning import trainable_rows
 
-    notes: list[str] = []
+    settings, notes = readable_methods(settings)
     runs: list[_Run] = []
     for corpus, recognizer in product(corpora, recognizers):
         results = transcribe(corpus, recognizer, pool=pool, progress=progress)
@@ -192,7 +194,7 @@ def _check_models(models: Sequence[str]) -> None:
 def _selections(
     heard: _Heard, settings: StudySettings, notes: list[str], pool: Pool, progress: Progress
 ) -> Iterator[_Run]:
-    splits = [split_by_speaker(heard.results.rows, settings.seed + split) for split in range(settings.splits)]
+    splits = [split_by_speaker(heard.results, settings.seed + split) for split in range(settings.splits)]
     candidates = [parts.candidates[heard.usable[parts.candidates]] for parts in splits]
     budgets = usable_budgets(settings.budgets, min(map(len, candidates)))
     if set(budgets) != set(settings.budgets):
@@ -235,7 +237,9 @@ def _units(runs: Sequence[_Run], settings: StudySettings, schedule: Schedule) ->
             settings.normalizer,
             settings.seed + run.split,
         )
-        yield _OUTCOMES.unit(trial, workspace() / "repair-outcomes" / f"{trial.key}.json")
+        # The transcripts were just checked against the recognizer, which may change without its files.
+        key = digest_of([trial.key, run.heard.results.values("hypothesis"), RULES_VERSION])
+        yield _OUTCOMES.unit(trial, workspace() / "repair-outcomes" / f"{key}.json")
 
 
 def _row(run: _Run, outcome: Outcome) -> dict[str, Any]:

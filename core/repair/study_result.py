@@ -19,6 +19,8 @@ from ..storage.files import digest_of
 from ..storage.workspace import ASSETS
 from ..tables.sheet import first_few
 from ..text.align import Alignment, pool
+from ..text.language_codes import ENGLISH
+from ..text.normalize import language_of
 from ..training.schedule import Schedule
 
 RECORDED = ASSETS / "ranking" / "repair-study.json"
@@ -31,9 +33,13 @@ FEATURES = {
 
 
 class Features:
-    """Measures selections from these rows. "Uniform" means over the triphones that the rows hold."""
+    """Measures selections from these rows. "Uniform" means over the triphones that the rows hold.
+
+    The phonemes are English, so another language has no figures of them.
+    """
 
     def __init__(self, texts: Sequence[str], rows: Sequence[Alignment], normalizer: str) -> None:
+        self._is_english = language_of(normalizer) == ENGLISH
         sentences = phoneme_ids(texts, normalizer)
         self._rows, self._phonemes, self._triphones = (
             rows,
@@ -44,11 +50,13 @@ class Features:
     def of(self, selection: np.ndarray) -> dict[str, float]:
         triphones = self._triphones[selection].sum(axis=0)
         shares = triphones / max(triphones.sum(), 1)
-        return {
-            "selection_wer": pool(self._rows[row] for row in selection).wer or 0.0,
+        of_phonemes = {
             "triphone_distance": float(np.linalg.norm(shares - 1 / max(len(shares), 1))),
             "diversity": float(np.log1p(self._phonemes[selection].sum(axis=0)).sum()),
         }
+        wer = pool(self._rows[row] for row in selection).wer or 0.0
+        known = of_phonemes if self._is_english else dict.fromkeys(of_phonemes, np.nan)
+        return {"selection_wer": wer} | known
 
 
 @dataclass(frozen=True, eq=False)

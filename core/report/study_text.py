@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from ..prioritize.study.design import CONTROLS, ORACLE, TITLES, StudySettings, check_methods, is_slow
+from ..prioritize.study.design import CONTROLS, ORACLE, TITLES, StudySettings, is_slow, readable_methods
 from ..prioritize.study.result import Study, counts_tables, duel, standings, wer_cer_correlation
 from .escape import for_spreadsheet
 
@@ -56,7 +56,7 @@ def agreement(study: Study) -> str:
 
 def stated_cost(settings: StudySettings, tables: int, *, again: bool = False) -> str:
     """What the trained methods will take, or "" without any."""
-    check_methods(settings.methods)
+    settings, _ = readable_methods(settings)
     slow = {CONTROLS[name].method if name in CONTROLS else name for name in settings.methods if is_slow(name)}
     if not slow:
         return ""

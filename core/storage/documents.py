@@ -135,10 +135,9 @@ class Cache(Generic[T]):
 
     name: str
     type: Any
-    key: str = "value"
 
     def save(self, value: T, path: Path) -> None:
-        body = to_plain({self.key: value})
+        body = to_plain({"value": value})
         head = {"format": f"earmark.{self.name}", "version": _CACHE_VERSION}
         write_atomic(path, msgspec.json.encode(head | {"checksum": _checksum(body)} | body))
 
@@ -146,7 +145,7 @@ class Cache(Generic[T]):
         with suppress(EarmarkError, KeyError, ValueError):
             body, _ = decode_document(read_bytes(path), self.name, _CACHE_VERSION, name=path.name)
             if body.pop("checksum") == _checksum(body):
-                return from_plain(body[self.key], self.type)
+                return from_plain(body["value"], self.type)
         return None
 
     def unit(self, work: Work[T], path: Path | None) -> Unit[T]:

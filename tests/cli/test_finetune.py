@@ -4,6 +4,7 @@ import jiwer
 import pytest
 from scipy.stats import spearmanr
 
+from core.models.hub_recognizers import CtcRecognizer
 from core.repair import tuning
 from core.repair.study_result import REPAIR_STUDIES
 from core.training.schedule import Schedule
@@ -22,7 +23,11 @@ def test_a_tuned_model_is_better_on_other_speakers_and_transcribe_accepts_it(ear
     assert (wer["after"], result["cer"]["after"]) == pytest.approx(
         (jiwer.wer(said, after), jiwer.cer(said, after))
     )
-    assert (result["sentences"], len(test), len({row["speaker"] for row in test})) == (48, 6, 1)
+    assert (result["sentences"], len(test), len({row["speaker"] for row in test})) == (
+        48,
+        5,
+        1,
+    )  # a sixth is trained on
     assert result["validation_wers"][result["epoch"]] == min(result["validation_wers"])
     assert "data:audio/wav" in report.read_text(encoding="utf-8")
 
@@ -86,3 +91,7 @@ def test_the_full_study_states_its_size_reports_every_run_and_resumes(
 
     monkeypatch.setattr(tuning.Trial, "tune", None)
     assert earmark(*command).json() == found
+
+    # The same files, but other answers: what was tuned before no longer counts.
+    monkeypatch.setattr(CtcRecognizer, "__call__", lambda *_: "changed")
+    assert "'NoneType' object is not callable" in earmark(*command).err

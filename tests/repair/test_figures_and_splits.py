@@ -1,10 +1,12 @@
 from math import log, sqrt
+from operator import attrgetter
 
 import numpy as np
 import pandas as pd
 import pytest
 
 from core.corpora.sentences import Sentences
+from core.errors import EarmarkError
 from core.prioritize.study.design import StudySettings
 from core.repair import result
 from core.repair import study_result as summary
@@ -26,7 +28,7 @@ def recordings(speakers, each=10):
 
 def test_no_speaker_is_on_two_sides():
     corpus = recordings(20)
-    split, parts = split_by_speaker(corpus.rows, 3), divide(corpus, seed=3)
+    split, parts = split_by_speaker(corpus, 3), divide(corpus, seed=3)
     of_study = [
         corpus.rows.iloc[rows] for rows in (np.r_[split.seed, split.candidates], split.validation, split.test)
     ]
@@ -46,6 +48,22 @@ def test_a_selection_is_kept_whole_where_others_can_be_held_out():
     )
 
 
+def test_no_sentence_trains_and_tests_though_everyone_reads_one_script():
+    rows = recordings(10, each=50).rows
+    corpus = Sentences("corpus", rows.assign(text=[f"text {n % 50}" for n in range(500)]))
+    parts, split = divide(corpus), split_by_speaker(corpus, 0)
+    offered, tested = (corpus.rows.iloc[each] for each in (np.r_[split.seed, split.candidates], split.test))
+    for train, test in ((parts.train.rows, parts.test.rows), (offered, tested)):
+        assert (len(train), len(test)) == (8 * 45, 5) and set(train["text"]).isdisjoint(test["text"])
+    selection = corpus.where(corpus.rows["text"].isin(["text 1", "text 2"]))
+    assert [len(each) for each in attrgetter("train", "test")(divide(corpus, selection))] == [8 * 2, 48]
+    given = corpus.where(np.arange(500) < 20)
+    parts = divide(corpus, test=given)
+    assert len(parts.test) == 20 and set(parts.train.keys).isdisjoint(given.keys)
+    with pytest.raises(EarmarkError, match="Every sentence to train on is also in the test"):
+        divide(corpus, test=corpus.where(np.arange(500) < 50))
+
+
 def test_one_speaker_is_split_by_sentence_and_that_is_said():
     parts = divide(recordings(1, each=50))
     assert [len(each) for each in (parts.train, parts.validation, parts.test)] == [40, 5, 5]
@@ -57,6 +75,7 @@ def test_the_features_of_a_selection():
     features = Features(
         texts, [align(*pair) for pair in zip(texts, ["cat", "cut", "dog"], strict=True)], "basic"
     )
+    assert np.isnan(Features(texts, features._rows, "de").of(np.array([0]))["diversity"])
     expected = {"selection_wer": 0.5, "triphone_distance": sqrt(0.5), "diversity": 3 * log(3)}
     assert features.of(np.array([0, 1])) == pytest.approx(expected)
     assert features.of(np.array([0, 2]))["triphone_distance"] == 0

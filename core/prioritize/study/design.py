@@ -18,7 +18,7 @@ from ...storage.workspace import workspace
 from ...tables.sheet import first_few
 from ...text.normalize import DEFAULT_NORMALIZER, language_of, tokenize
 from ...units import Unit
-from ..methods import METHODS, fit_aligned
+from ..methods import METHODS, can_read, fit_aligned, require_readable
 from ..plan import order, speech_seconds
 from ..prior import Prior
 from ..ranker import Training
@@ -26,7 +26,7 @@ from ..ranker import Training
 FEWEST_SENTENCES = 30
 QUICK_METHODS = tuple(name for name, method in METHODS.items() if not method.slow)
 ORACLE = "oracle"
-_SCORES: Cache[list[float]] = Cache("study-scores", list[float], key="scores")
+_SCORES: Cache[list[float]] = Cache("study-scores", list[float])
 _METHODS_VERSION = 2  # part of the scores' key: raise it when a slow method changes
 
 
@@ -175,7 +175,23 @@ def check_methods(methods: Sequence[str]) -> None:
 
 
 def is_slow(method: str) -> bool:
-    return METHODS[CONTROLS[method].method if method in CONTROLS else method].slow
+    return METHODS[_underlying(method)].slow
+
+
+def readable_methods(settings: StudySettings) -> tuple[StudySettings, list[str]]:
+    """The settings without the methods that do not know their language, and a note on those."""
+    check_methods(settings.methods)
+    others = [each for each in settings.methods if not can_read(_underlying(each), settings.normalizer)]
+    if not others:
+        return settings, []
+    if set(settings.methods) <= {*others, "random"}:
+        require_readable(_underlying(others[0]), settings.normalizer)
+    kept = replace(settings, methods=[each for each in settings.methods if each not in others])
+    return kept, [f"Left out, for knowing only English: {', '.join(TITLES[each] for each in others)}."]
+
+
+def _underlying(method: str) -> str:
+    return CONTROLS[method].method if method in CONTROLS else method
 
 
 @dataclass(frozen=True, eq=False)

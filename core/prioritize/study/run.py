@@ -33,8 +33,8 @@ from .design import (
     StudySettings,
     StudyTable,
     budget_seconds,
-    check_methods,
     how_many_fit,
+    readable_methods,
     score_cache,
     split_rows,
     study_table,
@@ -109,7 +109,7 @@ def run_study(
     progress: Progress = no_progress,
 ) -> Study:
     """Run the methods, with random and the oracle. `cache` keeps trained scores, so a study can resume."""
-    check_methods(settings.methods)
+    settings, notes = readable_methods(settings)
     progress("Aligning the results", 0, 1)
     prepared = [_prepare(table, settings) for table in tables]
     flawless = [each.table.name for each in prepared if not pooled(each.rows).wer]
@@ -118,7 +118,7 @@ def run_study(
             f"{first_few(flawless)} holds no word errors, so no method can find more than another."
         )
     prepared = [each for each in prepared if each.table.name not in flawless]
-    notes = [f"Left out, for holding no word errors: {first_few(flawless)}."] if flawless else []
+    notes += [f"Left out, for holding no word errors: {first_few(flawless)}."] if flawless else []
     notes += dict.fromkeys(note for each in prepared for note in _cautions(each, settings))
     methods = dict.fromkeys([*settings.methods, *_REFERENCES])
     runs = [
@@ -179,7 +179,7 @@ def _cautions(each: _Prepared, settings: StudySettings) -> Iterator[str]:
     if set(each.budgets) != set(settings.budgets):
         used = ", ".join(map(str, each.budgets))
         yield f"{each.table.name} is too small for some of the budgets. It was run with {used}."
-    yield from language_cautions(settings.methods, settings.normalizer)
+    yield from language_cautions(settings.normalizer)
     repeats = 1 - len({row.reference.tokens for row in each.rows}) / len(each.rows)
     if repeats > _REPEATS_WORTH_A_NOTE:
         yield (

@@ -95,7 +95,8 @@ def _words(repair: Repair, *, fixed: bool) -> None:
 
 
 def _features(study: RepairStudy) -> None:
-    for column, feature in zip(st.columns(len(FEATURES)), FEATURES, strict=True):
+    measured = [each for each in FEATURES if study.results[each].notna().any()]
+    for column, feature in zip(st.columns(len(measured)), measured, strict=True):
         column.plotly_chart(figures.feature_figure(study, feature), config=QUIET)
     st.dataframe(text.correlations_table(study), hide_index=True)
     st.caption(
