@@ -20,7 +20,7 @@ from .language_codes import ENGLISH, UNSPACED_LANGUAGES, UNSPACED_LETTERS, langu
 from .numbers import EnglishNumbers, with_digits
 
 DEFAULT_NORMALIZER = "english"
-RULES_VERSION = 2  # part of the key of whatever is cached about a text's tokens
+RULES_VERSION = 3  # part of the key of whatever is cached about a text's tokens
 NORMALIZERS = {
     "english": "Whisper's English rules: case, punctuation, contractions, numbers, spellings and [tags]",
     "basic": "lower case without punctuation, for any language",

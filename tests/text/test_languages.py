@@ -67,6 +67,12 @@ def test_a_table_that_is_a_third_german_keeps_its_german_errors():
         (None, "she said 'all right'", "she said all right", 0),
         (None, "count to three", "count to three" + " one" * 200, 200),
         (None, "go", "go " + "-".join(["twenty", "million"] * 25), 50),
+        (None, "count to three", "count to three" + " one" * 6, 6),
+        (None, "go", "go" + " twenty two" * 5, 10),
+        ("de", "los", "los" + " null" * 8, 8),
+        (None, "dial 911111 or 77777", "dial nine" + " one" * 5 + " or" + " seven" * 5, 0),
+        ("de", "00000", "null null null null null", 0),
+        (None, "1000000 people", "two million people", 1),
         (None, "call five five five one two three four", "call 5551234", 0),
     ],
     ids=lambda value: str(value)[:20],
@@ -133,7 +139,11 @@ def test_no_reason_rests_on_english_sounds_or_capitals():
 
 
 def test_limits_of_a_language_are_stated():
-    assert (
-        "as if it were English" in api.rank([EASY, HARD], method="triphone-rich", language="de").warnings[0]
-    )
+    for method in ("triphone-rich", "prophet"):
+        with pytest.raises(EarmarkError, match="knows only English, so it cannot rank German"):
+            api.rank([EASY, HARD], method=method, language="de")
+    said = [f"{EASY} {number}" for number in range(40)]
+    study = api.study(pd.DataFrame({"reference": said, "hypothesis": EASY}), language="de", splits=1)
+    assert set(study.results["method"]) == {"auto", "rarest-words", "shortest-first", "random", "oracle"}
+    assert "Left out, for knowing only English: Phoneme-diverse, Triphone-rich." in study.notes
     assert "No word frequencies" in api.rank(["สวัสดีครับ", "ขอบคุณ"], language="th").warnings[0]
