@@ -17,6 +17,7 @@ from ..errors import EarmarkError, disk_full_in
 T = TypeVar("T")
 
 _PAUSES = (0.001, 0.005, 0.02, 0.05, 0.1, 0.2, 0.5, 1.0)
+_OF_THE_DRIVE = ("lost+found", "System Volume Information", "$RECYCLE.BIN")
 
 
 def write_atomic(path: Path, data: bytes) -> None:
@@ -75,6 +76,7 @@ def visible_files(folder: Path) -> list[Path]:
     """List the files at any depth, following links to other folders.
 
     Hidden files and folders are left out: `._clip.wav` and `.ipynb_checkpoints/` hold no data of the user's.
+    Any other folder that cannot be read is refused, since a class or a speaker would go missing unseen.
     """
     files, walked = list[Path](), [folder.resolve()]
 
@@ -85,10 +87,24 @@ def visible_files(folder: Path) -> list[Path]:
         walked.append(target)
         return True
 
-    for parent, subfolders, names in os.walk(folder, followlinks=True):
-        visible = (Path(parent, name) for name in sorted(subfolders) if not name.startswith("."))
-        subfolders[:] = [path.name for path in visible if not path.is_symlink() or leads_somewhere_new(path)]
-        files += filter(Path.is_file, (Path(parent, name) for name in names if not name.startswith(".")))
+    def refuse(error: OSError) -> None:
+        if not isinstance(error, FileNotFoundError | NotADirectoryError):
+            raise EarmarkError(
+                f"Cannot read {error.filename}: {error.strerror}. Allow reading it, or move it away."
+            ) from error
+
+    def visible(parent: str, names: list[str]) -> list[Path]:
+        return [Path(parent, name) for name in sorted(names) if name[0] != "." and name not in _OF_THE_DRIVE]
+
+    try:
+        for parent, subfolders, names in os.walk(folder, onerror=refuse, followlinks=True):
+            within = visible(parent, subfolders)
+            subfolders[:] = [
+                each.name for each in within if not each.is_symlink() or leads_somewhere_new(each)
+            ]
+            files += filter(Path.is_file, visible(parent, names))
+    except PermissionError as error:  # a folder that can be listed, but not entered
+        refuse(error)
     return sorted(files)
 
 

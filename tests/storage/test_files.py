@@ -1,4 +1,5 @@
 import json
+import os
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -69,3 +70,19 @@ def test_a_full_disk_is_recognized_through_other_errors():
     from_rust = RuntimeError("Error while serializing: I/O error: No space left on device (os error 28)")
     assert all("The disk is full" in disk_full_in(error) for error in (reworded, from_rust))
     assert disk_full_in(FileNotFoundError(2, "No such file")) is None
+
+
+def test_a_subfolder_that_cannot_be_read_is_named_unless_it_is_the_drives_own(tmp_path, monkeypatch):
+    def scandir(path, real=os.scandir):
+        if os.fspath(path).endswith(("owls", "lost+found")):  # a mode would not stop root, nor Windows
+            raise PermissionError(13, "Permission denied", path)
+        return real(path)
+
+    (tmp_path / "lost+found").mkdir()
+    (tmp_path / "a.wav").touch()
+    with monkeypatch.context() as patch:
+        patch.setattr(os, "scandir", scandir)
+        assert files.visible_files(tmp_path) == [tmp_path / "a.wav"]
+        (tmp_path / "owls").mkdir()
+        with pytest.raises(EarmarkError, match=r"Cannot read .*owls: Permission denied"):
+            files.visible_files(tmp_path)
