@@ -84,6 +84,14 @@ class NamedRecognizer:
         return takes_no_language or self.source.lower() in _ONLY_ENGLISH
 
     @property
+    def writes_only_ascii(self) -> bool:
+        """Whether its letters are just a to z, although it was not made for the language asked of it."""
+        tokenizer = getattr(getattr(self.loaded, "processor", None), "tokenizer", None)
+        if not tokenizer or getattr(self.loaded, "language", ENGLISH) != ENGLISH:
+            return False
+        return all(token.isascii() for token in tokenizer.get_vocab() if len(token) == 1 and token.isalpha())
+
+    @property
     def is_half(self) -> bool:
         """Whether it is a network that computes in 16 bits."""
         return hasattr(self.loaded, "model") and self.loaded.model.dtype.itemsize == 2
@@ -123,15 +131,26 @@ def recognizer_of(
     """Get a recognizer by its name, or make one from a function of samples."""
     if isinstance(model, str):
         recognizer = cached_recognizer(model, language=language, full_precision=full_precision)
-        if language and recognizer.knows_only_english and language_code(language) != ENGLISH:
-            raise EarmarkError(
-                f"{short_name(model)} knows only English, so it cannot transcribe "
-                f"{language_name(language_code(language))}. {OTHER_MODELS}"
-            )
+        if language:
+            _require_able(recognizer, language)
         return recognizer
     # Nothing says when a function in memory has changed, so it has no fingerprint and is never cached.
     loaded = FunctionRecognizer("", model, getattr(model, "sample_rate", FunctionRecognizer.rate))
     return NamedRecognizer(getattr(model, "__name__", "function"), language or ENGLISH, True, loaded)
+
+
+def _require_able(recognizer: NamedRecognizer, language: str) -> None:
+    if not (recognizer.knows_only_english or recognizer.writes_only_ascii):
+        return
+    from ..text.language import needs_more_than_ascii
+
+    code = language_code(language)
+    if code != ENGLISH and (recognizer.knows_only_english or needs_more_than_ascii(code)):
+        limit = "knows only English" if recognizer.knows_only_english else "writes only the letters a to z"
+        raise EarmarkError(
+            f"{short_name(recognizer.source)} {limit}, so it cannot transcribe {language_name(code)}. "
+            + OTHER_MODELS
+        )
 
 
 def _located(source: str) -> str:
@@ -143,7 +162,7 @@ def _load(source: str, language: str | None, full_precision: bool) -> Recognizer
         return FunctionRecognizer(digest_of(_QUARTZNET), _load_quartznet())
     if is_python_source(source):
         (function, rate), identity = load_python_model(source, _tried)
-        return FunctionRecognizer(digest_of([source, identity]), function, rate)
+        return FunctionRecognizer(identity, function, rate)
     from .hub_recognizers import load_hub_recognizer
 
     return load_hub_recognizer(source, language=language, full_precision=full_precision)

@@ -1,11 +1,7 @@
 """The language that a recognizer is to write, and whether it seems able to."""
 
-import string
 from collections.abc import Sequence
-from contextlib import suppress
-from typing import Any
 
-from ..errors import EarmarkError
 from ..text.language import require_language
 from ..text.language_codes import ENGLISH, language_code, language_name
 from ..text.normalize import named_language, normalizer_for
@@ -33,23 +29,13 @@ def is_set_to_english(recognizer: NamedRecognizer) -> bool:
 
 
 def language_warnings(recognizer: NamedRecognizer) -> list[str]:
-    """A warning for a CTC model whose alphabet makes it doubtful, since nothing else tells its language."""
-    code = recognizer.language
-    with suppress(EarmarkError):  # MMS names some of its adapters in its own way
-        code = language_code(code)
-    if code == ENGLISH:
+    """A doubt about a model of a to z in a language such as Dutch, since nothing else tells what it knows."""
+    if not recognizer.writes_only_ascii or (code := language_code(recognizer.language)) == ENGLISH:
         return []
     name, wanted = short_name(recognizer.source), language_name(code)
-    if (tokenizer := _tokenizer(recognizer)) and not _has_adapters(recognizer):
-        letters = {token for token in tokenizer.get_vocab() if len(token) == 1 and token.isalpha()}
-        if letters <= set(string.ascii_letters):
-            return [f"{name} writes only the letters a to z, so it may not know {wanted}. {OTHER_MODELS}"]
-    return []
-
-
-def _tokenizer(recognizer: NamedRecognizer) -> Any:
-    return getattr(getattr(recognizer.loaded, "processor", None), "tokenizer", None)
+    return [f"{name} writes only the letters a to z, so it may not know {wanted}. {OTHER_MODELS}"]
 
 
 def _has_adapters(recognizer: NamedRecognizer) -> bool:
-    return bool(getattr(_tokenizer(recognizer), "target_lang", None))
+    tokenizer = getattr(getattr(recognizer.loaded, "processor", None), "tokenizer", None)
+    return bool(getattr(tokenizer, "target_lang", None))

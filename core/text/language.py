@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from functools import cache
 from typing import Any
 
+import langcodes
 import pocketsphinx
 from wordfreq import available_languages, get_frequency_dict, zipf_frequency
 
@@ -27,6 +28,7 @@ _RARE = 3.5  # a sentence without so rare a word is English too
 _CLEAR_MARGIN = 0.7
 _NO_ENGLISH, _LONG_ENOUGH = 2.5, 5  # a mean that so many words of English do not have, however rare some are
 _FEW_SENTENCES = 5
+_ACCENTED_SHARE = 0.02  # of running words
 _LAST_LATIN = "\u024f"
 _UNSPACED_SCRIPTS = {
     "HIRAGANA": "ja",
@@ -47,6 +49,15 @@ def zipf(word: str, language: str = ENGLISH) -> float:
 
 def has_frequencies(language: str) -> bool:
     return _LISTED_AS.get(language, language) in available_languages()
+
+
+@cache
+def needs_more_than_ascii(language: str) -> bool:
+    """Whether a to z cannot write a language: German, but not Dutch, whose accented words are rare."""
+    if words := _frequencies(language):
+        beyond = sum(frequency for word, frequency in words.items() if not word.isascii())
+        return beyond > _ACCENTED_SHARE * sum(words.values())
+    return langcodes.Language.get(language).maximize().script != "Latn"
 
 
 def log_chance(word: str, *before: str) -> float:

@@ -63,7 +63,10 @@ def test_a_fine_tuned_whisper_keeps_its_own_language(tiny_whisper, tmp_path, mon
 
 
 def test_german_sentences_are_not_heard_as_english(tiny_whisper, whistled, tmp_path, earmark):
-    in_german(whistled).to_csv(table := tmp_path / "german.csv", index=False)
+    rows = in_german(whistled)
+    rows.assign(text=[f"{GERMAN} {at}" for at in range(len(rows))]).to_csv(
+        table := tmp_path / "german.csv", index=False
+    )
     for command in (
         ("transcribe", table, "--model", saved(tmp_path / "whisper", *tiny_whisper)),
         ("stress", table, "--recognizer", whistled.model),
@@ -85,7 +88,8 @@ def test_a_recognizer_of_english_alone_is_refused_another_language(tiny_whisper,
 
 
 def test_a_model_tuned_in_a_language_is_scored_in_it_afterwards(whistled, tmp_path):
-    table = in_german(whistled).assign(text="gib ob")
+    table = in_german(whistled)
+    table["text"] = ["gib ob" + " ab" * (at % 3) for at in range(len(table))]
     api.finetune(table, whistled.model, out=tmp_path / "tuned", epochs=1, language="de")
     assert api.finetune(table, tmp_path / "tuned", epochs=1).normalizer == "de"
 
@@ -112,3 +116,11 @@ def test_an_output_that_is_no_number_is_no_transcript(request, whistled, tmp_pat
     next(each for each in model.modules() if isinstance(each, torch.nn.LayerNorm)).bias.data[:] = np.nan
     with pytest.raises(EarmarkError, match="NaN"):
         api.transcribe(SPEECH, saved(folder, model))
+
+
+def test_an_alphabet_of_a_to_z_is_refused_for_a_language_that_needs_more(whistled):
+    for language in ("de", "ru", "th"):
+        with pytest.raises(EarmarkError, match="only the letters a to z, so it cannot transcribe"):
+            api.transcribe(SPEECH, whistled.model, language=language)
+    assert "may not know Dutch" in api.transcribe(SPEECH, whistled.model, language="nl").notes[0]
+    assert api.transcribe(SPEECH, whistled.model, language="en").notes == ()
