@@ -8,7 +8,7 @@ import streamlit as st
 from core.errors import EarmarkError
 from core.jobs.launch import launch
 from core.models.recognizer import DEFAULT_RECOGNIZER, SUGGESTED_RECOGNIZERS
-from core.models.sources import BUNDLED, is_graph_source, is_python_source, short_name
+from core.models.sources import BUNDLED, is_graph_source, is_python_source, locate, short_name
 from core.text.language_codes import LANGUAGES
 
 from .memory import memorize, recall, remembered
@@ -39,6 +39,15 @@ def choose_recognizer(key: str, model: str) -> None:
 def recognizer_named(name: str, known: Iterable[str] = ()) -> str | None:
     """The recognizer that a table's `recognizer` column means, if it is offered or otherwise `known`."""
     return next((each for each in (*known, *_offered()) if name in (each, short_name(each))), None)
+
+
+def recognizer_now(source: str) -> str:
+    """A stored result's recognizer, or the offered one of its name if its file is no longer there."""
+    try:
+        locate(source)
+    except EarmarkError:
+        return recognizer_named(short_name(source)) or source
+    return source
 
 
 def pick_language(key: str, **settings: Any) -> str | None:

@@ -18,7 +18,7 @@ from core.edits.segments import Segments
 from core.errors import EarmarkError
 from core.explain.events import Event
 from core.explain.spoken.engine import _place, combs, curve_of, explain_word
-from core.explain.spoken.result import WORD_EXPLANATIONS
+from core.explain.spoken.result import WORD_EXPLANATIONS, stored_word
 from core.explain.spoken.task import WordTask
 from core.models.hub_recognizers import WhisperRecognizer
 from core.models.recognizer import load_recognizer
@@ -184,6 +184,22 @@ def test_a_recognizer_of_english_is_doubted_in_another_language(tmp_path):
     assert whisper.knows_only_english and not german.knows_only_english
     german.loaded.processor.tokenizer.add_tokens("ü")
     assert not language_warnings(german)
+
+
+def test_a_stored_word_is_found_after_its_recognizer_moves_but_not_after_it_changes(tmp_path):
+    (tmp_path / "old").mkdir()
+    (tmp_path / "old" / "ear.py").write_text("def hear(samples):\n    return 'ab' * bool(samples.any())\n")
+    (tmp_path / "a.wav").write_bytes(encode_audio((clip := speak("ab")).samples, clip.rate))
+    result = api.explain(tmp_path / "a.wav", recognizer=f"{tmp_path}/old/ear.py:hear", word="ab")
+    moved = (tmp_path / "old").rename(tmp_path / "new") / "ear.py"
+
+    def found():
+        fingerprint = load_recognizer(f"{moved}:hear").fingerprint
+        return stored_word("local", result.clip_digest, fingerprint, result.transcript, 0)
+
+    assert found().key == result.key
+    moved.write_text("def hear(samples):\n    return 'ab'\n")
+    assert found() is None
 
 
 def test_a_word_that_is_too_quiet_is_fixed_by_gain_alone():

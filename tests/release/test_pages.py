@@ -126,7 +126,6 @@ def is_marked(page, mark):
 def test_a_workspace_of_13348f6_opens_whole(start_app, page, workspace_13348f6, mirror):
     models = ("user_models.py:detect", "tone_models.py:spot", "tone_models.py:spell")
     options = [part for each in models for part in ("--model", workspace_13348f6 / "given" / each)]
-    # Opening YAMNet's result asks for the model, which this empty mirror does not have.
     url = start_app(*options, EARMARK_MIRROR=mirror.url)
 
     page.goto(f"{url}/prioritize")
@@ -147,8 +146,9 @@ def test_a_workspace_of_13348f6_opens_whole(start_app, page, workspace_13348f6, 
             expect(within).to_contain_text(content)
         if listed == "4 findings":
             is_marked(page, "Expected")
-        if "yamnet" not in listed:
-            assert_no_error(page)
+        if "yamnet" in listed:
+            expect(page.get_by_text("yamnet is not downloaded")).to_be_visible()
+        assert_no_error(page)
     for listed, kept in DOWNLOADED:
         press(saved_row(page, url, listed), "Open")
         with page.expect_download() as download:

@@ -1,6 +1,7 @@
 """The explanation of a recognizer's word, with every version that was transcribed for it."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Generic, Literal, TypeVar
 
@@ -9,6 +10,7 @@ from ...audio.regions import Region
 from ...edits.effects import Effect
 from ...edits.masks import Masked
 from ...edits.segments import Span
+from ...errors import EarmarkError
 from ...models.sources import short_name
 from ...models.target import WordTarget
 from ...storage.documents import Body, ResultKind
@@ -40,10 +42,6 @@ class Trial(Generic[Sound]):
 def hidden_by(mask: Masked) -> tuple[Region, ...]:
     """The stretches that are silenced, or the boxes whose band is taken out."""
     return mask.lift.boxes if mask.lift else mask.spans
-
-
-def word_key(clip_digest: str, fingerprint: str, transcript: Transcript, position: int) -> str:
-    return f"{clip_digest}/{digest_of([fingerprint, transcript.reference, transcript.normalizer, position])}"
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -87,7 +85,8 @@ class WordExplanation(Explained):
 
     @property
     def key(self) -> str:
-        return word_key(self.clip_digest, self.model.fingerprint or "", self.transcript, self.position)
+        about = [self.model.fingerprint or "", self.transcript.reference, self.transcript.normalizer]
+        return f"{self.clip_digest}/{digest_of([*about, self.position])}"
 
     @property
     def title(self) -> str:
@@ -121,6 +120,22 @@ class WordExplanation(Explained):
         """The version in which just these stretches were silenced, if it was tried."""
         wanted = Masked.keeping(~self.segments.covered_by(spans), self.segments)
         return next((each for each in self.masks_tried if each.sound == wanted), None)
+
+
+def stored_word(
+    owner: str, clip_digest: str, fingerprint: str, transcript: Transcript, position: int
+) -> WordExplanation | None:
+    """The owner's explanation of this word by this recognizer, wherever the recognizer's file was then."""
+    wanted = (transcript.text, transcript.reference, transcript.normalizer, position)
+    for path in sorted((WORD_EXPLANATIONS.folder_of(owner) / clip_digest).glob("*.json")):
+        with suppress(EarmarkError):  # one that is damaged is made again
+            each = WORD_EXPLANATIONS.load(path)
+            then, model = each.transcript, each.model
+            # An earlier release mixed a Python file's path into its fingerprint.
+            is_same = model.fingerprint in (fingerprint, digest_of([model.source, fingerprint]))
+            if is_same and (then.text, then.reference, then.normalizer, each.position) == wanted:
+                return each
+    return None
 
 
 def _from_version_1(body: Body, _: int) -> Body:

@@ -12,6 +12,7 @@ from core.explain.request import ExplainRequest, Predict, Prediction
 from core.explain.settings import Settings
 from core.jobs.launch import launch
 from core.models.identity import could_be, fingerprint, model_state
+from core.models.sources import local_path
 from core.models.spec import ModelSpec
 from core.requests import Request
 
@@ -56,7 +57,7 @@ def answers_for(path: Path, stretch: Region | None, model: ModelSpec, method: st
     clip = request.clip()
     answers = Answers(request, clip, *known_explanations(current_owner(), clip.digest))
     # At this point only the model of a stored result has a fingerprint, and only that model can be missing.
-    if absence := model.fingerprint and model_state(model, launch().models).message:
+    if absence := model.fingerprint and _absence(model):
         made = (Prediction.recorded_in(each) for each in answers.results if each.model == model)
         return replace(answers, prediction=next(made, None), absence=absence)
     answers = replace(answers, state=(clip.digest, fingerprint(model.source)))
@@ -67,3 +68,11 @@ def answers_for(path: Path, stretch: Region | None, model: ModelSpec, method: st
         answers = replace(answers, failure=error)
     earlier = (Prediction.recorded_in(each) for each in answers.results if could_be(each.model, model))
     return replace(answers, prediction=next(earlier, None))
+
+
+def _absence(model: ModelSpec) -> str:
+    """Why a stored result's model cannot be asked. Opening a result never starts a download."""
+    path = None if (message := model_state(model, launch().models).message) else local_path(model.source)
+    if message or (path.exists() if path else fingerprint(model.source) != model.source):
+        return message
+    return f"The model {model.source} is not downloaded. To get it, choose it in the sidebar."

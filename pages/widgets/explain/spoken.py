@@ -1,6 +1,5 @@
 """The Explain page for a speech recognizer: its transcript, and why it wrote the word that is clicked."""
 
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -16,7 +15,7 @@ from core.edits.masks import Masked
 from core.errors import EarmarkError
 from core.explain.request import excerpt
 from core.explain.spoken.request import Heard, Listen, Try, WordRequest
-from core.explain.spoken.result import LONGEST_SECONDS, WORD_EXPLANATIONS, WordExplanation, word_key
+from core.explain.spoken.result import LONGEST_SECONDS, WORD_EXPLANATIONS, WordExplanation, stored_word
 from core.explain.versions import Version
 from core.jobs.job import jobs_of
 from core.jobs.workers import workers
@@ -35,7 +34,13 @@ from ..memory import memorize, recall, remembered
 from ..messages import show_error, show_warnings, showing_errors
 from ..owner import current_owner
 from ..player import player, switch_to
-from ..recognizer_picker import check_recognizer, choose_recognizer, pick_language, pick_recognizer
+from ..recognizer_picker import (
+    check_recognizer,
+    choose_recognizer,
+    pick_language,
+    pick_recognizer,
+    recognizer_now,
+)
 from .listening import downloads, keep_spans
 from .opening import PAGE, SUBJECT, upload_of
 
@@ -89,11 +94,9 @@ def open_word(path: Path) -> None:
         or excerpt(clip := load_audio(source), result.stretch).digest != result.clip_digest
     ):
         raise EarmarkError(f"{result.clip_name} has been moved or changed. Upload it on the Explain page.")
-    check_recognizer(result.model.source)
+    check_recognizer(recognizer := recognizer_now(result.model.source))
     place = source if is_offered(source) else upload_of(clip)
-    _choose(
-        clip, place, transcript.reference or "", transcript.normalizer, result.model.source, result.stretch
-    )
+    _choose(clip, place, transcript.reference or "", transcript.normalizer, recognizer, result.stretch)
     memorize(_word_key(result.clip_digest, transcript), result.position)
     st.switch_page("pages/explain.py")
 
@@ -137,7 +140,8 @@ def show_words(path: Path) -> None:
     with picker:
         position = _pick_word(clip, transcript)
     request = replace(request, word=position or 0)
-    result = None if position is None else _stored(clip, heard, position)
+    about = (current_owner(), clip.digest, heard.fingerprint, transcript)
+    result = None if position is None else stored_word(*about, position)
     with verdict:
         _show_verdict(request, heard, position, result)
     view = spoken.word_view(clip, result) if result else _plain_view(clip, heard, position)
@@ -229,14 +233,6 @@ def _pick_word(clip: Clip, transcript: Transcript) -> int | None:
         label_visibility="collapsed",
         wrap=True,
     )
-
-
-def _stored(clip: Clip, heard: Heard, position: int) -> WordExplanation | None:
-    key = word_key(clip.digest, heard.fingerprint, heard.transcript, position)
-    with suppress(EarmarkError):  # one that is missing or damaged is made again
-        result = WORD_EXPLANATIONS.load(WORD_EXPLANATIONS.folder_of(current_owner()) / f"{key}.json")
-        return result if result.transcript.text == heard.transcript.text else None
-    return None
 
 
 def _show_verdict(
