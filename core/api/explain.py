@@ -1,13 +1,11 @@
 """`explain`, and its results as a notebook needs them."""
 
-import html
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import fields, replace
+from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any
 
 from ..audio.clip import Clip
-from ..audio.codec import AUDIO_SUFFIXES
 from ..audio.regions import Region
 from ..corpora.clip_reader import is_one_clip, read_clips
 from ..errors import EarmarkError
@@ -20,88 +18,12 @@ from ..models.classifier import Classifier
 from ..models.loading import load_model
 from ..models.target import TargetChoice
 from ..progress import Progress, no_progress
-from ..report.explanation.exports import BATCH_EXPORTS, EXPORTS, as_html, suffix_of
+from ..report.explanation.exports import BATCH_EXPORTS, suffix_of
 from ..report.explanation.view import View, scored_view
 from ..report.explanation.words import headline
 from ..requests import Context
 from ..storage.exports import write_export
-
-if TYPE_CHECKING:
-    import pandas as pd
-
-_NOTEBOOK_HEIGHT = 820
-
-
-class Shown(explanation.Explained):
-    """What a notebook can do with the explanation of a class or of a word."""
-
-    def to_frame(self) -> "pd.DataFrame":
-        """The curve: a row for each segment, with its `start`, `end`, `importance` and `signed` value."""
-        import pandas as pd
-
-        edges = self.segments.edges
-        return pd.DataFrame(
-            {"start": edges[:-1], "end": edges[1:], "importance": self.importance, "signed": self.signed}
-        )
-
-    def events_frame(self) -> "pd.DataFrame":
-        """The events, strongest first: a row each, with the fields of `Event`."""
-        import pandas as pd
-
-        return pd.DataFrame(map(vars, self.events), columns=[each.name for each in fields(Event)])
-
-    def save(
-        self,
-        path: str | Path,
-        *,
-        share: float | None = None,
-        truth: Sequence[Region] = (),
-        overwrite: bool = False,
-    ) -> None:
-        """Write the result to a file.
-
-        Parameters
-        ----------
-        path : str or Path
-            Its suffix picks the export: `.html` is a report that plays, `.csv` the curve, `.txt` Audacity
-            labels, `.selections.txt` a Raven table, and `.wav` the clip without its important parts. Any
-            other gives the whole result as JSON.
-        share : float, optional
-            Count this share of the clip as important, in place of the events.
-        truth : sequence of Region, optional
-            Annotated regions to score the curve against.
-        overwrite : bool
-            Replace a file that Earmark did not write, or that was edited since.
-        """
-        path, suffix = Path(path), suffix_of(Path(path))
-        source = Path(self.clip_path or path.with_name(Path(self.clip_name).name))  # a Clip has only its name
-        if path.exists() and source.exists() and path.samefile(source):
-            raise EarmarkError(f"{path} is the clip itself, which saving would overwrite. Name another file.")
-        if suffix in AUDIO_SUFFIXES and suffix not in EXPORTS:
-            raise EarmarkError(f"The masked clip is saved as .wav, not as {suffix}.")
-        if share is not None and not 0 <= share <= 1:
-            raise EarmarkError(f"A share of the clip is from 0 to 1, not {share:g}.")
-        is_whole = suffix == ".json" or suffix not in EXPORTS
-        write_export(
-            path,
-            self.to_json(truth) if is_whole else EXPORTS[suffix](self._view(share, truth)),
-            overwrite=overwrite,
-        )
-
-    def _repr_html_(self) -> str:
-        try:
-            page = html.escape(as_html(self._view()).decode())
-        except EarmarkError as error:
-            return f"<p><b>{html.escape(self._headline())}</b> {html.escape(str(error))}</p>"
-        return (
-            f'<iframe srcdoc="{page}" style="width: 100%; height: {_NOTEBOOK_HEIGHT}px; border: 0"></iframe>'
-        )
-
-    def _view(self, share: float | None = None, truth: Sequence[Region] = ()) -> View:
-        raise NotImplementedError
-
-    def _headline(self) -> str:
-        raise NotImplementedError
+from .shown import Shown
 
 
 class Explanation(explanation.Explanation, Shown):
@@ -109,11 +31,7 @@ class Explanation(explanation.Explanation, Shown):
 
     # What made it, while that is at hand: the clip gives the sound, and the model scores a `share`.
     _request: ExplainRequest | None = None
-
-    @classmethod
-    def load(cls, path: str | Path) -> Self:
-        """Open a `.json` file that `save` or the `explain` command wrote."""
-        return replace(explanation.EXPLANATIONS, type=cls).load(Path(path))  # type: ignore[return-value]
+    _format = explanation.EXPLANATIONS
 
     def lifted(self, event: Event | None = None) -> tuple[Clip, Clip]:
         """One of the `events` by itself, and the clip without it, just as the model scored them.
@@ -238,7 +156,7 @@ def explain(
     if recognizer is not None or word is not None:
         from ..explain.spoken.request import WordRequest
         from ..text.normalize import normalizer_for
-        from .words import explain_word
+        from .words import WordExplanation
 
         is_plain = (chosen, choice) == (Settings(seed=chosen.seed), TargetChoice())
         if is_many or not is_plain or (model is None) == (recognizer is None):
@@ -246,7 +164,7 @@ def explain(
         asked: Any = model if recognizer is None else recognizer
         named = str(asked) if isinstance(asked, Path) else asked
         about = WordRequest(clips[0], named, word, text, normalizer_for(language), stretch, chosen.seed)
-        return explain_word(about, Context(progress=progress))
+        return WordExplanation._of(about.run(Context(progress=progress)), _clip=about.clip())
     if model is None or text is not None or language is not None:
         raise EarmarkError("Name a model, or a recognizer and a word. Only those take a text or a language.")
     if is_many and stretch:
@@ -257,20 +175,13 @@ def explain(
         Context(progress=progress),
     )
     if not is_many:
-        return _public(request.run(context), request)
+        return Explanation._of(request.run(context), _request=request)
     done = batch.BatchRequest(clips, classifier, chosen, choice).run(context)
     held = {each.digest: each for each in clips if isinstance(each, Clip)}
+    audios = (Path(each.clip_path) if each.clip_path else held[each.clip_digest] for each in done.results)
     results = (
-        _public(
-            each, replace(request, audio=Path(each.clip_path) if each.clip_path else held[each.clip_digest])
-        )
-        for each in done.results
+        Explanation._of(each, _request=replace(request, audio=audio))
+        for each, audio in zip(done.results, audios, strict=True)
     )
     unusable = (batch.Failure(*each) for each in found.skipped.items())
     return Explanations(tuple(results), (*unusable, *done.failed))
-
-
-def _public(result: explanation.Explanation, request: ExplainRequest) -> Explanation:
-    public = Explanation(**{each.name: getattr(result, each.name) for each in fields(result) if each.init})
-    object.__setattr__(public, "_request", request)
-    return public

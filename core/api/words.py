@@ -1,9 +1,7 @@
 """A recognizer's word, as `explain` gives it to a notebook."""
 
 from collections.abc import Sequence
-from dataclasses import fields, replace
 from pathlib import Path
-from typing import Self
 
 from ..audio.clip import Clip
 from ..audio.regions import Region
@@ -15,25 +13,20 @@ from ..explain.spoken import result
 from ..explain.spoken.request import WordRequest
 from ..report.explanation import spoken
 from ..report.explanation.view import View
-from ..requests import Context
-from .explain import Shown
+from .shown import Shown
 
 
 class WordExplanation(result.WordExplanation, Shown):
     __doc__ = result.WordExplanation.__doc__
 
     _clip: Clip | None = None
+    _format = result.WORD_EXPLANATIONS
     # The manual lets a program read these of any explanation.
     detections, trust, fidelity, passes = (), None, None, None
 
     @property
     def settings(self) -> Settings:
         return Settings(fill="zeros", seed=self.seed)
-
-    @classmethod
-    def load(cls, path: str | Path) -> Self:
-        """Open a `.json` file that `save` or the `explain` command wrote."""
-        return replace(result.WORD_EXPLANATIONS, type=cls).load(Path(path))  # type: ignore[return-value]
 
     @property
     def findings(self) -> dict[str, str]:
@@ -61,10 +54,3 @@ class WordExplanation(result.WordExplanation, Shown):
                 f"The audio of {self.clip_name} is not at hand, or has changed. Explain it again."
             )
         return spoken.word_view(clip, self, truth=truth)
-
-
-def explain_word(request: WordRequest, context: Context) -> WordExplanation:
-    found = request.run(context)
-    public = WordExplanation(**{each.name: getattr(found, each.name) for each in fields(found) if each.init})
-    object.__setattr__(public, "_clip", request.clip())
-    return public

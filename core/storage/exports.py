@@ -21,7 +21,7 @@ def check_export(path: Path, *, overwrite: bool) -> None:
 
 
 def write_export(path: Path, data: bytes, *, overwrite: bool) -> None:
-    check_export(path, overwrite=overwrite)
+    check_export(path, overwrite=overwrite or (path.is_file() and read_bytes(path) == data))
     remember_export(path, data)  # first, so that a run that is killed in between can be repeated
     write_atomic(path, data)
 

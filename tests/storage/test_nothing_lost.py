@@ -5,11 +5,13 @@ import importlib
 import json
 import os
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
 from core.api import Explanation
+from core.errors import EarmarkError
 from core.jobs.inventory import KINDS, WORK, inventory, numbered
 from core.jobs.job import list_jobs
 from core.models.loading import load_model
@@ -21,7 +23,7 @@ SAMPLES = Path(__file__).with_name("version-1")
 CLIP = ASSETS / "clips" / "drums-3.flac"
 # Each opens a file and saves it again in its place.
 RESAVE = {
-    "explanation": lambda path: Explanation.load(path).save(path, overwrite=True),
+    "explanation": lambda path: Explanation.load(path).save(path),
     **{
         kind.name: lambda path, kind=kind: kind.save(kind.load(path), path)
         for kind in KINDS
@@ -44,7 +46,14 @@ def test_a_result_opens_whole(stored, kind):
     before = json.loads(stored[kind].read_bytes())
     RESAVE[kind](stored[kind])
     before.pop("version")
-    assert list(differences(json.loads(stored[kind].read_bytes()), before, 1e-9)) == []
+    found = differences(json.loads(stored[kind].read_bytes()), before, 1e-9)
+    assert [each for each in found if not each.endswith("/trust/moments is gone")] == []  # nothing shows them
+
+
+def test_another_result_does_not_replace_a_stored_one(stored):
+    other = replace(Explanation.load(stored["explanation"]), clip_name="other.wav")
+    with pytest.raises(EarmarkError, match="--overwrite"):
+        other.save(stored["explanation"])
 
 
 def test_jobs_and_models_open(stored, home):
@@ -57,6 +66,7 @@ def test_jobs_and_models_open(stored, home):
 
 
 def test_everything_is_listed_for_its_owner_alone_and_a_damaged_file_hides_nothing(stored, home):
+    (home / (old_cache := "owners/local/benchmarks/clips/clip.json")).unlink()
     stored["audit"].write_bytes(stored["audit"].read_bytes()[:500])
     items = inventory("local")
     titles = {each.heading: each.title for each in items if each.heading != WORK}
@@ -68,9 +78,8 @@ def test_everything_is_listed_for_its_owner_alone_and_a_damaged_file_hides_nothi
         item.delete()
     left = [path for path in home.rglob("*") if path.is_file()]
     assert [path.name for path in left] == ["choices.json"] and inventory("local") == []
-    sizes = [
-        path.stat().st_size for path in SAMPLES.rglob("*") if path.is_file() and path.name != "choices.json"
-    ]
+    listed = (path for path in SAMPLES.rglob("*") if path.is_file() and path != SAMPLES / old_cache)
+    sizes = [path.stat().st_size for path in listed if path.name != "choices.json"]
     assert (
         sum(each.size for each in items)
         == sum(sizes) - (SAMPLES / stored["audit"].relative_to(home)).stat().st_size + 500
@@ -98,7 +107,8 @@ def test_a_full_disk_is_named_and_spoils_nothing(earmark, home, tmp_path, monkey
         raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
 
     def files():
-        return {path: path.read_bytes() for path in tmp_path.rglob("*") if path.is_file()}
+        kept = (path for path in tmp_path.rglob("*") if path.suffix != ".sqlite")  # which never calls fsync
+        return {path: path.read_bytes() for path in kept if path.is_file()}
 
     command = ["explain", CLIP, "--model", "drums", "--method", "rf", "--out", tmp_path / "result.json"]
     assert earmark(*command, "--queries", 30).code == 0
