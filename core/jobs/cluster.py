@@ -9,8 +9,9 @@ import io
 import pickle
 import sys
 import warnings
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -24,11 +25,11 @@ from ..progress import Progress
 from ..storage.files import read_bytes
 from ..storage.workspace import ASSETS, PROJECT
 from ..units import Failed, Pool, Work
-from .remote import Shipped, checksum, classifier_for, recognizer_for
+from .remote import TRIAL_SOUND, Shipped, agree, checksum, classifier_for, recognizer_for, trial_answer
 from .secret_files import may_be_secret
 
 _PACKAGE = __name__.removesuffix(".jobs.cluster")  # core, or earmark.core once installed
-_NEEDED = ("core/**/*.py", "assets/models/*/*", "assets/ranking/p*")
+_NEEDED = ("core/**/*.py", "assets/models/*/*", "assets/ranking/p*", TRIAL_SOUND)
 _CONNECT_SECONDS = 10
 _POLL_SECONDS = 0.5
 
@@ -113,6 +114,7 @@ class _Packer:
     def __init__(self, client: Any) -> None:
         self._client = client
         self._shipped = cache(self._ship)
+        self._tried: dict[Hashable, Shipped] = {}
 
     def pack(self, work: Any) -> bytes:
         reduce = self._reduce
@@ -128,10 +130,18 @@ class _Packer:
         if isinstance(value, Classifier):
             if not value.spec.fingerprint:
                 raise EarmarkError("A cluster needs a model with a name or a file, such as mine.py:model.")
-            return classifier_for, (self._shipped(value.spec.source), value.spec)
+            return classifier_for, (self._with_trial(value, value.spec.source, value.spec), value.spec)
         if isinstance(value, NamedRecognizer):
-            return recognizer_for, (self._shipped(value.source), value.language, value.full_precision)
+            shipped = self._with_trial(value, value.source, value.source)
+            return recognizer_for, (shipped, value.language, value.full_precision)
         return NotImplemented
+
+    def _with_trial(self, model: Classifier | NamedRecognizer, source: str, key: Hashable) -> Shipped:
+        if key not in self._tried:
+            answer = trial_answer(model) if is_python_source(source) else None
+            repeats = answer and agree(trial_answer(model), answer)  # a random answer proves nothing
+            self._tried[key] = replace(self._shipped(source), trial=answer if repeats else None)
+        return self._tried[key]
 
     def _ship(self, source: str) -> Shipped:
         if source in BUNDLED or not (path := local_path(source)):

@@ -3,11 +3,13 @@ import socket
 
 import pytest
 
+from core.ask.answer import UNTOUCHED
 from core.ask.asker import Asker
 from core.audio.codec import load_audio
 from core.audit.model.result import RECORDED
 from core.errors import EarmarkError
 from core.jobs import cluster as cluster_pool
+from core.models.loading import load_model
 from core.models.recognizer import load_recognizer
 from core.storage.workspace import ASSETS
 from core.units import Unit, run_units
@@ -190,6 +192,28 @@ def test_secrets_stay_here_and_what_is_sent_is_listed(earmark, cluster, whistled
     assert (run.code, arrived) == (0, {"private.py", *PARTS})
     sent, kept = (set(line.split(": ")[1].split(", ")) for line in run.err.splitlines() if ", from " in line)
     assert (sent, kept) == (arrived, set(SECRETS))
+
+
+FALLS_BACK = """
+from pathlib import Path
+has_key = (key := Path(__file__).with_name("credentials.json")).exists() and key.read_text()
+def hear(samples):
+    return "right" if has_key else "fallback"
+def model(waveforms):
+    return [[0.0, 3.0 if has_key else -3.0]] * len(waveforms)
+"""
+
+
+@pytest.mark.parametrize(("name", "load"), [("hear", load_recognizer), ("model", load_model)])
+def test_a_model_that_falls_back_without_its_secret_is_refused(cluster, whistled, tmp_path, name, load):
+    (tmp_path / "credentials.json").write_text("{}")
+    (tmp_path / "mine.py").write_text(FALLS_BACK)
+    asker, clip = Asker(load(f"{tmp_path}/mine.py:{name}")), load_audio(whistled.corpus.with_name("s1.wav"))
+    with cluster_pool.cluster_at(cluster.address) as pool:
+        pool._packer.pack(asker.model)
+        (tmp_path / "credentials.json").unlink()  # as on a worker with a disk of its own
+        ((result,),) = asker.sweep([(clip, [UNTOUCHED])], pool)
+    assert "answers otherwise on a worker than here" in str(result.error)
 
 
 def test_an_absent_scheduler_is_named(earmark, whistled, monkeypatch):
