@@ -66,6 +66,8 @@ def train_probe(
     splits = {"train": examples(train), "validation": examples(validation), "test": examples(test_files)}
     card = train_on(splits, out, labels=labels, seed=seed, **options)
     notes += clip_notes(noticed)
+    if copies := len(test_files) - card["clips"]["test"]:
+        notes.append(f"Left out of the test, for being among the training clips too: {copies:,}.")
     return card
 
 
@@ -92,9 +94,11 @@ def train_on(
             clip, target = examples.make(at)
             yield encode(clip), target
 
-    parts = {}
+    parts, seen = {}, set[Path]()
     for name, examples in splits.items():
-        rows = list(encoded(name, examples))
+        # An encoding is named by its sound, and a sound that was trained on would flatter the test.
+        rows = [row for row in encoded(name, examples) if name != "test" or row[0] not in seen]
+        seen |= {path for path, _ in rows}
         parts[name] = Encoded([path for path, _ in rows], torch.tensor([target for _, target in rows]), read)
     torch.manual_seed(seed)
     head = ProbeHead(probe.shape, len(labels), pooling).to(pick_device())
@@ -107,7 +111,7 @@ def train_on(
         "backbone_fingerprint": fingerprint(backbone),
         "pooling": pooling,
         "seed": seed,
-        "clips": {name: examples.count for name, examples in splits.items()},
+        "clips": {name: len(part.paths) for name, part in parts.items()},
         "validation_accuracy": parts["validation"].evaluate(head)[1],
         "test_accuracy": parts["test"].evaluate(head)[1] if parts["test"].paths else None,
     }

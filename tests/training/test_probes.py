@@ -53,6 +53,14 @@ def test_a_table_gives_the_labels_and_the_test_split_and_odd_files_are_named(ear
     assert "channels of 0.wav cancel" in run.err
 
 
+def test_a_test_clip_that_is_also_trained_on_does_not_count(earmark, tmp_path, backbones):
+    train, test = write_tones(tmp_path / "train", 5, 0), write_tones(tmp_path / "test", 2, 1)
+    (test / "low" / "copy.wav").write_bytes((train / "low" / "3.wav").read_bytes())
+    options = ["--backbone", backbones / "wav2vec2", "--epochs", 1, "--test", test, "--json"]
+    run = earmark("train", train, "--out", tmp_path / "model", *options)
+    assert run.json()["clips"]["test"] == 4 and "among the training clips too: 1." in run.err
+
+
 def test_too_few_clips_are_refused(earmark, tmp_path):
     run = earmark("train", write_tones(tmp_path / "train", 2, 0), "--out", tmp_path / "model")
     assert run.code == 2
