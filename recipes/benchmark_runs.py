@@ -22,8 +22,8 @@ from core.benchmark.plan import Plan
 from core.benchmark.request import BenchmarkRequest
 from core.benchmark.result import BENCHMARKS, RECORDED, Run, ScoredClip
 from core.benchmark.scoring import LabelledClip, Scorer, adaptive_result
-from core.benchmark.selection import select
-from core.benchmark.tasks import RECORDED_RUNS, build
+from core.benchmark.selection import build, select
+from core.benchmark.tasks import RECORDED_RUNS
 from core.cli.output import progress_bar
 from core.corpora.local import Corpora
 from core.explain.explanation import Explanation

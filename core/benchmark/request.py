@@ -24,7 +24,7 @@ from ..units import Failed, run_units, unless_hopeless
 from .mixing import render
 from .plan import OWN, Plan
 from .result import BENCHMARKS, Run, ScoredClip, Skipped, why_skipped
-from .tasks import TASKS, build, clip_names
+from .tasks import TASKS, clip_names
 
 if TYPE_CHECKING:
     from .selection import Chosen
@@ -44,7 +44,7 @@ class BenchmarkRequest:
 
     def run(self, context: Context) -> Run:
         from .scoring import LabelledClip, clip_unit
-        from .selection import dataset_deviation, select, tested_accuracy
+        from .selection import build, dataset_deviation, select, tested_accuracy
 
         plan, corpora, progress = self.plan, Corpora(self.plan.data), context.progress
         progress("Preparing the task", 0, 1)

@@ -6,6 +6,7 @@ A clip counts if it holds the event, the model gives the right answer, and it ca
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -32,6 +33,7 @@ from ..storage.workspace import workspace
 from .mixing import Part, render
 from .plan import Plan
 from .result import Skipped
+from .tasks import TASKS
 
 DEFAULT_BACKBONE = "whisper-tiny"
 _CLIPS_FOR_NOISE = 32  # not the clips chosen: asking for more clips must not change the queries
@@ -75,6 +77,11 @@ class Chosen:
     score: float
     late: int
     notes: Sequence[str] = ()
+
+
+def build(plan: Plan, corpora: Corpora, progress: Progress) -> Material:
+    module, function = TASKS[plan.task].builder.split(".")
+    return getattr(import_module(f".tasks.{module}", __package__), function)(plan, corpora, progress)
 
 
 def named_or(plan: Plan, bundled: str | None) -> Classifier | None:

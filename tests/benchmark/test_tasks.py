@@ -11,7 +11,8 @@ from core.audio.loudness import levels, sounding
 from core.audio.regions import Region
 from core.benchmark.mixing import BACKGROUND, SECONDS, Mixer, Part, Pool, render
 from core.benchmark.plan import Plan
-from core.benchmark.tasks import build, drums, keyword, soundscapes
+from core.benchmark.selection import build
+from core.benchmark.tasks import drums, keyword, soundscapes
 from core.corpora.layouts import hits_by_drum, match_segments
 from core.corpora.local import RATE, Corpora
 from core.models.spec import ModelSpec

@@ -17,8 +17,7 @@ from core.audio.loudness import levels, sounding
 from core.benchmark.mixing import render
 from core.benchmark.plan import Plan
 from core.benchmark.scoring import LabelledClip, Scorer
-from core.benchmark.selection import select
-from core.benchmark.tasks import build
+from core.benchmark.selection import build, select
 from core.corpora.local import Corpora
 from core.explain.explainer import explain_clip
 from core.explain.settings import Settings

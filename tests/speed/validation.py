@@ -8,7 +8,8 @@ from core.benchmark.mixing import DISTRACTOR, Mixer, render
 from core.benchmark.plan import Plan
 from core.benchmark.result import BENCHMARKS, RECORDED
 from core.benchmark.scoring import LabelledClip
-from core.benchmark.tasks import build, drums, soundscapes
+from core.benchmark.selection import build
+from core.benchmark.tasks import drums, soundscapes
 from core.corpora.local import RATE, Corpora
 from core.models.target import target_of
 from core.progress import no_progress

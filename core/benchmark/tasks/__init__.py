@@ -3,19 +3,12 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from ...audio.labels import listing
 from ...corpora.clip_reader import read_clips
-from ...corpora.local import Corpora
 from ...errors import EarmarkError
-from ...progress import Progress
 from ..plan import OWN, Plan
-
-if TYPE_CHECKING:
-    from ..selection import Material
 
 
 @dataclass(frozen=True)
@@ -151,8 +144,3 @@ def clip_names(plan: Plan) -> dict[Path, str]:
         names |= {found.folder / each.name: each.name for each in found.clips}
     repeats = Counter(names.values())
     return {path: name if repeats[name] == 1 else str(path) for path, name in names.items()}
-
-
-def build(plan: Plan, corpora: Corpora, progress: Progress) -> "Material":
-    module, function = TASKS[plan.task].builder.split(".")
-    return getattr(import_module(f".{module}", __package__), function)(plan, corpora, progress)
