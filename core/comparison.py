@@ -15,7 +15,7 @@ FEWEST_FOR_A_LOSS = 5  # with four clips, even the worst case comes by chance on
 class Change:
     """`before` and `after` are shares, such as a recall, or None where there was nothing to measure.
 
-    `note` says why it does or does not fail, where the state leaves that open.
+    `note` says why it does or does not fail, where the state leaves that open. With a `unit`, they are rates.
     """
 
     subject: str
@@ -24,11 +24,13 @@ class Change:
     after: float | None
     fails: bool
     note: str = ""
+    unit: str = ""
 
     @property
     def line(self) -> str:
-        before, after = ("none" if each is None else f"{each:.0%}" for each in (self.before, self.after))
-        ending = f" {self.note}" * bool(self.note)
+        form = ",.1f" if self.unit else ".0%"
+        before, after = ("none" if each is None else f"{each:{form}}" for each in (self.before, self.after))
+        after, ending = after + self.unit, f" {self.note}" * bool(self.note)
         return (
             f"{self.state.capitalize()}{', fails' * self.fails}: {self.subject}, {before} → {after}.{ending}"
         )

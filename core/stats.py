@@ -83,6 +83,12 @@ def ratio_interval(
     return float(low), float(high)
 
 
+def count_interval(count: int) -> tuple[float, float]:
+    """The exact 95% interval for the mean of a Poisson count."""
+    low, high = scipy.special.gammaincinv([max(count, 1), count + 1], [0.025, 0.975]).tolist()
+    return low * bool(count), high
+
+
 def signed_rank_p(differences: ArrayLike) -> float:
     """Wilcoxon's two-sided p-value for paired differences. Ties are dropped, and all ties give 1."""
     unequal = np.asarray(differences, dtype=float)

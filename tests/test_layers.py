@@ -15,7 +15,7 @@ LAYERS = [
     {"models", "corpora", "synthesis", "edits"},
     {"ask"},
     {"explain", "training", "recognition"},
-    {"prioritize", "benchmark", "audit", "stress"},
+    {"prioritize", "benchmark", "audit", "stress", "scan"},
     {"repair"},
     {"report"},
     {"jobs"},

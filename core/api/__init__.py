@@ -10,6 +10,7 @@ from ..models.loading import load_model
 from .audit import Audit, DataAudit, audit
 from .benchmark import Benchmark, benchmark, fetch
 from .explain import Explanation, Explanations, explain
+from .scan import Scan, scan
 from .speech import Ranking, Repair, Study, Transcripts, WerResult, finetune, rank, study, transcribe, wer
 from .stress import SpeechStress, Stress, stress
 from .words import WordExplanation
@@ -27,6 +28,7 @@ __all__ = [
     "Ranking",
     "Region",
     "Repair",
+    "Scan",
     "SpeechStress",
     "Stress",
     "Study",
@@ -41,6 +43,7 @@ __all__ = [
     "load_audio",
     "load_model",
     "rank",
+    "scan",
     "stress",
     "study",
     "transcribe",

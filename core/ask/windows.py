@@ -2,8 +2,9 @@
 
 import hashlib
 from collections import OrderedDict, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
@@ -14,12 +15,14 @@ from ..progress import Progress, no_progress
 from .answer import Answer
 
 LONGEST_HEARD_WHOLE = 60.0
+ROUNDING_SECONDS = 1e-6
 # A model that takes longer input would drown a short sound in it.
 _LONGEST_WINDOW, USUAL_WINDOW = 15.0, 5.0
 # Seconds of audio in a batch. More only spills out of a CPU's cache.
 _BATCH_SECONDS = {"cpu": 40, "mps": 160, "cuda": 1280}
 _LARGEST_BATCH = 512
 _REMEMBERED_BYTES = 64 * 2**20
+_PIECE_SECONDS = 120  # of a stream: what is saved at once, and so the most that a crash can lose
 _ENTRY_BYTES = 250  # what Python adds to each remembered window
 
 
@@ -33,6 +36,20 @@ class Timeline:
 
     def __len__(self) -> int:
         return len(self.starts)
+
+    @property
+    def overlaps(self) -> bool:
+        """Whether a window starts before the last one has ended."""
+        return len(self) > 1 and bool(self.starts[1] < self.ends[0] - ROUNDING_SECONDS)
+
+
+@dataclass(frozen=True, eq=False)
+class Piece:
+    """A part of a stream that can be scored alone: its `samples` from the `first`, and their windows."""
+
+    first: int
+    samples: np.ndarray
+    spans: list[tuple[int, int]]
 
 
 def is_long(model: Classifier, samples: int) -> bool:
@@ -71,6 +88,38 @@ class ClassifierEars:
         ((frames, starts, ends),) = self._frames([clip], half=False, afresh=False)
         return Timeline(starts / self.rate, ends / self.rate, self.model.pooled(frames, None))
 
+    def pieces(self, blocks: Iterable[np.ndarray]) -> Iterator[Piece]:
+        """Cut a stream so that each window of the whole recording is in exactly one piece."""
+        model, size = self.model, _PIECE_SECONDS * self.rate
+        longest = round((model.spec.max_seconds or LONGEST_HEARD_WHOLE) * self.rate)
+        # The end of a recording moves only the windows that start within this much of it.
+        unsettled = 2 * (model.sliding.window if model.sliding else longest) + 1
+        first, held, count = 0, list[np.ndarray](), 0
+        for block in blocks:
+            held.append(block)
+            count += len(block)
+            while count > size + unsettled:
+                samples, spans = np.concatenate(held), self._stream_spans(count)
+                own = [span for span in spans if span[0] < size]
+                yield Piece(first, samples[: own[-1][1]], own)
+                used = spans[len(own)][0]
+                first, held, count = first + used, [samples[used:]], count - used
+        if count:
+            yield Piece(first, np.concatenate(held), self._stream_spans(count))
+
+    def timeline_of(self, piece: Piece) -> Timeline:
+        """Each window or frame of a piece, in the recording's time."""
+        outputs = self._scored([self._window(piece.samples, *span) for span in piece.spans], half=False)
+        frames, starts, ends = self._timed(outputs, piece.spans, len(piece.samples))
+        starts, ends = ((piece.first + each) / self.rate for each in (starts, ends))
+        return Timeline(starts, ends, self.model.pooled(frames, None))
+
+    def _stream_spans(self, samples: int) -> list[tuple[int, int]]:
+        """A stream is heard to its end, even by a model whose makers drop all but the start of a clip."""
+        if self.model.spec.drops_the_rest and samples > (window := self.model.work(samples)):
+            return [(at, at + window) for at in Sliding(window, window // 2, "repeat").starts(samples)]
+        return self._spans(samples)
+
     def _pooling(self, samples: int) -> str | None:
         """A model without a pooling of its own answers for a long recording with its best window."""
         return self.model.spec.pooling or ("max" if is_long(self.model, samples) else None)
@@ -85,8 +134,8 @@ class ClassifierEars:
                 return [(0, samples)]
             longest = spec.max_seconds or LONGEST_HEARD_WHOLE
             if spec.pooling:  # it has frames, which no window need repeat
-                edges = np.linspace(0, samples, -(-samples // round(longest * self.rate)) + 1).astype(int)
-                return list(zip(edges[:-1].tolist(), edges[1:].tolist(), strict=True))
+                *edges, _ = range(0, samples, round(longest * self.rate))
+                return list(pairwise([*edges, (edges[-1] + samples) // 2, samples]))  # so that none is tiny
             # In whole tenths of a second, since some models take only whole frames.
             tenths = int(10 * (longest if longest <= _LONGEST_WINDOW else USUAL_WINDOW)) or 10 * longest
             window, hop = (round(each * self.rate / 10) for each in (tenths, tenths // 2 or tenths))
@@ -103,17 +152,22 @@ class ClassifierEars:
             for sound, own in zip(sounds, spans, strict=True)
             for span in own
         ]
-        scored, found = iter(self._recalled(windows, half, afresh)), []
-        for sound, own in zip(sounds, spans, strict=True):
-            outputs, samples = [next(scored) for _ in own], len(sound.samples)
-            # A model does not say when its frames are, so they share their window evenly.
-            counts, (firsts, lasts) = np.array(list(map(len, outputs))), np.array(own).T
-            lengths = np.broadcast_to(self.model.frame_samples or (lasts - firsts) / counts, len(own))
-            within = np.arange(counts.sum()) - (counts.cumsum() - counts).repeat(counts)
-            starts = firsts.repeat(counts) + within * lengths.repeat(counts)
-            ends, is_heard = np.minimum(starts + lengths.repeat(counts), samples), starts < samples
-            found.append((np.concatenate(outputs)[is_heard], starts[is_heard], ends[is_heard]))
-        return found
+        scored = iter(self._recalled(windows, half, afresh))
+        return [
+            self._timed([next(scored) for _ in own], own, len(sound.samples))
+            for sound, own in zip(sounds, spans, strict=True)
+        ]
+
+    def _timed(
+        self, outputs: Sequence[np.ndarray], spans: Sequence[tuple[int, int]], samples: int
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Join the windows' frames. A model does not say when they are, so they share their window evenly."""
+        counts, (firsts, lasts) = np.array(list(map(len, outputs))), np.array(spans).T
+        lengths = np.broadcast_to(self.model.frame_samples or (lasts - firsts) / counts, len(spans))
+        within = np.arange(counts.sum()) - (counts.cumsum() - counts).repeat(counts)
+        starts = firsts.repeat(counts) + within * lengths.repeat(counts)
+        ends, is_heard = np.minimum(starts + lengths.repeat(counts), samples), starts < samples
+        return np.concatenate(outputs)[is_heard], starts[is_heard], ends[is_heard]
 
     def _window(self, samples: np.ndarray, start: int, stop: int) -> np.ndarray:
         if stop <= len(samples):

@@ -105,7 +105,8 @@ class AudioStream:
     """A recording, or a `stretch` of it, as blocks of mono samples. Memory does not grow with its length.
 
     `rate` and `seconds` are as the file's header states them, and `seconds` is 0 if it states none.
-    `notes` has what was noticed, and is complete once the last block has been read.
+    `notes` has what was noticed, and is complete once the last block has been read. With `seeks`, even a
+    lossy file is entered just before the stretch, which is quick but may change the samples' last bits.
     """
 
     def __init__(
@@ -115,6 +116,7 @@ class AudioStream:
         name: str = "",
         stretch: Region | None = None,
         channel: int | None = None,
+        seeks: bool = False,
     ) -> None:
         self._source, self._stretch, self._channel = source, stretch, channel
         self.name = printable(name or getattr(source, "name", "clip"))
@@ -126,7 +128,7 @@ class AudioStream:
             self.rate, self.channels = stream.rate, stream.channels
             self.seconds = (media.duration or 0) / av.time_base
             is_lossless = stream.codec.lossless or stream.codec.name.startswith("pcm_")
-            self._seeks_exactly = is_lossless and stream.time_base == Fraction(1, stream.rate or 1)
+            self._seeks = seeks or (is_lossless and stream.time_base == Fraction(1, stream.rate or 1))
             self._holds_floats = is_lossless and stream.format.name.startswith(("flt", "dbl"))
             self._stated_seconds, self._is_cut_off = _stated_seconds(media), _is_shorter_than_stated(file)
         if channel is not None and not 1 <= channel <= self.channels:
@@ -160,7 +162,7 @@ class AudioStream:
         reading, mix = _Reading(), Mix()
         # A lossy decoder's last bits depend on where it starts. So a stretch of a file that can also be read
         # whole is decoded from the beginning, and is the very same sound either way.
-        blocks = self._read(reading, self._stretch, seeks=self._seeks_exactly or self.seconds > MAX_SECONDS)
+        blocks = self._read(reading, self._stretch, seeks=self._seeks or self.seconds > MAX_SECONDS)
         if self._holds_floats or (self.channels > 1 and not self._channel):
             head = list(islice(self._read(_Reading()) if self._stretch else blocks, _HEAD_BLOCKS))
             blocks = blocks if self._stretch else chain(head, blocks)

@@ -18,6 +18,7 @@ from .finetune import finetune
 from .output import reserve_stdout
 from .plant import plant
 from .rank import rank
+from .scan import scan
 from .stress import stress
 from .study import study
 from .train import models, train
@@ -30,6 +31,7 @@ COMMANDS: dict[str, Callable[..., None]] = {
     "benchmark": benchmark,
     "audit": audit,
     "stress": stress,
+    "scan": scan,
     "plant": plant,
     "fetch": fetch,
     "models": models,

@@ -31,9 +31,9 @@ def as_json(view: View) -> bytes:
 
 
 def as_csv(view: View) -> bytes:
-    """A row for each segment. `truth` is 1 inside, 0 outside, and empty where it does not count."""
+    """A row for each segment, in the whole recording's time. `truth` is 1 inside, 0 outside, or empty."""
     result, text = _result(view), io.StringIO()
-    edges = result.segments.edges.round(6)
+    edges = (result.segments.edges + (result.stretch.start if result.stretch else 0)).round(6)
     labels = segment_labels(view.truth, result.segments) if view.truth else np.full(len(edges) - 1, IGNORED)
     writer = csv.writer(text)
     writer.writerow(["start", "end", "class", "importance", "signed", "truth"])

@@ -1,41 +1,55 @@
-"""Events as a Raven selection table, for one clip or for many."""
+"""Events and detections as a Raven selection table, for one clip or for many."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 
 from ...audio.codec import load_audio
+from ...audio.regions import Region
 from ...errors import EarmarkError
-from ...explain.explanation import Explained
+from ...explain.explanation import Explained, Explanation
 from ..escape import for_spreadsheet
 
 SUFFIX = ".selections.txt"
 _COLUMNS = (
-    "Selection",
-    "View",
-    "Channel",
-    "Begin Time (s)",
-    "End Time (s)",
-    "Low Freq (Hz)",
-    "High Freq (Hz)",
-    "Begin File",
-    "Begin Path",
-    "File Offset (s)",
-    "Annotation",
-    "Role",
-    "Score",
-    "Without",
-    "Alone",
+    *("Selection", "View", "Channel", "Begin Time (s)", "End Time (s)", "Low Freq (Hz)", "High Freq (Hz)"),
+    *("Begin File", "Begin Path", "File Offset (s)", "Annotation"),
 )
 
 
-def selection_table(results: Sequence[Explained]) -> bytes:
-    """The events in favour. As in Raven's own tables, times run on from one file to the next.
+@dataclass(frozen=True)
+class Selection:
+    """A labelled `box` in a file's own time, with the cells of any `more` columns.
 
-    An event that is known only in time gets every frequency that the model hears.
+    `elapsed` is the length of the files before it. Audio that is no file has a `name` and no `path`.
     """
-    rows = [_COLUMNS, *((str(number), *row) for number, row in enumerate(_rows(results), 1))]
+
+    box: Region
+    path: str
+    elapsed: float
+    more: Sequence[str]
+    channel: int = 1
+    name: str = ""
+
+
+def raven_table(selections: Iterable[Selection], more_columns: Sequence[str]) -> bytes:
+    """As in Raven's own tables, times run on from one file to the next."""
+    rows = [(*_COLUMNS, *more_columns)]
+    for number, each in enumerate(selections, 1):
+        box = each.box
+        times = (f"{each.elapsed + time:.6f}" for time in (box.start, box.end))
+        where = (*times, f"{box.low_hz:.1f}", f"{box.high_hz:.1f}")
+        file = (_cell(Path(each.path).name or each.name), _cell(each.path), f"{box.start:.6f}")
+        rows.append(
+            (str(number), "Spectrogram 1", str(each.channel), *where, *file, _cell(box.label), *each.more)
+        )
     return "".join("\t".join(row) + "\n" for row in rows).encode()
+
+
+def selection_table(results: Sequence[Explained]) -> bytes:
+    """The events in favour, and the detections that hold none. With no band, a row gets every frequency."""
+    return raven_table(_selections(results), ("Role", "Score", "Without", "Alone"))
 
 
 def label_of(result: Explained) -> str:
@@ -45,24 +59,22 @@ def label_of(result: Explained) -> str:
     return " ".join(target.name.split()) + " (not the model's answer)" * is_denied
 
 
-def _rows(results: Sequence[Explained]) -> Iterator[tuple[str, ...]]:
+def _selections(results: Sequence[Explained]) -> Iterator[Selection]:
     elapsed = 0.0
     for result in results:
-        offset, path = result.stretch.start if result.stretch else 0, result.clip_path or ""
-        name = Path(path).name or result.clip_name
-        for each in result.supporting:
-            band = (each.low_hz or 0, each.high_hz or result.segments.rate / 2)
-            yield (
-                "Spectrogram 1",
-                "1",
-                *(f"{elapsed + offset + time:.6f}" for time in (each.start, each.end)),
-                *(f"{hz:.1f}" for hz in band),
-                *map(_cell, (name, path)),
-                f"{offset + each.start:.6f}",
-                _cell(label_of(result)),
-                each.role,
-                *(f"{value:.6g}" for value in (result.probability, each.without, each.alone)),
-            )
+        offset, top = result.stretch.start if result.stretch else 0, result.segments.rate / 2
+        events, rows = result.supporting, list[tuple[Region, Sequence[str]]]()
+        for each in events:
+            band = (each.low_hz or 0, each.high_hz or top)
+            scores = (f"{value:.6g}" for value in (result.probability, each.without, each.alone))
+            box = Region(offset + each.start, offset + each.end, label_of(result), *band)
+            rows.append((box, (each.role, *scores)))
+        for found in result.detections if isinstance(result, Explanation) else ():
+            if not any(each.start < found.end and each.end > found.start for each in events):
+                box = Region(offset + found.start, offset + found.end, result.explained.name, 0, top)
+                rows.append((box, ("detection", f"{found.value:.6g}", "", "")))
+        for box, more in sorted(rows, key=lambda row: row[0].start):
+            yield Selection(box, result.clip_path or "", elapsed, more, name=result.clip_name)
         if result is not results[-1]:
             elapsed += _file_seconds(result)
 

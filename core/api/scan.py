@@ -1,0 +1,163 @@
+"""`scan`, and its result as a notebook needs it."""
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
+
+from ..comparison import Comparison
+from ..errors import EarmarkError
+from ..models.classifier import Classifier
+from ..models.loading import load_model
+from ..models.target import USUAL_THRESHOLD
+from ..progress import Progress, no_progress
+from ..report.explanation.exports import suffix_of
+from ..report.scan import words
+from ..report.scan.exports import EXPORTS, write_negatives
+from ..requests import Context
+from ..scan import result
+from ..scan.baseline import compare_scans
+from ..scan.counting import Counted
+from ..scan.request import ScanRequest
+from ..storage.exports import write_export
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Paths = str | Path | Iterable[str | Path]
+
+
+@dataclass(frozen=True, repr=False)
+class Scan(result.Scan):
+    """A detector's alarms over some recordings.
+
+    Attributes
+    ----------
+    hours : float
+        The length of all that was scanned.
+    detections, per_class, groups_by_cost : list of dict
+        The rows that the command's `--json` gives as `detections`, `per_class` and `groups`.
+    notes : tuple of str
+        Reasons to doubt the result. `skipped` says why each file that was left out was.
+    """
+
+    @classmethod
+    def load(cls, path: str | Path) -> Self:
+        """Open a `.json` file that `save` or the `scan` command wrote."""
+        return cls(**vars(result.SCANS.load(Path(path))))
+
+    def at(self, threshold: float) -> Self:
+        """The same scan at another threshold, which asks the model nothing."""
+        return replace(self, threshold=threshold)
+
+    @property
+    def detections(self) -> list[dict[str, Any]]:
+        return words.detection_rows(self._counted)
+
+    @property
+    def per_class(self) -> list[dict[str, Any]]:
+        return words.class_rows(self._counted)
+
+    @property
+    def groups_by_cost(self) -> list[dict[str, Any]]:
+        return words.group_rows(self._counted)
+
+    def to_frame(self) -> "pd.DataFrame":
+        """A row for each detection: `file`, `start`, `end`, `label`, `score`, `is_right` and `group`."""
+        import pandas as pd
+
+        return pd.DataFrame(self.detections, columns=words.DETECTION_COLUMNS)
+
+    def curve_frame(self) -> "pd.DataFrame":
+        """A row for each class and threshold, with its `recall` and `false_alarms_per_hour`."""
+        import pandas as pd
+
+        return pd.DataFrame(
+            words.figures_row(e) for track in self._counted.tracks.values() for e in track.curve
+        )
+
+    def save(self, path: str | Path, *, overwrite: bool = False) -> None:
+        """Write detections to `.csv`, `.selections.txt` or Audacity's `.txt`, or a baseline to `.json`."""
+        if (export := EXPORTS.get(suffix_of(Path(path)))) is None:
+            raise EarmarkError(f"End the name {path} in one of {', '.join(EXPORTS)}.")
+        write_export(Path(path), export(self._counted), overwrite=overwrite)
+
+    def save_negatives(self, folder: str | Path, *, overwrite: bool = False) -> int:
+        """Write each false alarm as a clip, in a subfolder `not LABEL`, and return their number."""
+        return write_negatives(self._counted, Path(folder), overwrite=overwrite)
+
+    def compare(self, baseline: "str | Path | Scan") -> Comparison:
+        """What has changed since an earlier scan of these recordings, and whether that `fails`."""
+        return compare_scans(baseline if isinstance(baseline, Scan) else Scan.load(baseline), self)
+
+    def __str__(self) -> str:
+        return "\n".join(words.as_lines(self._counted))
+
+    @cached_property
+    def _counted(self) -> Counted:
+        return Counted.of(self)
+
+
+def scan(
+    sources: Paths,
+    model: str | Path | Classifier | Callable[..., Any],
+    *,
+    target: str | int | Iterable[str | int] = (),
+    truth: Paths = (),
+    truth_label: str | Iterable[str] = (),
+    columns: Mapping[str, str] | None = None,
+    negatives: Paths = (),
+    threshold: float = USUAL_THRESHOLD,
+    alarms_per_hour: float | None = None,
+    channel: int | None = None,
+    explained: int | None = None,
+    progress: Progress = no_progress,
+) -> Scan:
+    """Count a detector's false alarms in hours of audio, and find what sets them off.
+
+    Parameters
+    ----------
+    sources : str, Path or list
+        Recordings of any length, or folders of them.
+    model : str, Path, callable or loaded model
+        Anything that `load_model` takes or gives.
+    target : str, int or list, optional
+        The classes to scan for. By default, those that the truth names, or else all.
+    truth : str, Path or list, optional
+        Label files, or folders of them.
+    truth_label : str or list, optional
+        The labels that count as the target, if they are not its name.
+    columns : mapping, optional
+        The column for a role in a table of labels, as in `{"label": "Species"}`.
+    negatives : str, Path or list, optional
+        More recordings or folders, which hold none of the classes.
+    threshold : float
+        The probability at which the model fires.
+    alarms_per_hour : float, optional
+        The rate of false alarms for which to suggest a threshold.
+    channel : int, optional
+        Hear only this channel, counted from 1. By default, the channels are mixed.
+    explained : int, optional
+        How many of the strongest alarms to explain and group. By default 20 an hour, from 48 to 200.
+    progress : callable, optional
+        Called with (stage, done, total).
+    """
+    request = ScanRequest(
+        _each(sources, Path),
+        model if isinstance(model, Classifier) else load_model(model),
+        _each(target, str),
+        _each(truth, Path),
+        _each(negatives, Path),
+        threshold,
+        alarms_per_hour,
+        channel,
+        _each(truth_label, str),
+        dict(columns or {}),
+        explained,
+    )
+    return Scan(**vars(request.run(Context(progress=progress))))
+
+
+def _each(given: Any, kind: type) -> tuple[Any, ...]:
+    return tuple(map(kind, [given] if isinstance(given, str | Path | int) else given))

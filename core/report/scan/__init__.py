@@ -1,0 +1,1 @@
+"""A scan in words, pictures and files."""
