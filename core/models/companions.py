@@ -11,11 +11,11 @@ import msgspec
 from ..errors import EarmarkError
 from ..storage.files import read_bytes
 from ..storage.text import decode_text
-from .front_ends import FrontEnd
+from .front_ends import WAVEFORM, FrontEnd, Sizes
 
 PREPROCESSOR, CONFIG = "preprocessor_config.json", "config.json"
-_PREPROCESSOR_COPY = re.compile(r"preprocessor_config( ?\(\d+\))?\.json")  # as a browser names a second one
-_EXTRACTOR = "feature_extractor_type"
+# A browser numbers a second download of the same name.
+_EXTRACTOR_FILE = re.compile(r"(pre)?processor_config( ?\(\d+\))?\.json")
 AUDIOSET_SIZES = (521, 527)
 PROBLEMS = {
     "single_label_classification": "softmax",
@@ -24,7 +24,6 @@ PROBLEMS = {
 }
 # For each of transformers' extractors: our front end, and our names for its settings.
 _EXTRACTORS = {
-    "Wav2Vec2FeatureExtractor": ("waveform", {}),
     "WhisperFeatureExtractor": (
         "whisper",
         {"feature_size": "n_mels", "n_fft": "n_fft", "hop_length": "hop_length"},
@@ -55,15 +54,19 @@ def companions(model: Path) -> list[Path]:
 
 def is_companion(file: Path) -> bool:
     """Whether a file says how to call a model, and is more than a list of labels."""
-    return file.suffix.lower() == ".json" and bool({"micro", _EXTRACTOR, "model_type"} & _glance(file).keys())
+    return file.suffix.lower() == ".json" and bool(
+        {"micro", "feature_size", "feature_extractor", "model_type"} & _glance(file).keys()
+    )
 
 
-def said_beside(model: Path, *, is_flat: bool) -> dict[str, Any]:
-    """What those files say, as fields of a ModelSpec. A graph whose input `is_flat` has its own features."""
+def said_beside(model: Path, sizes: Sizes) -> dict[str, Any]:
+    """What those files say, as fields of a ModelSpec. `sizes` are those of the graph's input."""
     for file in companions(model):
         try:
-            if _PREPROCESSOR_COPY.fullmatch(file.name):
-                return _from_transformers(_read(file), _glance(file.with_name(CONFIG)), is_flat)
+            if _EXTRACTOR_FILE.fullmatch(file.name) and (
+                file.name[:3] == "pre" or "feature_extractor" in _glance(file)
+            ):
+                return _from_transformers(_read(file), _glance(file.with_name(CONFIG)), sizes)
             is_own = file.stem == model.stem and "wake_word" in _text(file)
             found = _read(file) if is_own else _glance(file)
             if "micro" in found and model.stem in (file.stem, Path(str(found.get("model"))).stem):
@@ -93,25 +96,28 @@ def _from_manifest(manifest: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _from_transformers(
-    extractor: Mapping[str, Any], config: Mapping[str, Any], is_flat: bool
+    extractor: Mapping[str, Any], config: Mapping[str, Any], sizes: Sizes
 ) -> dict[str, Any]:
-    said = {"sample_rate": extractor.get("sampling_rate")}
+    """An extractor that Earmark lacks is named under "extractor"."""
+    extractor = extractor.get("feature_extractor", extractor)  # a processor's config holds the extractor's
+    rate = msgspec.convert(extractor.get("sampling_rate"), int | None, strict=False)
+    said: dict[str, Any] = {"sample_rate": rate}
     if "model_type" in config and "id2label" in config:
         classes = len(config["id2label"])
         usual = "none" if classes == 1 else "sigmoid" if classes in AUDIOSET_SIZES else "softmax"
         said["activation"] = PROBLEMS.get(config.get("problem_type", ""), usual)
-    name, names = _EXTRACTORS.get(extractor.get(_EXTRACTOR, ""), ("", {}))
-    if not name or is_flat != (name == "waveform"):
-        return said
+    is_normalized = msgspec.convert(extractor.get("do_normalize", True), bool, strict=False)
+    kind = extractor.get("feature_extractor_type", "Wav2Vec2FeatureExtractor")  # early configs leave it out
+    if kind == "Wav2Vec2FeatureExtractor" and (len(sizes) == 1 or sizes == (None, None)):
+        return said | {"features": f"{WAVEFORM}:level={'standard' if is_normalized else 'none'}"}
+    if kind not in _EXTRACTORS or len(sizes) == 1:  # a graph with a flat input has its own features
+        return said | {"extractor": kind}
+    name, names = _EXTRACTORS[kind]
     given = {ours: extractor[theirs] for theirs, ours in names.items() if theirs in extractor}
     if name == "whisper":
         said["max_seconds"] = extractor.get("chunk_length", 30)
-        given["frames"] = (
-            said["max_seconds"] * extractor.get("sampling_rate", 16_000) // given.get("hop_length", 160)
-        )
-    elif name == "waveform":
-        given["level"] = "standard" if extractor.get("do_normalize", True) else "none"
-    elif not extractor.get("do_normalize", True):
+        given["frames"] = said["max_seconds"] * (rate or 16_000) // given.get("hop_length", 160)
+    elif not is_normalized:
         given |= {"mean": 0, "std": 0.5}  # it divides by twice this
     return said | {"features": str(FrontEnd.parse(str(FrontEnd(name, given))))}
 

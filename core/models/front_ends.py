@@ -21,7 +21,7 @@ Settings = SimpleNamespace  # a front end's own, and the `rate`
 Sizes = tuple[int | None, ...]
 
 WAVEFORM = "waveform"
-_USUAL_BANDS = (10, 12, 13, 16, 20, 24, 26, 30, 32, 39, 40, 48, 60, 64, 80, 96, 128, 256)
+_USUAL_BANDS = (10, 12, 13, 16, 20, 24, 26, 30, 32, 39, 40, 48, 50, 60, 64, 80, 96, 100, 128, 256)
 
 
 def _librosa(s: Settings) -> Compute:
@@ -275,21 +275,26 @@ class FrontEnd:
                     + self._example(kind.bands)
                 )
             return self._with(bands, sizes[0] // bands, s.transposed)
-        usual = sizes[::-1] if not kind.bands_first else sizes
-        ways = [(*usual, False), (*usual[::-1], True)]  # bands, frames, and whether that is transposed
+        first, second = sizes if kind.bands_first else sizes[::-1]
+        ways = [
+            (first, second, False),
+            (second, first, True),
+        ]  # bands, frames, and whether that is transposed
         ways = [way for way in ways if way[2] == self.given.get("transposed", way[2])]
         if is_said:
             ways = [way for way in ways if way[0] == bands] or [way for way in ways if not way[0]]
         else:
             ways = [way for way in ways if way[0]] or ways
             ways = [way for way in ways if way[0] in _USUAL_BANDS] or ways
+            ways = [way for way in ways if kind.rate and way[0] == bands] or ways  # made for one size
         if not ways:
             raise EarmarkError(f"The model takes {shape} values, which does not fit {kind.bands}={bands}.")
         if len({way[0] for way in ways}) > 1:
             raise EarmarkError(
                 f"The model takes {shape} values. Say which counts the bands. {self._example(kind.bands)}"
             )
-        return self._with(ways[0][0] or bands, *ways[0][1:])
+        fixed, frames, transposed = ways[0]
+        return self._with(fixed or bands, frames, transposed)
 
     def stride(self, frames: int) -> int:
         """How many samples so many frames move on."""
@@ -318,8 +323,10 @@ class FrontEnd:
 
 
 def _value(name: str, text: str, default: Any) -> Any:
-    choices = {"true": True, "false": False} if isinstance(default, bool) else None
-    if choices := choices or (isinstance(default, tuple) and {each: each for each in default}):
+    if isinstance(default, bool | tuple):
+        choices = {
+            str(each).lower(): each for each in (default if isinstance(default, tuple) else (True, False))
+        }
         if text not in choices:
             raise EarmarkError(f"The front end's {name} must be {' or '.join(choices)}, not {text!r}.")
         return choices[text]

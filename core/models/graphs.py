@@ -98,11 +98,15 @@ def _with_front_end(
     spec: ModelSpec, path: Path, ends: Ends, published: Published
 ) -> tuple[ModelSpec, FrontEnd, int | None]:
     """Settle the front end and the rate. The number is the input's frames or samples, if it is fixed."""
-    said = said_beside(path, is_flat=len(ends.sizes) == 1)
+    said = said_beside(path, ends.sizes)
     known = said.pop("features", None) or published.reading.get("features")
     knows_rate = bool(said.get("sample_rate") or (spec.sample_rate and "sample_rate" not in spec.assumptions))
     if not (spec.features or known or published.reading or ends.takes_waveform(knows_rate=knows_rate)):
-        raise needs_wrapper(path, ends)
+        other = said.get("extractor")
+        raise needs_wrapper(
+            path, ends, f"takes the features of {other}, which Earmark lacks." if other else ""
+        )
+    said.pop("extractor", None)
     front = FrontEnd.parse(spec.features or known or WAVEFORM).over(known and FrontEnd.parse(known))
     if front.name == WAVEFORM and ends.may_take_waveform:
         frames = ends.sizes[-1]
@@ -197,9 +201,10 @@ def _read_outputs(
         spec = spec.completed(output=own[0])
     counts = {len(spec.labels)} if spec.labels else {len(names) for _, names in lists}
     spec, layout = find_scores(spec, trial, counts, takes_any_length=takes_any_length)
-    if spec.activation is None and spec.probabilities is None and are_plain_numbers(trial, layout):
-        spec = spec.assuming(activation="none")
     scores = layout.scores(trial.outputs)
+    is_lone_logit = scores.shape[2] == 1 and len(spec.labels or ()) == 2
+    if spec.probabilities is None and not is_lone_logit and are_plain_numbers(trial, layout):
+        spec = spec.assuming(activation="none")
     # Only an output with no negative value can be probabilities, and reading the operators takes time.
     if spec.probabilities is None and spec.activation != "none" and not (scores < 0).any():
         spec = spec.completed(

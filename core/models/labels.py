@@ -29,6 +29,7 @@ _NUMBER_COLUMNS = ("index", "idx", "class_id", "target", "id")
 _TITLE = re.compile(r"labels?|class(es|_names?)|display_name|species|(ebird|inat)\d{4}\w*", re.IGNORECASE)
 _NUMBERED = re.compile(r"(\d+)(?:\s*[,;:\t]\s*|\s+)(\S.*)")
 _SPAN = re.compile(r"[\d.,]+\t[\d.,]+(\t|$)")
+_TITLE_LINES = 4  # a table's header is among so many
 _LARGEST_BYTES = 5_000_000
 
 
@@ -40,12 +41,15 @@ def parse_class_names(text: str) -> tuple[str, ...]:
     text = text.lstrip("\ufeff").strip()
     if (names := _from_json(text)) is not None:
         return names
-    lines = [line.strip() for line in text.splitlines() if line.strip()]
+    lines = [line.strip() for line in text.splitlines() if line.strip(' \t,;"')]
     if len(lines) == 1:
         return tuple(name.strip() for name in re.split(r"[,;\t]", lines[0]) if name.strip())
-    return _from_table(lines) or _without_numbers(
-        lines[1:] if lines and _TITLE.fullmatch(lines[0]) else lines
-    )
+    if names := next(filter(None, (_from_table(lines[at:]) for at in range(_TITLE_LINES))), ()):
+        return names
+    lines = [
+        re.sub(r'^"([^"]*)"$', r"\1", line.rstrip(",;")) for line in lines
+    ]  # as a spreadsheet saves them
+    return _without_numbers(lines[1:] if lines and _TITLE.fullmatch(lines[0]) else lines)
 
 
 def read_class_names(path: Path) -> tuple[str, ...]:

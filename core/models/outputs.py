@@ -276,9 +276,11 @@ def read_scores(spec: ModelSpec, trial: Trial, layout: Layout) -> ModelSpec:
 def are_plain_numbers(trial: Trial, layout: Layout) -> bool:
     """Whether an output cannot be logits of classes, which fall below 0 for a class that is not heard."""
     scores = layout.scores(trial.outputs)
-    if _CLASSES.search(layout.name):
-        return False
-    return bool(_NUMBERS.search(layout.name) or (scores.min() >= 0 and not _is_within_unit(scores)))
+    if _CLASSES.search(layout.name) or _NUMBERS.search(layout.name):
+        return not _CLASSES.search(layout.name)
+    # A lone logit may well stay above 0 for a few sounds, so it must look like a rating or be far too large.
+    is_telling = scores.shape[2] > 1 or (scores.min() > 0.5 and scores.max() < 5.5) or scores.max() > 100
+    return bool(is_telling and scores.min() >= 0 and not _is_within_unit(scores))
 
 
 def looks_like_probabilities(trial: Trial, layout: Layout) -> bool:

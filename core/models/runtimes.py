@@ -245,7 +245,7 @@ def _tflite_operators(content: bytes) -> tuple[dict[int, tuple[str, Any]], bool]
         {code: name for name, code in vars(BuiltinOperator).items() if name.isupper()},
         Model.GetRootAs(content),
     )
-    makers, used, main = {}, set(), model.Subgraphs(0)
+    makers, used, main = dict[int, tuple[str, Any]](), set(), model.Subgraphs(0)
     for operator in map(main.Operators, range(main.OperatorsLength())):
         code = model.OperatorCodes(operator.OpcodeIndex())
         used.add(name := names.get(max(code.BuiltinCode(), code.DeprecatedBuiltinCode()), ""))

@@ -202,6 +202,27 @@ def test_a_changed_preprocessor_config_changes_the_model(tmp_path):
         cached_model(spec)
 
 
+@pytest.mark.parametrize(
+    ("name", "said"),
+    [
+        ("preprocessor_config.json", {"do_normalize": True, "feature_size": 1}),
+        (
+            "processor_config.json",
+            {"feature_extractor": {"feature_extractor_type": "Wav2Vec2FeatureExtractor"}},
+        ),
+    ],
+)
+def test_older_and_newer_configs_standardize_the_waveform_too(tmp_path, name, said):
+    (tmp_path / name).write_text(json.dumps(said))
+    assert fed(echo(tmp_path, "B, 8000"), SOUND[:8000]).std() == pytest.approx(1, abs=1e-3)
+
+
+def test_an_extractor_that_earmark_lacks_is_named(tmp_path):
+    (tmp_path / "preprocessor_config.json").write_text('{"feature_extractor_type": "ClapFeatureExtractor"}')
+    with pytest.raises(EarmarkError, match="takes the features of ClapFeatureExtractor"):
+        load_model(echo(tmp_path, "B, 1001, 64"))
+
+
 def wake_word_scores(samples):
     features = np.round(micro(samples) * 255 / 26) * 26 / 255
     totals = features[: len(features) // 3 * 3].reshape(-1, 120).sum(axis=1).cumsum()
@@ -211,6 +232,7 @@ def wake_word_scores(samples):
 def test_a_wake_word_opens_from_its_manifest_and_starts_each_clip_afresh(tmp_path):
     model = load_model(save_wake_word(tmp_path))
     assert (model.labels, model.spec.warnings) == (("Hey Ear",), ())
+    (tmp_path / "ear.json").unlink()  # a worker is sent only the graph and the spec
     assert load_spec(model.spec).spec == model.spec
     for samples in (SOUND, SOUND[4800:], SOUND):
         timeline = timeline_of(model, Clip(samples, RATE))

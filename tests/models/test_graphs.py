@@ -293,6 +293,8 @@ def test_labels_put_beside_a_loaded_model_are_found(tmp_path):
         ("0 kicks\n1 kick\n2 kicks", ("0 kicks", "1 kick", "2 kicks")),
         ('{"cat": 1, "dog": 0}', ("dog", "cat")),
         ('{"10": "k", "2": "b"}', ("b", "k")),
+        ("sep=;\nMy birds;\n;\nidx;name\n1;cat\n0;dog\n;\n", ("dog", "cat")),
+        ('"ebird2021",\n"tawowl1",\n"Speech, man",', ("tawowl1", "Speech, man")),
         ("1,2", ("1", "2")),
     ],
 )

@@ -155,6 +155,16 @@ def test_an_input_that_cannot_be_negative_is_no_waveform(tmp_path):
         load_model(path)
 
 
+@pytest.mark.parametrize(
+    ("bias", "labels", "activation"), [(3.0, None, "none"), (3.0, "ab", "softmax"), (7.0, None, "softmax")]
+)
+def test_a_lone_output_is_a_number_only_if_it_looks_like_a_rating(tmp_path, bias, labels, activation):
+    path = graph(
+        tmp_path, "float[B, T] x", "float[B, 1] out", "out = Identity(logits)", gains=[[1.0]], bias=[bias]
+    )
+    assert load_model(path, labels=labels).spec.activation == activation
+
+
 def test_a_length_that_is_whole_at_another_rate_is_not_heard_at_16_khz(tmp_path):
     with pytest.raises(EarmarkError, match="2 s at 22,050 Hz or 1 s at 44,100 Hz"):
         load_model(graph(tmp_path, "float[B, 44100] audio"))
