@@ -22,8 +22,7 @@ from core.report.escape import for_markdown
 from core.report.explanation.exports import summary_csv
 from core.report.wording import file_size
 from core.storage.workspace import workspace
-from core.stress.result import STRESSES
-from core.stress.speech_result import SPEECH_STRESSES
+from core.stress.files import SPEECH_STRESSES, STRESSES
 from core.training.request import TRAINED_PROBES
 from pages.widgets import speech_results
 from pages.widgets.download import download_button

@@ -10,10 +10,8 @@ from core.prioritize import example
 from core.recognition.sources import Source
 from core.requests import Context
 from core.storage.workspace import ASSETS
+from core.stress.files import RECORDED, STRESSES
 from core.stress.request import StressRequest
-from core.stress.result import RECORDED, STRESSES
-from core.stress.speech import SpeechStressRequest
-from core.stress.speech_result import SPEECH_STRESSES
 
 _CLIPS, _RECORDINGS = 40, 6
 
@@ -27,13 +25,13 @@ def classifiers() -> None:
 
 
 def recognizers() -> None:
-    request = SpeechStressRequest(
-        Source(str(example.AUDIO)),
-        (DEFAULT_RECOGNIZER,),
-        Source(str(example.TEXTS)),
-        most_recordings=_RECORDINGS,
+    request = StressRequest(
+        most_clips=_RECORDINGS,
+        recordings=Source(str(example.AUDIO)),
+        recognizers=(DEFAULT_RECOGNIZER,),
+        texts=Source(str(example.TEXTS)),
     )
-    SPEECH_STRESSES.save(replace(request.run(Context()), source="the example"), RECORDED / "recognizer.json")
+    STRESSES.save(replace(request.run(Context()), source="the example"), RECORDED / "recognizer.json")
 
 
 if __name__ == "__main__":

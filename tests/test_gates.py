@@ -214,7 +214,7 @@ def test_a_crash_exits_3(earmark, clips, monkeypatch, error):
         (("audit",), lambda old: old.update(clips={})),
         (("stress", "--model", STURDY, "--edit", "gain=6"), lambda old: old["clips"][0].update(edited=[])),
         (("stress", "--model", STURDY, "--edit", "gain=6"), lambda old: old.update(seed=-1)),
-        (("stress", "--recognizer", KEEN, "--edit", "gain=6"), lambda old: old.update(heard=[])),
+        (("stress", "--recognizer", KEEN, "--edit", "gain=6"), lambda old: old.update(clips=[])),
     ],
 )
 def test_a_damaged_baseline_exits_2(earmark, clips, tmp_path, options, damage):

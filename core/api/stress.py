@@ -18,101 +18,91 @@ from ..models.classifier import Classifier
 from ..models.loading import load_model
 from ..progress import Progress, no_progress
 from ..recognition.sources import Source
-from ..report.stress import classifier, exports
-from ..report.stress import recognizer as speech_text
+from ..report.stress import exports, tables
+from ..report.stress.wording import verdict
 from ..requests import Context
 from ..storage.exports import write_export
-from ..stress import result, speech_result
+from ..stress import result
 from ..stress.baseline import compare
 from ..stress.conditions import EditChoice
-from ..stress.files import AnyStress, load_stress
+from ..stress.files import load_stress
 from ..stress.request import StressRequest
-from ..stress.speech import SpeechStressRequest, chosen_normalizer
 
 Recognizer = str | Path | Callable[[np.ndarray], str]
 
 _NOTEBOOK_HEIGHT = 820
 
 
-class _Shared:
+class _Test(result.Stress):
     """What both kinds of result offer."""
-
-    title: str
 
     @classmethod
     def load(cls, path: str | Path) -> Self:
         """Open a `.json` file that `save` or the `stress` command wrote."""
-        if not issubclass(cls, type(found := load_stress(Path(path)))):
+        if not isinstance(found := _wrapped(load_stress(Path(path))), cls):
             raise EarmarkError(f"{path} holds a {type(found).__name__}, not a {cls.__name__}.")
-        return cls._of(found)
+        return found
 
-    def save(self: Any, path: str | Path, *, overwrite: bool = False) -> None:
+    def save(self, path: str | Path, *, overwrite: bool = False) -> None:
         """Write a report with sounds (`.html`), a baseline (`.json`) or its failures (`.csv`)."""
         write_export(Path(path), exports.export(self, Path(path)), overwrite=overwrite)
 
-    def compare(self: Any, baseline: Any, *, expected: Iterable[str] = ()) -> Comparison:
+    def compare(self, baseline: str | Path | result.Stress, *, expected: Iterable[str] = ()) -> Comparison:
         """What is new, gone and changed since a `baseline`, which is a test or its file.
 
         The answer's `fails` is the gate. The edits named in `expected` never fail it.
         """
-        marked = replace(self, expected=(*self.expected, *_listed(expected)))
-        return compare(_opened(baseline), marked)
+        old = load_stress(Path(baseline)) if isinstance(baseline, str | Path) else baseline
+        return compare(old, replace(self, expected=(*self.expected, *_listed(expected))))
 
-    def _repr_html_(self: Any) -> str:
+    def to_frame(self) -> pd.DataFrame:
+        """A row for each `edit` and `level`, worst first, with the share `flipped`, `change` or `wer`."""
+        return pd.json_normalize(tables.condition_rows(self), sep="_").drop(
+            columns="per_class", errors="ignore"
+        )
+
+    def failures_frame(self) -> pd.DataFrame:
+        """A row for each pair of a clip and a condition that changes the answer or breaks a word."""
+        return tables.failure_rows(self)
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__} of {' and '.join(t.name for t in self.tests)}. {verdict(self)[0]}>"
+
+    def _repr_html_(self) -> str:
         page = html.escape(exports.as_html(self).decode())
         return (
             f'<iframe srcdoc="{page}" style="width: 100%; height: {_NOTEBOOK_HEIGHT}px; border: 0"></iframe>'
         )
 
-    @classmethod
-    def _of(cls, stress: AnyStress) -> Self:
-        return cls(**{each.name: getattr(stress, each.name) for each in fields(stress)})
 
+class Stress(_Test):
+    """The stress test of a classifier, or of a model that gives plain numbers."""
 
-class Stress(_Shared, result.Stress):
-    """A classifier's stress test."""
-
-    def to_frame(self) -> pd.DataFrame:
-        """A row for each `edit` and `level`, worst first, with the share `flipped` from `low` to `high`."""
-        return pd.DataFrame(classifier.condition_rows(self)).drop(columns="per_class")
+    flips_frame = _Test.failures_frame
 
     def classes_frame(self) -> pd.DataFrame:
-        """The same for each class."""
-        return pd.json_normalize(classifier.condition_rows(self), "per_class", ["edit", "level"])
-
-    def flips_frame(self) -> pd.DataFrame:
-        """A row for each flip, with the answer `before` and `after`."""
-        return classifier.flip_rows(self)
-
-    def __repr__(self) -> str:
-        return f"<Stress of {self.name}. {classifier.headline(self)}>"
+        """The rows of `to_frame` for each class."""
+        return pd.json_normalize(tables.condition_rows(self), "per_class", ["edit", "level"])
 
 
-class SpeechStress(_Shared, speech_result.SpeechStress):
+class SpeechStress(_Test):
     """A recognizer's stress test."""
 
-    def to_frame(self) -> pd.DataFrame:
-        """A row for each `edit` and `level`, worst first, with its `wer` and their `clean_wer`."""
-        return pd.json_normalize(speech_text.condition_rows(self), sep="_")
+    @property
+    def recordings(self) -> list[result.Tried]:
+        return self.clips
 
     def speakers_frame(self) -> pd.DataFrame:
         """A row for each speaker, with the one who loses most first."""
-        return pd.DataFrame(speech_text.speaker_rows(self))
+        return pd.DataFrame(tables.speaker_rows(self))
 
     def words_frame(self) -> pd.DataFrame:
         """The words that break first."""
-        return pd.DataFrame(speech_text.word_rows(self))
-
-    def failures_frame(self) -> pd.DataFrame:
-        """A row for each pair of a recording and a condition that breaks a word."""
-        return speech_text.failure_rows(self)
+        return pd.DataFrame(tables.word_rows(self))
 
     def save_regression_set(self, folder: str | Path) -> None:
         """Write the failures to a new folder, which `stress` takes as both its clips and its `baseline`."""
         exports.save_regression_set(self, Path(folder))
-
-    def __repr__(self) -> str:
-        return f"<SpeechStress of {self.name}. {speech_text.headline(self)}>"
 
 
 def stress(
@@ -157,7 +147,7 @@ def stress(
     classes : dict, optional
         For a class of the clips, the model's class. Others are matched by name.
     target : str or int, optional
-        Ask only whether the model gives this class.
+        Ask only whether the model gives this class, or say which plain number to follow.
     threshold : float, optional
         The probability at which a detector fires. By default, 0.5.
     texts : list of str, or path, optional
@@ -181,52 +171,31 @@ def stress(
     Stress or SpeechStress
         It is also stored, so the dashboard's Audit page shows it.
     """
-    if (model is None) == (recognizer is None):
-        raise EarmarkError("Give either a classifier as model, or a speech recognizer as recognizer.")
-    if model is None and any(each is not None for each in (labels, classes, target, threshold)):
-        raise EarmarkError("labels, classes, target and threshold apply only to a classifier.")
-    if model is not None and any(each is not None for each in (texts, budget, language, normalizer)):
-        raise EarmarkError("texts, budget, language and normalizer apply only to a recognizer.")
-    if seed < 0:
-        raise EarmarkError(f"seed must be 0 or more, not {seed}.")
-    earlier = None if baseline is None else _opened(baseline)
-    if earlier and isinstance(earlier, result.Stress) != (model is not None):
-        raise EarmarkError(
-            f"The baseline is the test of a {'classifier' if model is None else 'recognizer'}."
-        )
-    choice = EditChoice(tuple(_listed(edits)), tuple(str(Path(each).resolve()) for each in _listed(noise)))
-    context = Context(progress=progress)
-    if model is not None:
-        request = StressRequest(
-            clip_source(clips, labels=labels, rate=rate),
-            model if isinstance(model, Classifier) else load_model(model),
-            choice,
-            None if target is None else str(target),
-            threshold,
-            {str(own): str(name) for own, name in (classes or {}).items()},
-            sample,
-            seed,
-        )
-        return Stress._of(
-            (request.like(earlier) if isinstance(earlier, result.Stress) else request).run(context)
-        )
     is_script = isinstance(texts, str | Path) and isinstance(clips, str | Path) and Path(texts).exists()
-    speech = SpeechStressRequest(
-        _recordings(clips, None if is_script else texts, rate),
-        tuple(each if callable(each) else str(each) for each in _listed(recognizer)),
-        Source(str(texts)) if is_script else None,
-        choice,
-        budget,
-        chosen_normalizer(language, normalizer),
+    is_speech = recognizer is not None or texts is not None
+    request = StressRequest(
+        clip_source(clips, labels=labels, rate=rate) if recognizer is None or labels is not None else None,
+        model if model is None or isinstance(model, Classifier) else load_model(model),
+        EditChoice(tuple(_listed(edits)), tuple(str(Path(each).resolve()) for each in _listed(noise))),
+        None if target is None else str(target),
+        threshold,
+        {str(own): str(name) for own, name in (classes or {}).items()},
         sample,
         seed,
-        earlier if isinstance(earlier, speech_result.SpeechStress) else None,
+        Path(baseline) if isinstance(baseline, str) else baseline,
+        _recordings(clips, None if is_script else texts, rate) if is_speech else None,
+        () if recognizer is None else tuple(e if callable(e) else str(e) for e in _listed(recognizer)),
+        Source(str(texts)) if is_script else None,
+        budget,
+        language,
+        normalizer,
     )
-    return SpeechStress._of(speech.run(context))
+    return _wrapped(request.run(Context(progress=progress)))
 
 
-def _opened(baseline: Any) -> AnyStress:
-    return load_stress(Path(baseline)) if isinstance(baseline, str | Path) else baseline
+def _wrapped(found: result.Stress) -> Stress | SpeechStress:
+    kind = SpeechStress if found.kind == "words" else Stress
+    return kind(**{each.name: getattr(found, each.name) for each in fields(found)})
 
 
 def _listed(value: Any) -> list[Any]:
@@ -257,14 +226,8 @@ def _recordings(clips: Any, texts: Any, rate: int | None) -> Source | tuple[str,
         return Source(str(Path(clips).resolve()))
     if isinstance(clips, str | Path) and Path(clips).is_dir():
         raise EarmarkError("For a folder of recordings, texts is the file of its script.")
-    paths = _files(clips, rate)
-    if texts is None:
-        return tuple(map(str, paths))
-    return Source(
-        "the recordings", cells={"audio": list(map(str, paths)), "text": _cells(texts, len(paths), "texts")}
-    )
-
-
-def _files(clips: Any, rate: int | None) -> list[Path]:
     source = clip_source(_listed(clips), "unused", rate=rate)
-    return [Path(source.folder, each.name) for each in source.clips]
+    paths = [str(Path(source.folder, each.name)) for each in source.clips]
+    if texts is None:
+        return tuple(paths)
+    return Source("the recordings", cells={"audio": paths, "text": _cells(texts, len(paths), "texts")})

@@ -23,11 +23,9 @@ from .tables import IdColumn, LanguageOption, TextColumn, picked
 
 if TYPE_CHECKING:
     from ..comparison import Comparison
-    from ..stress.files import AnyStress
+    from ..stress.result import Stress
 
 _SKIPS_WARNED = 10
-_FOR_CLASSIFIERS = ("target", "threshold", "pairs", "metadata", "label_column")
-_FOR_RECOGNIZERS = ("texts", "budget", "regression_set", "normalizer", "language", "id_column", "text_column")
 
 
 def _classifiers(help: str, *names: str) -> Any:
@@ -40,7 +38,6 @@ def _recognizers(help: str) -> Any:
 
 @with_model_options
 def stress(
-    invocation: typer.Context,
     source: Annotated[
         list[Path],
         typer.Argument(
@@ -76,7 +73,7 @@ def stress(
         typer.Option(metavar="EDIT", help="An edit that may matter. It never fails the gate."),
     ] = None,
     estimate: Annotated[bool, typer.Option("--estimate", help="Only say what it would cost.")] = False,
-    target: Annotated[str | None, _classifiers("Ask only whether the model gives this class.")] = None,
+    target: Annotated[str | None, _classifiers("The one class, or plain number, to ask about.")] = None,
     threshold: Annotated[float | None, _classifiers("The probability at which a detector fires.")] = None,
     pairs: Annotated[
         list[str] | None, _classifiers("Match a class, as FOLDER_CLASS=MODEL_CLASS.", "--map")
@@ -100,28 +97,14 @@ def stress(
     """Find the harmless changes that make a model fail. A stopped run goes on when you repeat the command."""
     from ..corpora.clip_reader import clip_source
     from ..recognition.sources import Source
-    from ..report.stress import exports
+    from ..report.stress import exports, wording
     from ..requests import Context
     from ..storage.exports import write_export
     from ..stress.baseline import compare
     from ..stress.conditions import EditChoice
-    from ..stress.files import kind_of, load_stress
+    from ..stress.files import STRESSES, load_stress
     from ..stress.request import PlanStress, StressRequest
-    from ..stress.result import Stress
-    from ..stress.speech import PlanSpeechStress, SpeechStressRequest, chosen_normalizer
-    from ..stress.speech_result import SpeechStress
 
-    if bool(model) == bool(recognizer):
-        raise EarmarkError("Name either a classifier with --model, or a speech recognizer with --recognizer.")
-    given = {
-        each.name: each.opts[0]
-        for each in invocation.command.params
-        if invocation.params[each.name or ""] not in (None, (), [])
-    }
-    if misplaced := [
-        given[name] for name in (_FOR_RECOGNIZERS if model else _FOR_CLASSIFIERS) if name in given
-    ]:
-        raise EarmarkError(f"{misplaced[0]} does not apply to a {'classifier' if model else 'recognizer'}.")
     if missing := next((path for path in source if not path.exists()), None):
         raise EarmarkError(f"There is no file or folder {missing}.")
     if len(source) > 1 and recognizer:
@@ -129,89 +112,78 @@ def stress(
     for path in out or []:
         check_output(path, exports.EXPORTS, inputs=[*source, baseline, metadata, texts], overwrite=overwrite)
     if regression_set:
+        if model:
+            raise EarmarkError("A regression set (--regression-set) does not apply to a classifier.")
         exports.check_set_folder(regression_set)
-    earlier = load_stress(baseline) if baseline else None
-    if earlier and isinstance(earlier, Stress) != bool(model):
-        raise EarmarkError(f"{baseline} is the test of a {'recognizer' if model else 'classifier'}.")
-    if earlier and seed and seed != earlier.seed:
-        raise EarmarkError(f"A baseline is repeated with its own seed, which is {earlier.seed}. Drop --seed.")
-    edits = EditChoice(tuple(edit or ()), tuple(str(path.resolve()) for path in noise or ()))
-    first = source[0].resolve()
-    request: StressRequest | SpeechStressRequest
-    if model:
-        chosen = clip_source(source if source[1:] else source[0])
+    earlier, columns = load_stress(baseline) if baseline else None, picked(id=id_column, text=text_column)
+    chosen = clip_source(source if source[1:] else source[0]) if model or metadata or label_column else None
+    if chosen:
         table = str(metadata.resolve()) if metadata else chosen.table
-        if chosen.clips and (metadata or label_column):
-            raise EarmarkError(
-                "A table of labels goes with a folder. Name the clips' folder, not single files."
-            )
         chosen = replace(chosen, table=table, label_column=label_column)
-        request = StressRequest(
-            chosen, model, edits, target, threshold, dict(map(class_pair, pairs or [])), clips, seed
-        )
-        request = request.like(earlier) if isinstance(earlier, Stress) else request
-    else:
-        columns = picked(id=id_column, text=text_column)
-        request = SpeechStressRequest(
-            Source(str(first), columns),
-            tuple(recognizer or ()),
-            Source(str(texts), columns) if texts else None,
-            edits,
-            budget,
-            chosen_normalizer(language, normalizer),
-            clips,
-            seed,
-            earlier if isinstance(earlier, SpeechStress) else None,
-        )
+    request = StressRequest(
+        chosen,
+        model,
+        EditChoice(tuple(edit or ()), tuple(str(path.resolve()) for path in noise or ())),
+        target,
+        threshold,
+        dict(map(class_pair, pairs or [])),
+        clips,
+        seed,
+        earlier,
+        Source(str(source[0].resolve()), columns) if recognizer or id_column or text_column else None,
+        tuple(recognizer or ()),
+        Source(str(texts), columns) if texts else None,
+        budget,
+        language,
+        normalizer,
+    )
     if estimate:
         with progress_bar():
-            plan = (
-                PlanStress(request) if isinstance(request, StressRequest) else PlanSpeechStress(request)
-            ).run(Context())
+            plan = PlanStress(request).run(Context())
         figures = {name: getattr(plan, name) for name in ("clips", "conditions", "passes", "seconds")}
-        print_json(figures) if as_json else print(exports.cost_line(plan))
+        print_json(figures) if as_json else print(wording.cost_line(plan))
         return
     with pool_at(scheduler) as pool, progress_bar() as progress:
-        result: AnyStress = request.run(Context(progress=progress, pool=pool))
-    stored = kind_of(result).path_of(result)
+        result = request.run(Context(progress=progress, pool=pool))
     marked = {*result.expected, *(earlier.expected if earlier else ()), *(expected or ())}
     result = replace(result, expected=tuple(sorted(marked)))
     comparison = compare(earlier, result) if earlier else None
     for path in out or []:
         write_export(path, exports.export(result, path, comparison), overwrite=overwrite)
     saved = list(out or [])
-    if regression_set and isinstance(result, SpeechStress):
-        if result.errors[0].failures:
+    if regression_set:
+        if result.failures:
             exports.save_regression_set(result, regression_set)
             saved.append(regression_set)
         else:
             warn("No word broke, so there is no regression set to save.")
-    _report(result, comparison, saved, stored, as_json=as_json)
+    _report(result, comparison, saved, STRESSES.path_of(result), as_json=as_json)
 
 
 def _report(
-    result: "AnyStress", comparison: "Comparison | None", saved: list[Path], stored: Path, *, as_json: bool
+    result: "Stress", comparison: "Comparison | None", saved: list[Path], stored: Path, *, as_json: bool
 ) -> None:
-    from ..report.stress import classifier, recognizer
-    from ..stress.result import Stress
+    from ..report.stress import tables, wording
 
     warnings = list(result.notes)
     if unknown := sorted(set(result.expected) - {each.edit for each in result.conditions}):
         warnings.append(f"“{unknown[0]}” is marked expected, but this test has no such edit.")
-    if isinstance(result, Stress):
-        skips = [f"Skipped {name}. {reason}" for name, reason in result.skipped.items()]
-        warnings += skips[:_SKIPS_WARNED]
-        if more := skips[_SKIPS_WARNED:]:
-            warnings.append(f"Skipped {len(more):,} more.")
+    skips = [f"Skipped {name}. {reason}" for name, reason in result.skipped.items()]
+    warnings += skips[:_SKIPS_WARNED]
+    if more := skips[_SKIPS_WARNED:]:
+        warnings.append(f"Skipped {len(more):,} more.")
     for warning in warnings:
         warn(warning)
-    wording: Any = classifier if isinstance(result, Stress) else recognizer
     if as_json:
         compared = [*comparison.obstacles, *comparison.notes] if comparison else []
         for line in compared:
             warn(line)
-        notes = {"warnings": warnings + compared, "file": str(stored)}
-        print_json(wording.summary(result) | (comparison.as_json() if comparison else {}) | notes)
+        notes = {
+            "verdict": ". ".join(wording.verdict(result)).strip(),
+            "warnings": warnings + compared,
+            "file": str(stored),
+        }
+        print_json(tables.summary(result) | (comparison.as_json() if comparison else {}) | notes)
     else:
         where = [f"Saved {path}" for path in saved] or [
             "To listen, add --out report.html, or open the dashboard."

@@ -30,8 +30,7 @@ from ..repair.study_result import REPAIR_STUDIES
 from ..storage.documents import ResultKind
 from ..storage.uploads import list_uploads
 from ..storage.workspace import LOCAL_OWNER, owner_folder, workspace
-from ..stress.result import STRESSES
-from ..stress.speech_result import SPEECH_STRESSES
+from ..stress.files import SPEECH_STRESSES, STRESSES
 from ..training.request import TRAINED_PROBES
 
 KINDS: tuple[ResultKind[Any], ...] = (

@@ -16,12 +16,11 @@ from ..stats import BY_CHANCE, paired_p, ratio_interval
 from ..tables.sheet import first_few
 from ..text.normalize import are_same_rules
 from .conditions import Condition
-from .result import Share, Stress, Tried
-from .speech_result import SpeechStress
+from .result import Case, Share, Stress, Tried
 
 Key = tuple[str, str]  # a clip's digest, and for a recording its sentence
+Pairs = Sequence[tuple[Tried, Tried]]
 
-_WER = "WER"
 _MOST_DIFFERING = 0.2  # of the unlabelled clips, for their flips to stand for the same thing in both tests
 # So that a tiny test can fail too: no clip went wrong before, and now at least this many and this share do.
 _FEWEST_NEW, _SHARE_NEW = 3, 0.75
@@ -41,6 +40,7 @@ class Paired:
     after: np.ndarray
     sizes: np.ndarray
     groups: list[str]
+    counts_words: bool = False
 
     def shares(
         self, column: int, rows: np.ndarray | slice = slice(None)
@@ -56,17 +56,21 @@ class Paired:
         """The 95% intervals of the two `shares`."""
         tried = ~np.isnan(self.after[:, column] + self.before[:, column])
         counts = [each[tried, column].astype(int) for each in (self.before, self.after)]
-        if self.measure == _WER:
+        if self.counts_words:
             return [ratio_interval(each, self.sizes[tried]) for each in counts]
         return [Share(int(each.sum()), len(each)).interval for each in counts]
 
 
-def pair_up(
-    baseline: Stress | SpeechStress, now: Stress | SpeechStress
-) -> tuple[Paired, list[str], list[str]]:
+def pair_up(baseline: Stress, now: Stress) -> tuple[Paired, list[str], list[str]]:
     """The clips and conditions that both have, notes on the rest, and any obstacles to comparing them."""
-    if isinstance(baseline, Stress) != isinstance(now, Stress):
+    if "number" in (baseline.kind, now.kind):
+        raise EarmarkError("A plain number is never wrong, so its test cannot be compared with a baseline.")
+    if baseline.kind != now.kind:
         raise EarmarkError("One of these tests is a classifier's and the other a recognizer's.")
+    if now.kind == "words" and not are_same_rules(baseline.normalizer, now.normalizer):
+        raise EarmarkError(
+            "The two tests compare words under different rules, so their errors differ in kind."
+        )
     earlier = {each.identity: column for column, each in enumerate(baseline.conditions)}
     new = [column for column, each in enumerate(now.conditions) if each.identity in earlier]
     old, conditions = [earlier[now.conditions[at].identity] for at in new], [now.conditions[at] for at in new]
@@ -81,13 +85,23 @@ def pair_up(
     if baseline.seed != now.seed:
         notes.append("The two tests have different seeds, so their noise and rooms differ.")
     clips, clips_now = _clips(baseline), _clips(now)
-    rows = _matches(clips, clips_now)
-    if isinstance(baseline, Stress) and isinstance(now, Stress):
-        pairs = [(baseline.clips[first], now.clips[second]) for first, second in zip(*rows, strict=True)]
-        paired, obstacles = _paired_clips(pairs, conditions, old, new), [*_obstacles(baseline, now, pairs)]
-    else:
-        assert isinstance(baseline, SpeechStress) and isinstance(now, SpeechStress)
-        paired, obstacles = _paired_recordings(baseline, now, rows, old, new), []
+    if not (pairs := [(each, clips_now[key]) for key, each in clips.items() if key in clips_now]):
+        raise EarmarkError(
+            "The baseline has none of these clips, so there is nothing to compare. Clips are paired by their "
+            "sound: run both tests on the same files."
+        )
+    is_words, is_known = now.kind == "words", [bool(first.truth and second.truth) for first, second in pairs]
+    measure = "wrong answers" if all(is_known) else "wrong or flipped answers" if any(is_known) else "flips"
+    paired = Paired(
+        "WER" if is_words else measure,
+        conditions,
+        _errors(baseline, [first for first, _ in pairs], old, is_known),
+        _errors(now, [second for _, second in pairs], new, is_known),
+        np.array([now.aligned(second).words if is_words else 1 for _, second in pairs]),
+        [second.label for _, second in pairs],
+        is_words,
+    )
+    obstacles = [] if is_words else [*_obstacles(baseline, now, pairs)]
     if (
         2 * np.isfinite(paired.before + paired.after)[:, :-1].sum()
         <= np.isfinite(paired.before)[:, :-1].sum()
@@ -99,7 +113,7 @@ def pair_up(
     ):
         obstacles.append("The baseline had other noise. Give the same (--noise), or make a new baseline.")
     kept = {*clips_now, *_unanswered(baseline, now)}
-    labels = dict(zip(clips, _labels(baseline), strict=True))
+    labels = {key: "" if is_words else each.label for key, each in clips.items()}
     obstacles += lost_classes(labels.values(), (labels[key] for key in labels if key in kept))
     if missing := labels.keys() - kept:
         notes.append(
@@ -108,59 +122,53 @@ def pair_up(
     return paired, notes, obstacles
 
 
-def compare(baseline: Stress | SpeechStress, now: Stress | SpeechStress) -> Comparison:
+def compare(baseline: Stress, now: Stress) -> Comparison:
     """What is new, gone and changed. An edit marked expected in either test never fails the gate."""
     paired, notes, obstacles = pair_up(baseline, now)
     expected = {*baseline.expected, *now.expected}
     changes = _changes(paired, expected)
-    changes += unanswered(len(_unanswered(baseline, now)), len(set(_clips(baseline))))
+    changes += unanswered(len(_unanswered(baseline, now)), len(_clips(baseline)))
     gated = [*(each.edit not in expected for each in paired.conditions), True]
-    if isinstance(baseline, SpeechStress) and isinstance(now, SpeechStress) and baseline.cases:
+    if baseline.cases:
         changes += _changed_cases(baseline, now, expected)
     elif not any(each.fails for each in changes) and (paired.after > paired.before)[:, gated].any():
-        before, after = (_answers(each) for each in (baseline, now))
-        shared = before.keys() & after.keys()
-        obstacles += undecidable([before[key] for key in shared], [after[key] for key in shared])
+        shared = _clips(baseline).keys() & _clips(now).keys()
+        before, after = (
+            [own[key].untouched.answer for key in shared] for own in map(_clips, (baseline, now))
+        )
+        obstacles += undecidable(before, after)
     return Comparison(changes, notes, obstacles)
 
 
-def _clips(test: Stress | SpeechStress) -> list[Key]:
-    if isinstance(test, Stress):
-        return [(each.digest, "") for each in test.clips]
-    return [(each.digest, each.text) for each in test.recordings]
+def _clips(test: Stress) -> dict[Key, Tried]:
+    """The clips by their sound. Copies add no evidence, so they count once."""
+    return {(each.digest, each.truth * (test.kind == "words")): each for each in test.clips}
 
 
-def _labels(test: Stress | SpeechStress) -> list[str]:
-    return [each.label for each in test.clips] if isinstance(test, Stress) else [""] * len(test.recordings)
-
-
-def _answers(test: Stress | SpeechStress) -> dict[Key, str]:
-    said = [each.untouched.answer for each in test.clips] if isinstance(test, Stress) else test.heard[0].clean
-    return dict(zip(_clips(test), said, strict=True))
-
-
-def _unanswered(baseline: Stress | SpeechStress, now: Stress | SpeechStress) -> set[Key]:
+def _unanswered(baseline: Stress, now: Stress) -> set[Key]:
     """The baseline's clips that the model now fails on, or whose files can no longer be read."""
-    lost = set(now.unanswered)
-    if isinstance(baseline, Stress) and isinstance(now, Stress):
-        lost |= {each.digest for each in baseline.clips if each.name in now.skipped}
-    return {key for key in _clips(baseline) if key[0] in lost} - set(_clips(now))
+    lost = {key for key, c in _clips(baseline).items() if c.digest in now.unanswered or c.name in now.skipped}
+    return lost - _clips(now).keys()
 
 
-def _matches(before: Sequence[object], after: Sequence[object]) -> tuple[list[int], list[int]]:
-    """The rows of the clips that both tests have. Copies of a clip add no evidence, so they count once."""
-    old_rows, rows = ({key: row for row, key in enumerate(keys)} for keys in (before, after))
-    pairs = [(row, rows[key]) for key, row in old_rows.items() if key in rows]
-    if not pairs:
-        raise EarmarkError(
-            "The baseline has none of these clips, so there is nothing to compare. Clips are paired by their "
-            "sound: run both tests on the same files."
-        )
-    return [old for old, _ in pairs], [new for _, new in pairs]
+def _errors(test: Stress, clips: Sequence[Tried], columns: list[int], is_known: list[bool]) -> np.ndarray:
+    """Word errors, or else whether a clip goes wrong: if its truth is not known, whether it flips."""
+
+    def errors(clip: Tried, column: int, has_truth: bool) -> float:
+        said = clip.said(column)
+        if test.kind == "words":
+            return test.aligned(clip, column).errors if said else np.nan
+        return not said or said.answer != (clip.truth if has_truth else clip.untouched.answer)
+
+    rows = zip(clips, is_known, strict=True)
+    return np.array([[errors(clip, at, known) for at in (*columns, -1)] for clip, known in rows], float)
 
 
-def _obstacles(baseline: Stress, now: Stress, pairs: Sequence[tuple[Tried, Tried]]) -> Iterator[str]:
+def _obstacles(baseline: Stress, now: Stress, pairs: Pairs) -> Iterator[str]:
     yield from reading_differences(baseline.model, baseline.fires_at, now.model, now.fires_at)
+    heard = min(baseline.longest or np.inf, baseline.model.max_seconds or np.inf)
+    if baseline.longest and not now.model.drops_the_rest and any(each.seconds > heard for _, each in pairs):
+        yield f"The baseline heard only the first {heard:g} s of each clip. Make a new baseline."
     if baseline.target != now.target:
         yield "The two tests ask about different targets. Give the same (--target), or make a new baseline."
     if forgotten := sum(bool(first.truth) and not second.truth for first, second in pairs):
@@ -172,7 +180,7 @@ def _obstacles(baseline: Stress, now: Stress, pairs: Sequence[tuple[Tried, Tried
         yield from _unlabelled_obstacles(unknown)
 
 
-def _unlabelled_obstacles(pairs: Sequence[tuple[Tried, Tried]]) -> Iterator[str]:
+def _unlabelled_obstacles(pairs: Pairs) -> Iterator[str]:
     """Without labels only flips count, and a model that has stopped listening has none."""
     before, after = (np.array([pair[side].untouched.answer for pair in pairs])[:, None] for side in (0, 1))
     given = np.unique(before)
@@ -188,49 +196,6 @@ def _unlabelled_obstacles(pairs: Sequence[tuple[Tried, Tried]]) -> Iterator[str]
             "The model gives one and the same score to every unlabelled clip under every condition, so "
             "it may not be listening. Label the clips, or make a new baseline."
         )
-
-
-def _paired_clips(
-    pairs: Sequence[tuple[Tried, Tried]], conditions: list[Condition], old: list[int], new: list[int]
-) -> Paired:
-    """A clip goes wrong if its answer is not the true one or, where that is not known, if it flips."""
-    is_known = [bool(first.truth and second.truth) for first, second in pairs]
-
-    def errors(clip: Tried, columns: list[int], has_truth: bool) -> list[bool]:
-        right = clip.truth if has_truth else clip.untouched.answer
-        answers = [*(clip.edited[at] for at in columns), clip.untouched]
-        return [said is None or said.answer != right for said in answers]
-
-    return Paired(
-        "wrong answers" if all(is_known) else "wrong or flipped answers" if any(is_known) else "flips",
-        conditions,
-        np.array([errors(pair[0], old, known) for pair, known in zip(pairs, is_known, strict=True)], float),
-        np.array([errors(pair[1], new, known) for pair, known in zip(pairs, is_known, strict=True)], float),
-        np.ones(len(pairs)),
-        [second.label for _, second in pairs],
-    )
-
-
-def _paired_recordings(
-    baseline: SpeechStress,
-    now: SpeechStress,
-    rows: tuple[list[int], list[int]],
-    old: list[int],
-    new: list[int],
-) -> Paired:
-    if not are_same_rules(baseline.normalizer, now.normalizer):
-        raise EarmarkError(
-            "The two tests compare words under different rules, so their errors differ in kind."
-        )
-    first, second = rows
-    return Paired(
-        _WER,
-        [now.conditions[at] for at in new],
-        baseline.errors[0].counts[first][:, [*old, -1]],
-        now.errors[0].counts[second][:, [*new, -1]],
-        now.errors[0].words[second],
-        [now.recordings[row].speaker for row in second],
-    )
 
 
 def _changes(paired: Paired, expected: set[str]) -> list[Change]:
@@ -284,25 +249,19 @@ def _is_widespread(errors: np.ndarray) -> bool:
     return bool(np.count_nonzero(errors) >= max(_FEWEST_NEW, _SHARE_NEW * len(errors)))
 
 
-def _changed_cases(baseline: SpeechStress, now: SpeechStress, expected: set[str]) -> list[Change]:
+def _changed_cases(baseline: Stress, now: Stress, expected: set[str]) -> list[Change]:
     """A regression set is gated case by case: one that the baseline passed must not fail."""
 
-    def outcomes(test: SpeechStress) -> dict[tuple[str, Condition, str], bool | None]:
-        found = {}
-        for case in test.cases:
-            recording, tokens = test.recordings[case.row], test.errors[0].clean[case.row].reference.tokens
-            words = first_few([f"“{tokens[place]}”" for place in case.words])
-            found[recording.digest, test.conditions[case.column], f"{words} in {recording.name}"] = (
-                test.errors[0].still_fails(case)
-            )
-        return found
+    def keyed(test: Stress) -> dict[tuple[str, object], Case]:
+        return {(test.clips[c.row].digest, test.conditions[c.column].identity): c for c in test.cases}
 
-    after = {(digest, condition.identity): fails for (digest, condition, _), fails in outcomes(now).items()}
-    changes = []
-    for (digest, condition, what), failed in outcomes(baseline).items():
-        if (fails := after.get((digest, condition.identity))) is not None and fails != failed:
+    after, changes = keyed(now), []
+    for key, case in keyed(baseline).items():
+        if key in after and (fails := now.still_fails(after[key])) != baseline.still_fails(case):
+            tried, condition = baseline.clips[case.row], baseline.conditions[case.column]
+            words = first_few([f"“{baseline.aligned(tried).reference.tokens[at]}”" for at in case.words])
             note = "It is marked expected." * (fails and condition.edit in expected)
-            subject = f"missing {what} under “{condition.about}”"
+            subject = f"missing {words} in {tried.name} under “{condition.about}”"
             state: State = "new" if fails else "gone"
             changes.append(Change(subject, state, float(not fails), float(fails), fails and not note, note))
     return changes

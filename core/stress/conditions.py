@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields, replace
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -15,7 +16,6 @@ from ..errors import EarmarkError
 from ..models.python_file import load_python_model
 from ..models.sources import is_python_source, locate
 from ..storage.files import digest_of
-from ..storage.workspace import ASSETS
 
 # A stored request names its edits. One that runs in its caller's process may hold them.
 if TYPE_CHECKING:
@@ -25,6 +25,16 @@ else:
 
 MOST_CONDITIONS = 200
 _MOST_NOISES, _NOISE_SECONDS = 50, 60
+# The harshest levels at which a stronger recognizer still understood other recordings, and one milder.
+_SPEECH_LEVELS = {
+    "noise": (15, 10),
+    "reverb": (0.6, 1),
+    "phone": (7000, 3400),
+    "codec": (8, 6),
+    "clipping": (12, 20),
+    "speed": (35, 50),
+}
+SPEECH_EDITS = {name: EDITS[name].at(levels) for name, levels in _SPEECH_LEVELS.items()}
 
 
 @dataclass(frozen=True)
@@ -56,14 +66,15 @@ class Condition:
 class Sweep:
     """Edits that are ready to apply, by name. `own` are those that came from the user's Python.
 
-    `noise_digest` names the sound of the user's noise, if there is any.
+    `noise` says where the user's noise is, if there is any, and `noise_digest` names its sound.
     """
 
     edits: Mapping[str, Edit]
     own: frozenset[str] = frozenset()
+    noise: tuple[str, ...] = ()
     noise_digest: str = ""
 
-    @property
+    @cached_property
     def conditions(self) -> list[Condition]:
         return [
             Condition(name, level, edit.describe(level), edit.unit, step, edit.neutral, name in self.own)
@@ -129,7 +140,7 @@ class EditChoice:
             edits["noise"] = own_noise(noises).at(levels)
         if sum(len(edit.levels) for edit in edits.values()) > MOST_CONDITIONS:
             raise EarmarkError(f"There are more than the limit of {MOST_CONDITIONS} conditions. Name fewer.")
-        return Sweep(edits, frozenset(own), _digest(noises) if noises else "")
+        return Sweep(edits, frozenset(own), self.noise, _digest(noises) if noises else "")
 
     def or_those_of(self, conditions: Sequence[Condition], noise: Sequence[str]) -> "EditChoice":
         """This choice if it names edits, and otherwise a baseline's. A stored file never makes Python run."""
@@ -152,16 +163,13 @@ def edited_again(clip: Clip, condition: Condition, noise: Sequence[str], digest:
         )
     if not (noise and condition.edit == "noise"):
         return Effect(condition.edit, condition.level, seed).render(clip)
+    if not all(Path(each).exists() for each in noise):
+        raise EarmarkError("The noise files have been moved or deleted since the test.")
     # A test of version 1 kept no digest, and took its noises in the order of their names.
     noises = _noises(noise, by_sound=bool(digest))
     if digest and digest != _digest(noises):
         raise EarmarkError("The noise files have changed since the test, so it cannot be played as heard.")
     return own_noise(noises)(clip, condition.level, seed)
-
-
-def stored_path(path: Path) -> str:
-    """A bundled file is named from `assets`, which moves with the installation. `ASSETS /` undoes this."""
-    return path.relative_to(ASSETS).as_posix() if path.is_relative_to(ASSETS) else str(path)
 
 
 def _is_built_in(edit: Edit) -> bool:

@@ -25,11 +25,13 @@ from ..requests import Context
 from ..tables.sheet import first_few
 from ..units import Failed, unless_hopeless
 from .conditions import Condition, EditChoice, Sweep
-from .result import PLAYED_SECONDS, SOUNDS_KEPT, Said, Stress, Tried, packed, sound_key
+from .listing import Entry, Listing
+from .result import PLAYED_SECONDS, Said, Stress, Tried, packed, sound_key
 
 NOTHING = "nothing"
 ASKED_TWICE = 5  # clips, to see whether a classifier repeats itself
 _ROUNDING = 0.01
+_SOUNDS_KEPT = 24  # of the failures under Python edits
 
 # A clip's row before it is tried, its sound, and the columns of the conditions to try.
 Asked = tuple[Tried, Clip, Sequence[int]]
@@ -60,11 +62,16 @@ def stress_clips(
     spec, sweep = asker.model.spec, EditChoice(tuple(edits)).resolve()
     columns, known = range(len(sweep.conditions)), spec.labels or ()
     asked = (
-        (Tried(clip.name, "", clip.digest, label, label * (label in known)), clip, columns)
+        (
+            Tried(clip.name, "", clip.digest, label, label * (label in known), seconds=clip.seconds),
+            clip,
+            columns,
+        )
         for clip, label in clips
     )
     read = partial(read_scores, spec, TargetChoice(threshold=threshold))
-    return replace(run(asker, spec, read, asked, len(clips), sweep, seed, context), threshold=threshold)
+    listing = Listing("your clips", [Entry(clip.name, "") for clip, _ in clips], [])
+    return replace(run(asker, spec, read, asked, listing, sweep, seed, context), threshold=threshold)
 
 
 def run(
@@ -72,13 +79,16 @@ def run(
     spec: ModelSpec,
     reader: Reader,
     asked: Iterable[Asked],
-    count: int,
+    listing: Listing,
     sweep: Sweep,
     seed: int,
     context: Context,
 ) -> Stress:
-    """Try `count` clips, of which there must be one that can be read. `spec` describes the asker's model."""
-    conditions, counter = sweep.conditions, Counting(context.progress, "Trying the clips", count)
+    """Try the clips of a listing, as they are `asked`. `spec` describes the asker's model."""
+    conditions, counter = (
+        sweep.conditions,
+        Counting(context.progress, "Trying the clips", len(listing.entries)),
+    )
     is_classifier, is_steady = isinstance(asker.model, Classifier), True
     started = deque[tuple[Tried, Clip, dict[int, Change]]]()
 
@@ -103,7 +113,7 @@ def run(
         untouched = read(answers[0])
         assert untouched
         tried = replace(tried, watched=watched, untouched=untouched, edited=said)
-        clips.append(replace(tried, peak=_peak(asker, clip, watched)))
+        clips.append(tried := replace(tried, peak=_peak(asker, clip, tried)))
         noticed[tried.name] = clip.notes
         cautions.update(_cautions(clip, spec, conditions))
         if is_classifier and len(clips) <= ASKED_TWICE:
@@ -113,27 +123,28 @@ def run(
         for column, answer in edited.items():
             if isinstance(answer, Failed):
                 errors.setdefault(conditions[column].edit, str(answer.error))
-            if conditions[column].is_own and tried.flips(column) and len(sounds) < SOUNDS_KEPT:
-                sounds[sound_key(tried.digest, column)] = packed(edits[column].render(clip))
+            if conditions[column].is_own and tried.flips(column) and len(sounds) < _SOUNDS_KEPT:
+                sounds[sound_key(tried, column)] = packed(tried.excerpt(edits[column].render(clip)))
     under, cause = first_few(list(errors)), next(iter(errors.values()), "")
-    if not any(any(each.edited) for each in clips):
+    if errors and not any(any(each.edited) for each in clips):
         raise EarmarkError(f"The model gave no answer under {under}, so nothing could be tested. {cause}")
-    cautions[_COPIES] = len(clips) - len({each.digest for each in clips})
+    cautions[_COPIES] = (len(clips) - len({each.digest for each in clips})) * is_classifier
     notes = front_end_doubts(spec, [(e.truth, e.untouched.answer == e.truth) for e in clips if e.truth])
-    notes += [*spec.warnings, *clip_notes(noticed), *[_UNSTEADY] * (not is_steady)]
+    notes += [*spec.warnings, *listing.notes, *clip_notes(noticed), *[_UNSTEADY] * (not is_steady)]
     notes += [_counted(caution, number, len(clips)) for caution, number in cautions.items() if number]
     if errors:
         then = "are not counted there" if is_classifier else "count as empty transcripts"
         notes.append(f"Under {under}, the model gave no answer for some clips, which {then}. {cause}")
     return Stress(
-        "your clips",
+        listing.title,
         spec,
         conditions,
         clips,
         seed=seed,
+        noise=sweep.noise,
         noise_digest=sweep.noise_digest,
         sounds=sounds,
-        skipped=skipped,
+        skipped=listing.skipped | skipped,
         unanswered=tuple(unanswered),
         notes=notes,
     )
@@ -163,13 +174,15 @@ def read_scores(
     return watched.label, read
 
 
-def _peak(asker: Asker, clip: Clip, watched: str) -> float:
-    """When the watched class scores highest, in a clip that is too long to be played whole."""
-    model = asker.model
-    if clip.seconds > PLAYED_SECONDS and isinstance(model, Classifier) and (found := asker.timeline(clip)):
-        best = TargetChoice(watched).resolve(model.spec, found.logits).score(found.logits).argmax()
-        return float(found.starts[best] + found.ends[best]) / 2
-    return 0.0
+def _peak(asker: Asker, clip: Clip, tried: Tried) -> float | None:
+    """Where the watched class scores highest, in a clip that flips and is too long to be played whole."""
+    model, is_played = asker.model, any(map(tried.flips, range(len(tried.edited))))
+    if not (is_played and clip.seconds > PLAYED_SECONDS and isinstance(model, Classifier)):
+        return None
+    if not (found := asker.timeline(clip)):
+        return None
+    best = TargetChoice(tried.watched).resolve(model.spec, found.logits).score(found.logits).argmax()
+    return float(found.starts[best] + found.ends[best]) / 2 / clip.seconds
 
 
 def _cautions(clip: Clip, spec: ModelSpec, conditions: Sequence[Condition]) -> Iterator[_Caution]:

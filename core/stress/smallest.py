@@ -1,17 +1,19 @@
 """For one clip: the smallest change of each kind that flips the model's answer, or that rescues a miss."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import ClassVar
 
 from ..ask.asker import Asker
 from ..audio.clip import Clip
-from ..edits.effects import EDITS
+from ..edits.effects import EDITS, Effect
 from ..errors import Cancelled, EarmarkError
 from ..explain.request import ExplainRequest, loaded
 from ..models.target import Target
 from ..requests import Context
+from .result import Said, Tried
+from .run import read_scores
 
 LONGEST_SECONDS = 60
 _HALVINGS = 3
@@ -63,7 +65,7 @@ class Flips:
 
     def before_and_after(self, clip: Clip, flip: Flip) -> tuple[Clip, Clip]:
         heard = clip.at_rate(self.rate)
-        return heard, EDITS[flip.edit](heard, flip.level)
+        return heard, Effect(flip.edit, flip.level).render(heard)
 
 
 @dataclass(frozen=True)
@@ -85,16 +87,15 @@ class SmallestChange:
         if (target := self.about.target.resolve(model.spec, asker.answer(clip).rows)).kind == "number":
             raise EarmarkError("This output is a plain number, so there is no answer to flip.")
 
-        def answer(heard: Clip) -> tuple[bool, float]:
-            rows = asker.answer(heard).rows
-            return bool(target.says(rows).any()), target.value_at(float(target.score(rows).max()))
+        choice = replace(self.about.target, label=target.index)
+        read = read_scores(model.spec, choice, Tried(clip.name, "", "", "", ""), asker.answer(clip))[1]
 
         def flipped(name: str, level: float) -> float | None:
             context.progress("Trying changes", done, len(_DIRECTIONS))
-            says, value = answer(EDITS[name](clip, level))
-            return value if says != is_said else None
+            said = read(asker.answer(clip, Effect(name, level)))
+            return said.probability if said and said.answer != untouched.answer else None
 
-        (is_said, probability), flips, untried = answer(clip), [], []
+        untouched, flips, untried = read(asker.answer(clip)) or Said(""), [], []
         for done, (edit, levels) in enumerate(_DIRECTIONS):  # noqa: B007
             start = _UNNOTICED[edit.name] if edit.neutral is None else edit.neutral
             try:
@@ -104,6 +105,7 @@ class SmallestChange:
                 raise
             except EarmarkError:
                 untried.append(edit.name)
+        is_said, probability = untouched.answer == target.label, untouched.probability
         flips.sort(key=lambda each: each.size)
         return Flips(target, is_said, probability, clip.rate, flips, list(dict.fromkeys(untried)))
 

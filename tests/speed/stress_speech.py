@@ -1,10 +1,7 @@
-"""Does prioritized stress find more broken words than simple orders do?
+"""Chooses a recognizer's usual levels on ten recordings, and runs the full sweep on 60 others.
 
-    python -m tests.speed.stress_speech CORPORA levels
-    python -m tests.speed.stress_speech CORPORA test
-
-`levels` fixes the conditions on ten recordings. `test` compares the orders on 60 others.
-Transcripts are cached, so the sweep is paid for once and the orders are replayed on it.
+python -m tests.speed.stress_speech CORPORA levels
+python -m tests.speed.stress_speech CORPORA sweep
 """
 
 import sys
@@ -20,9 +17,7 @@ from core.audio.clip import Clip
 from core.audio.codec import load_audio
 from core.edits.effects import EDITS
 from core.models.recognizer import DEFAULT_RECOGNIZER, load_recognizer
-from core.report.stress.recognizer import as_lines
-from core.stress.order import harshest, spend
-from core.stress.speech_result import broken_words
+from core.report.stress.wording import as_lines
 from core.text.align import align, pool
 
 STRONGER = "openai/whisper-small"
@@ -36,7 +31,6 @@ LADDERS = {
     "speed": (10, 20, 35, 50),
 }
 LONGEST_SECONDS = 5
-SHARE, DRAWS, RESAMPLES = 0.2, 30, 200
 
 
 def short_librispeech(folder):
@@ -77,77 +71,8 @@ def sweep(corpora):
     """The full sweep, as the command runs it."""
     rows = short_librispeech(corpora / "librispeech/test-clean")[:60]
     table = pd.DataFrame(rows, columns=["id", "speaker", "audio", "text"])
-    return stress(table, recognizer=DEFAULT_RECOGNIZER), table
-
-
-def replay(result, rows, rng):
-    """The distinct broken words that each order finds among these recordings, clean pass included."""
-    errors, conditions = result.errors[0], result.conditions
-    broken = [
-        [set(broken_words(errors.clean[r], errors.edited[r, c])) for c in range(len(conditions))]
-        for r in rows
-    ]
-    seconds = np.array([result.recordings[row].seconds for row in rows])
-    whole = np.array([errors.clean[row].missed.count(False) for row in rows])
-    budget = seconds.sum() * (SHARE * (len(conditions) + 1) - 1)
-
-    def found(pairs):
-        left, words = budget, set()
-        for row, column in pairs:
-            if seconds[row] <= left:
-                left -= seconds[row]
-                words |= {(row, word) for word in broken[row][column]}
-        return len(words)
-
-    def shuffled(columns):
-        pairs = [(row, column) for row in range(len(rows)) for column in columns]
-        return [pairs[at] for at in rng.permutation(len(pairs))]
-
-    def spread():
-        """Every recording gets a harshest level before any gets a second."""
-        columns, order = [rng.permutation(harsh) for _ in rows], rng.permutation(len(rows))
-        return [(row, columns[row][turn]) for turn in range(len(harsh)) for row in order]
-
-    words = set()
-
-    def try_pairs(pairs):
-        for row, column in pairs:
-            new = {(row, word) for word in broken[row][column]} - words
-            words.update(new)
-            yield len(new)
-
-    spend(conditions, whole, seconds, budget, lambda pairs: list(try_pairs(pairs)))
-    harsh = harshest(conditions)
-    by_harm = sorted(range(len(conditions)), key=lambda column: -sum(len(each[column]) for each in broken))
-    draws = {
-        "random pairs": lambda: shuffled(range(len(conditions))),
-        "harshest levels": lambda: shuffled(harsh),
-        "harshest levels, spread": spread,
-        "worst conditions, in hindsight": lambda: [pair for column in by_harm for pair in shuffled([column])],
-    }
-    counts = {name: np.mean([found(draw()) for _ in range(DRAWS)]) for name, draw in draws.items()}
-    return {
-        "prioritized": len(words),
-        **counts,
-        "full sweep": sum(len(set().union(*each)) for each in broken),
-    }
-
-
-def compare_orders(corpora):
-    (result, table), rng = sweep(corpora), np.random.default_rng(0)
-    print(*as_lines(result), sep="\n")
-    count = len(result.recordings)
-    found = replay(result, range(count), rng)
-    resampled = pd.DataFrame(replay(result, rng.integers(count, size=count), rng) for _ in range(RESAMPLES))
-    for name, words in found.items():
-        low, high = (resampled["prioritized"] / resampled[name]).quantile([0.025, 0.975])
-        print(
-            f"{name}: {words:.1f}; prioritized finds {found['prioritized'] / words:.2f} times "
-            f"({low:.2f} to {high:.2f})"
-        )
-    budgeted = stress(table, recognizer=DEFAULT_RECOGNIZER, budget=f"{SHARE:.0%}")
-    assert budgeted.errors[0].broken == found["prioritized"], "the replay is not what the command does"
+    print(*as_lines(stress(table, recognizer=DEFAULT_RECOGNIZER)), sep="\n")
 
 
 if __name__ == "__main__":
-    {"levels": levels, "test": compare_orders}[sys.argv[2]](Path(sys.argv[1]))
+    {"levels": levels, "sweep": sweep}[sys.argv[2]](Path(sys.argv[1]))

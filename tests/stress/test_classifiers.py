@@ -1,9 +1,13 @@
 import json
+import os
 import pickle
 import shutil
+from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
+import scipy.special
 import scipy.stats
 import soundfile
 
@@ -16,14 +20,14 @@ from core.explain.request import ExplainRequest
 from core.jobs.inventory import inventory
 from core.models.spec import ModelSpec
 from core.models.target import TargetChoice
-from core.report.stress import classifier
+from core.report.stress import wording
 from core.requests import Context
 from core.stats import paired_p
 from core.stress.baseline import Paired, _changes
 from core.stress.conditions import EditChoice
-from core.stress.files import load_stress
+from core.stress.files import RECORDED, load_stress, mark_expected
 from core.stress.request import StressRequest
-from core.stress.result import RECORDED, STRESSES, Share, mark_expected
+from core.stress.result import Share
 from core.stress.run import stress_clips
 from core.stress.smallest import SmallestChange
 from core.units import IN_PROCESS
@@ -32,6 +36,12 @@ from tests.stress import stand_ins
 from tests.stress.stand_ins import PITCHES, RATE, detector, frail, sturdy, tone, write_clips
 
 FRAIL, STURDY = (f"{stand_ins.__file__}:{name}" for name in ("frail", "sturdy"))
+METER = """
+import numpy as np
+def meter(waveforms):
+    return np.c_[20 * np.log10(np.abs(waveforms).max(axis=1) + 1e-9), [waveforms.shape[1]] * len(waveforms)]
+meter.labels, meter.activation = ["level", "length"], "none"
+"""
 OWN_EDIT = """
 from core.api import Edit
 hush = Edit("hush", lambda clip, level, rng: clip.samples / level, levels=(2, 4))
@@ -74,7 +84,7 @@ def test_intervals_are_wilsons(count, clips):
 def test_five_unlabelled_arrays_are_enough_and_it_says_how_little_they_show():
     result = stress([tone(2000 + 4 * n, 0.1) for n in range(5)], sturdy, rate=RATE, edits=["gain", "noise"])
     assert not result.to_frame()["flipped"].any() and list(result.classes) == ["high"]
-    assert "could still flip 43%" in classifier.support(result)
+    assert "could still flip 43%" in wording.verdict(result)[1]
 
 
 def test_clips_in_memory_are_tried_by_class():
@@ -88,7 +98,7 @@ def test_a_detectors_misses_are_rescued_by_gain(clips):
     result = stress(clips, detector, edits="gain=-6,6")
     louder = result.to_frame().set_index("level").loc[6]
     assert (louder["flips"], louder["rescued"], louder["broken"]) == (6, 6, 0)
-    assert "Wrong answers fall from 6 to 0 under “6 dB louder”" in classifier.support(result)
+    assert "Wrong answers fall from 6 to 0 under “6 dB louder”" in wording.verdict(result)[1]
     unlabelled = stress(clips / "high", detector, edits="gain=6").flips_frame()
     assert {*zip(unlabelled["before"], unlabelled["after"], strict=True)} == {("nothing", "high")}
     assert stress(clips, detector, edits="gain=6", threshold=0.999).flips_frame().empty
@@ -104,7 +114,7 @@ def test_what_is_played_is_what_the_model_heard(clips, tmp_path):
 
     listening.labels = sturdy.labels
     stress(clips, listening, edits="noise=-6", noise=tmp_path / "whine.wav", seed=3).save(tmp_path / "s.json")
-    flips = (result := Stress.load(tmp_path / "s.json")).flips([0])
+    flips = (result := Stress.load(tmp_path / "s.json")).failures
     assert {tried.label for tried, _ in flips} == {"low"}
     assert {each.samples.tobytes() for each in result.before_and_after(*flips[0])} <= heard
     soundfile.write(flips[0][0].file, tone(300, 0.1), RATE)
@@ -122,7 +132,7 @@ def test_a_python_edit_runs_from_the_command_and_its_flips_can_be_heard_without_
     file.write_text(OWN_EDIT.replace("/ level", "* level"))
     assert not earmark(*command, "--edit", f"{file}:hush").json()["conditions"][0]["flips"]
     result = Stress.load(run.json()["file"])
-    assert result.before_and_after(*result.flips([1])[0])[1].samples.max() == pytest.approx(0.025, abs=1e-3)
+    assert result.before_and_after(*result.failures[0])[1].samples.max() == pytest.approx(0.025, abs=1e-3)
 
 
 def test_a_stopped_run_goes_on_and_its_units_can_travel(clips):
@@ -170,8 +180,8 @@ def test_bad_files_failing_conditions_and_an_unsteady_model_are_named(clips):
         (["--model", FRAIL, "--edit", "speed=-100"], "from -50 to 100"),
         (["--model", FRAIL, "--budget", "20%"], "does not apply to a classifier"),
         (["--recognizer", FRAIL, "--pooling", "max"], "--pooling is for a classifier"),
-        (["--recognizer", FRAIL, "--map", "a=b"], "--map does not apply to a recognizer"),
-        (["--model", FRAIL, "--activation", "none"], "plain numbers"),
+        (["--recognizer", FRAIL, "--map", "a=b"], "(--map) does not apply to a recognizer"),
+        (["--model", FRAIL, "--activation", "none", "--baseline", RECORDED / "mood.json"], "plain numbers"),
         (
             ["--model", FRAIL, "--baseline", RECORDED.parent / "clever-hans/audit.json"],
             "not 'earmark.stress'",
@@ -209,7 +219,7 @@ def test_the_gate_fails_a_new_weakness_unless_it_is_expected(earmark, clips, tmp
     assert gate(FRAIL, old, "--expected", "gain") == (0, {"new": subjects, "gone": []})
     assert gate(FRAIL, old, "--out", tmp_path / "why.html")[0] == 1
     assert f"New, fails: {subjects[0]}" in (tmp_path / "why.html").read_text(encoding="utf-8")
-    mark_expected(STRESSES, old, "gain", is_expected=True)
+    mark_expected(old, "gain", is_expected=True)
     assert gate(FRAIL, old)[0] == 0
     old.write_text(json.dumps(first.json()))
     assert "saved with --out" in earmark("stress", moved, "--model", FRAIL, "--baseline", old).err
@@ -258,7 +268,7 @@ def test_a_change_that_got_no_answer_is_not_called_harmless(clips):
     with pytest.raises(EarmarkError, match="nothing could be tested"):
         stress(clips, one_length, edits="pad")
     result = stress(clips, one_length, edits=["gain=6", "pad=2"])
-    assert "no answer at all under 2 s of silence" in classifier.support(result)
+    assert "no answer at all under 2 s of silence" in wording.verdict(result)[1]
 
 
 def test_copies_and_silent_clips_are_named_and_copies_count_once_in_the_gate():
@@ -296,6 +306,69 @@ def test_equal_models_seldom_show_a_loss_among_many_conditions_and_a_worse_one_d
     assert sum(has_loss(0.5) for _ in range(20)) >= 18
 
 
+def test_a_plain_number_is_told_by_how_far_it_moves(earmark, clips, tmp_path):
+    (file := tmp_path / "meter.py").write_text(METER)
+    command = ("stress", clips, "--model", f"{file}:meter", "--edit", "gain=-24,6", "--json")
+    result = earmark(*command, "--out", tmp_path / "r.html", "--out", tmp_path / "old.json").json()
+    rows = [[row[key] for key in ("level", "change", "low", "high")] for row in result["conditions"]]
+    assert np.allclose(rows, [[-24] * 4, [6] * 4], atol=1e-3)
+    assert "“level” falls by 24: 24 dB quieter" in result["verdict"]
+    assert "<audio" in (tmp_path / "r.html").read_text(encoding="utf-8")
+    assert earmark(*command, "--target", "length").json()["conditions"][0]["change"] == 0
+    assert earmark(*command, "--baseline", tmp_path / "old.json").code == 2
+
+
+def test_a_sound_late_in_a_long_clip_is_heard_and_played(tmp_path):
+    samples = np.r_[np.zeros(70 * RATE), tone(2000, 0.2, RATE), np.zeros(9 * RATE)]
+    model = load_model(detector, window_seconds=1, hop_seconds=1, pooling="max")
+    result = stress(samples, model, rate=RATE, edits="gain=-6")
+    ((tried, column),) = result.failures
+    # Its logit is the peak's decibels above 0.15.
+    assert tried.untouched.probability == pytest.approx(
+        scipy.special.expit(20 * np.log10(0.2 / 0.15)), abs=1e-3
+    )
+    played = [
+        (each.seconds, round(float(each.samples.max()), 2)) for each in result.before_and_after(tried, column)
+    ]
+    assert played == [(30, 0.2), (30, 0.1)]
+    assert "only the first 30 s" in result.compare(replace(result, longest=30)).obstacles[0]
+
+
+def test_the_choice_among_noises_follows_their_sound(clips, tmp_path):
+    (noises := tmp_path / "noises").mkdir()
+
+    def flipped(names):
+        for name, hertz in zip(names, (200, 3000), strict=True):
+            soundfile.write(noises / f"{name}.wav", tone(hertz, 0.5), RATE)
+        return set(stress(clips, sturdy, edits="noise=-6", noise=noises).flips_frame()["clip"])
+
+    assert flipped("ab") == flipped("ba") != set()
+
+
+def test_a_mark_leaves_a_tests_date_alone(earmark, clips):
+    path = Path(earmark("stress", clips, "--model", FRAIL, "--edit", "gain=-12", "--json").json()["file"])
+    os.utime(path, (1e9, 1e9))
+    mark_expected(path, "gain", is_expected=True)
+    assert load_stress(path).expected == ("gain",) and path.stat().st_mtime == 1e9
+
+
+def test_a_report_says_so_when_its_clips_have_moved(clips, tmp_path):
+    result = stress(clips, frail, edits="gain=-12")
+    clips.rename(tmp_path / "elsewhere")
+    result.save(report := tmp_path / "report.html")
+    text = report.read_text(encoding="utf-8")
+    assert "Some audio is missing" in text and ".wav has been moved" in text and str(tmp_path) not in text
+
+
+@pytest.mark.parametrize(
+    ("sizes", "words"),
+    [([0.9], "the clip is"), ([0.9, 0.1], "1 of the 2 clips is"), ([0.9, 0.8, 0.1], "2 of the 3 clips are")],
+)
+def test_a_note_counts_its_clips_in_plain_grammar(sizes, words):
+    result = stress([tone(2000, each) for each in sizes], sturdy, rate=RATE, edits="gain=6")
+    assert f"At 6 dB louder, {words} clipped at full scale, as in a recorder." in result.notes
+
+
 def test_the_smallest_change_is_found_to_within_a_step(tmp_path):
     soundfile.write(path := tmp_path / "clip.wav", tone(2000, 0.1), RATE)
 
@@ -309,15 +382,17 @@ def test_the_smallest_change_is_found_to_within_a_step(tmp_path):
     gain = next(each for each in rescues.flips if each.edit == "gain")
     assert not rescues.is_said and 3.52 <= gain.level <= 4.3
     after = rescues.before_and_after(load_audio(path), gain)[1]
-    assert rescues.target.value(logits_of(load_model(detector), after)) == pytest.approx(gain.probability)
-    assert "makes the model say “high”" in classifier.smallest_verdict(rescues)[0]
+    assert rescues.target.value(logits_of(load_model(detector), after)) == pytest.approx(
+        gain.probability, abs=1e-5
+    )
+    assert "makes the model say “high”" in wording.smallest_verdict(rescues)[0]
 
 
 @pytest.mark.parametrize("name", ["mood-cough", "mood"])
 def test_the_examples_are_of_todays_clips_models_and_edits(name):
     """If this fails, run python -m recipes.stress_examples classifiers."""
     example, model = load_stress(RECORDED / f"{name}.json"), load_model(name)
-    tried, column = example.flips([example.outcomes[0].column])[0]
+    tried, column = example.failures[0]
     watched = TargetChoice(tried.watched).resolve(model.spec, np.zeros(4))
     heard = [watched.value(logits_of(model, clip)) for clip in example.before_and_after(tried, column)]
     assert heard == pytest.approx([tried.untouched.probability, tried.edited[column].probability], abs=0.02)

@@ -7,11 +7,10 @@ import pytest
 import soundfile
 
 from core.api import EarmarkError, SpeechStress, load_audio, stress
-from core.report.stress import recognizer
-from core.stress.conditions import EditChoice
-from core.stress.order import spend
-from core.stress.result import RECORDED
-from core.stress.speech import SPEECH_EDITS
+from core.report.stress import tables, wording
+from core.stress.conditions import SPEECH_EDITS, EditChoice
+from core.stress.files import RECORDED
+from core.stress.recognizers import harshest_first
 from tests.stress import stand_ins
 from tests.stress.stand_ins import deaf, keen, write_recordings
 
@@ -49,7 +48,7 @@ def test_wer_by_condition_speaker_and_word_for_two_recognizers(earmark, table, t
 def test_without_sentences_the_clean_transcript_stands_in(table):
     result = stress(sorted(table.parent.glob("*.wav")), recognizer=deaf, edits="gain=-6")
     assert result.to_frame()["wer"].tolist() == [0.25]
-    assert "clean transcripts stand for" in recognizer.support(result)
+    assert "clean transcripts stand for" in wording.verdict(result)[1]
     assert stress(table.parent, recognizer=keen, baseline=result).compare(result).changes[0].state == "gone"
 
 
@@ -58,10 +57,13 @@ def test_a_stretch_of_a_file_is_replayed_as_it_was_heard(table):
         {"audio": [str(table.with_name("r0.wav"))], "offset": 0.2, "duration": 0.2, "text": "blue gold"}
     )
     result = stress(rows, recognizer=deaf, edits="gain=-6")
-    assert [deaf(clip.samples) for clip in result.before_and_after(0, 0)] == ["blue gold", "blue"]
+    assert [deaf(clip.samples) for clip in result.before_and_after(result.clips[0], 0)] == [
+        "blue gold",
+        "blue",
+    ]
 
 
-def test_a_budget_is_kept_and_goes_to_what_breaks_words(tmp_path):
+def test_a_budget_is_kept_and_goes_to_the_harshest_levels(tmp_path):
     table, calls = write_recordings(tmp_path / "many", 20), []
 
     def counted(samples):
@@ -71,27 +73,24 @@ def test_a_budget_is_kept_and_goes_to_what_breaks_words(tmp_path):
     edits = ["gain=-24,-6,3,6", "clipping=1,2", "noise=60,50", "shift=1"]
     result = stress(table, recognizer=counted, edits=edits, budget="25%")
     assert len(calls) == 50 and result.share == 0.25  # of 20 recordings, clean and under 9 conditions
-    assert result.errors[0].broken == 80  # all of them, where 30 random pairs would find about 17
-    assert "picked as likely to fail" in recognizer.support(result)
+    tried = result.to_frame().query("recordings > 0")
+    assert set(tried["level"]) == {-24, 6, 2, 50, 1} and set(tried["recordings"]) == {6}
+    assert tables.broken_count(result) == 24  # all the words of the six that were made 24 dB quieter
+    assert "harshest levels came first" in wording.verdict(result)[1]
     for budget, message in (
         ("5%", "alone take 10%"),
-        ("10.1%", "use up the budget"),
+        ("10.1%", "no condition can be tried"),
         ("lots", "Cannot read the budget"),
     ):
         with pytest.raises(EarmarkError, match=message):
             stress(table, recognizer=deaf, edits=edits, budget=budget)
 
 
-def test_the_order_tries_no_pair_twice_and_ends_when_all_are_tried():
-    conditions, tried = EditChoice(("gain", "noise")).resolve().conditions, []
-    spend(
-        conditions,
-        np.array([5, 0, 3]),
-        np.ones(3),
-        1000,
-        lambda pairs: tried.extend(pairs) or [0] * len(pairs),
-    )
-    assert sorted(tried) == list(np.ndindex(3, len(conditions)))
+def test_a_budget_tries_every_recording_before_it_repeats_one():
+    conditions = EditChoice(("noise", "clipping")).resolve().conditions
+    some, more, every = (harshest_first(conditions, np.ones(4), budget, 0) for budget in (4, 9, 24))
+    assert some.sum(axis=1).tolist() == [1] * 4 and some.sum(axis=0).tolist() == [0, 0, 2] * 2
+    assert more.sum(axis=0).tolist() == [0, 1, 4, 0, 0, 4] and every.all()
 
 
 def test_a_regression_set_stands_alone_and_gates_case_by_case(earmark, table, tmp_path):
@@ -151,7 +150,7 @@ def test_a_recording_that_is_too_short_is_left_out_and_a_crash_fails_the_gate(ta
 
     soundfile.write(table.with_name("tiny.wav"), np.full(420, 0.1), 96_000)
     old = stress(table.parent, recognizer=keen, edits="gain=6")
-    assert len(old.recordings) == 6 and "too short" in " ".join(old.notes)
+    assert len(old.recordings) == 6 and "too short" in " ".join(old.skipped.values())
     (change,) = stress(table.parent, recognizer=crashing, baseline=old).compare(old).changes
     assert change.fails and change.after == pytest.approx(2 / 6)
     with pytest.raises(EarmarkError, match="nothing to compare"):
@@ -162,4 +161,4 @@ def test_the_example_is_of_todays_recordings_and_levels():
     """If this fails, run python -m recipes.stress_examples recognizers."""
     example = SpeechStress.load(RECORDED / "recognizer.json")
     assert example.conditions == EditChoice().resolve(SPEECH_EDITS).conditions
-    assert len(recognizer.failure_tiles(example, example.errors[0].failures[0])) == 2
+    assert len(wording.failure_tiles(example, example, *example.failures[0])) == 2

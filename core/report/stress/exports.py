@@ -1,47 +1,93 @@
-"""The files that a stress test of either kind is saved as."""
+"""The files that a stress test is saved as: a report, a baseline, a table, or a regression set."""
 
-from collections.abc import Callable, Iterable
+import io
+import re
+import zipfile
+from collections.abc import Callable, Iterator
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
-from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import pandas as pd
+
+from ...audio.codec import encode_audio
 from ...comparison import Comparison
 from ...errors import EarmarkError
 from ...storage.files import write_atomic
-from ...stress.files import AnyStress, as_baseline
-from ...stress.request import StressPlan
-from ...stress.result import Stress
-from ...stress.speech_result import SpeechStress
+from ...stress.files import SET_BASELINE, SET_TABLE, as_baseline
+from ...stress.result import Case, Stress, sound_key
 from ..explanation.player import data_url
 from ..page import render
 from ..palette import GREY, translucent
 from ..script import table_csv
 from ..speech_exports import export_for
-from ..tiles import Tile, tiles_html
-from ..wording import rough_duration
-from . import classifier, recognizer
-from .figures import curves_figure
+from ..tiles import tiles_html
+from .figures import chart_of, curves_figure
+from .tables import condition_table, failure_rows, word_tables
+from .wording import failure_tiles, failures_of, verdict
 
 _PLAYED_AN_EDIT = 2
 _CLEAR = "rgba(0,0,0,0)"
+_NOT_IN_A_NAME = re.compile(r"[^\w.-]+")
 
 
-def cost_line(plan: StressPlan) -> str:
-    clips = "1 clip" if plan.clips == 1 else f"{plan.clips:,} clips"
-    conditions = "1 condition" if plan.conditions == 1 else f"{plan.conditions} conditions"
-    return f"{clips} under {conditions}: {plan.passes:,} passes, in about {rough_duration(plan.seconds)}."
+def as_html(stress: Stress, comparison: Comparison | None = None) -> bytes:
+    """One file, with the curves, the first failures of each edit to play, and the gate's verdict if any."""
+    chart, tiles, unplayed = chart_of(stress), [], []
+    for failure in (each for edit in chart.edits for each in failures_of(stress, edit)[:_PLAYED_AN_EDIT]):
+        try:
+            tiles += failure_tiles(stress, *failure)
+        except EarmarkError as error:
+            unplayed.append(str(error))
+    figure, grid = curves_figure(chart), {"gridcolor": translucent(GREY, 0.3), "zerolinecolor": GREY}
+    figure.update_layout(template="plotly_white", paper_bgcolor=_CLEAR, plot_bgcolor=_CLEAR)
+    figure.update_xaxes(grid).update_yaxes(grid)
+    tables = {"Every condition": condition_table(stress)} | (
+        word_tables(stress) if stress.kind == "words" else {}
+    )
+    return render(
+        "stress/report.html",
+        stress=stress,
+        verdict=verdict(stress),
+        comparison=comparison,
+        curves=figure.to_html(full_html=False, config={"displayModeBar": False}),
+        tiles=tiles and tiles_html(tiles, data_url, columns=4),
+        unplayed=list(dict.fromkeys(unplayed)),
+        tables={title: table.to_html(index=False, border=0) for title, table in tables.items()},
+    ).encode()
 
 
-def save_regression_set(stress: SpeechStress, folder: Path) -> None:
+EXPORTS: dict[str, Callable[[Stress], bytes]] = {
+    ".html": as_html,
+    ".json": as_baseline,
+    ".csv": lambda stress: table_csv(failure_rows(stress)),
+}
+
+
+def export(stress: Stress, path: Path, comparison: Comparison | None = None) -> bytes:
+    """What a file of this name holds."""
+    placed = {
+        ".html": partial(as_html, comparison=comparison),
+        ".json": partial(as_baseline, folder=path.parent),
+    }
+    return export_for(path, EXPORTS | placed)(stress)
+
+
+def check_set_folder(folder: Path) -> None:
+    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+        raise EarmarkError(f"{folder} is already there. Name a new or empty folder for the regression set.")
+
+
+def save_regression_set(stress: Stress, folder: Path) -> None:
     """The set is written beside `folder`, and takes its place only when it is whole."""
     check_set_folder(folder)
     folder = folder.resolve()
     try:
         folder.parent.mkdir(parents=True, exist_ok=True)
         with TemporaryDirectory(prefix=".draft-", dir=folder.parent) as drafts:
-            for name, data in recognizer.regression_set(stress, folder):
+            for name, data in _regression_set(stress, folder):
                 write_atomic(Path(drafts, "set", name), data)
             with suppress(FileNotFoundError):
                 folder.rmdir()
@@ -50,73 +96,41 @@ def save_regression_set(stress: SpeechStress, folder: Path) -> None:
         raise EarmarkError(f"Cannot write {folder}: {error.strerror}.") from error
 
 
-def check_set_folder(folder: Path) -> None:
-    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
-        raise EarmarkError(f"{folder} is already there. Name a new or empty folder for the regression set.")
+def regression_zip(stress: Stress) -> bytes:
+    with zipfile.ZipFile(file := io.BytesIO(), "w") as archive:
+        for name, data in _regression_set(stress):
+            archive.writestr(f"regression-set/{name}", data)
+    return file.getvalue()
 
 
-def as_csv(stress: AnyStress) -> bytes:
-    """A row for each flip or failure."""
-    return table_csv(
-        classifier.flip_rows(stress) if isinstance(stress, Stress) else recognizer.failure_rows(stress)
+def _regression_set(stress: Stress, folder: Path | None = None) -> Iterator[tuple[str, bytes]]:
+    """The first recognizer's failures as files by name: enough to replay, hear and train on."""
+    columns = range(len(stress.conditions))
+    failing = [(each, own) for each in stress.clips if (own := [c for c in columns if stress.fails(each, c)])]
+    if not failing:
+        raise EarmarkError("No word broke, so there is no regression set to save.")
+    # Several speakers may have read one sentence, and a table needs an id for each reading.
+    is_unique = len({each.name for each, _ in failing}) == len(failing)
+    clips, cases, failed = [], [], []
+    for row, (tried, own) in enumerate(failing):
+        stem, clip = f"{row + 1}-{_NOT_IN_A_NAME.sub('_', tried.name)[:80]}", tried.clip()
+        # Anything less than floats would change the sound's digest, by which a baseline finds it.
+        yield f"clean/{stem}.wav", encode_audio(clip.samples, clip.rate, subtype="FLOAT")
+        edited = [said if column in own else None for column, said in enumerate(tried.edited)]
+        name = tried.name if is_unique else stem
+        clips.append(replace(tried, name=name, file=f"./clean/{stem}.wav", offset=None, edited=edited))
+        for column, condition in ((at, stress.conditions[at]) for at in own):
+            cases.append(Case(row, column, stress.broken_words(tried, column)))
+            if not condition.is_own or sound_key(tried, column) in stress.sounds:
+                name = f"{stem}-{_NOT_IN_A_NAME.sub('_', condition.edit)}{condition.level:+g}"
+                failed.append([name, tried.label, condition.about, f"edited/{name}.wav", tried.truth])
+                after = stress.before_and_after(tried, column)[1]
+                yield f"edited/{name}.wav", encode_audio(after.samples, after.rate)
+    listed = [[each.name, each.label, each.file.removeprefix("./"), each.truth] for each in clips]
+    yield SET_TABLE, table_csv(pd.DataFrame(listed, columns=["id", "speaker", "audio", "text"]))
+    yield (
+        "failures.csv",
+        table_csv(pd.DataFrame(failed, columns=["id", "speaker", "condition", "audio", "text"])),
     )
-
-
-def as_html(stress: AnyStress, comparison: Comparison | None = None) -> bytes:
-    """One file, with the curves, the first failures of each edit to play, and the gate's verdict if any."""
-    played: list[Iterable[Callable[[], list[Tile]]]] = []
-    if isinstance(stress, Stress):
-        edits = [each.condition.edit for each in classifier.worst_of_each_edit(stress)]
-        verdict = classifier.headline(stress), classifier.support(stress)
-        figure = curves_figure(classifier.class_series(stress), edits, classifier.FLIPPED, columns=4)
-        tables = {"Every condition": classifier.condition_table(stress)}
-        for edit in edits:
-            flips = stress.flips(at for at, each in enumerate(stress.conditions) if each.edit == edit)
-            played.append([partial(classifier.flip_tiles, stress, *flip) for flip in flips])
-    else:
-        edits = [each.condition.edit for each in recognizer.worst_of_each_edit(stress)]
-        verdict = recognizer.headline(stress), recognizer.support(stress)
-        figure = curves_figure(recognizer.series(stress), edits, recognizer.WER, columns=3)
-        tables = {
-            "Every condition": recognizer.condition_table(stress),
-            "The words that break first": recognizer.word_table(stress),
-            "By speaker": recognizer.speaker_table(stress),
-        }
-        for edit in edits:
-            cases = (
-                each for each in stress.errors[0].failures if stress.conditions[each.column].edit == edit
-            )
-            played.append([partial(recognizer.failure_tiles, stress, case) for case in cases])
-    tiles = []
-    for make in (make for each in played for make in islice(each, _PLAYED_AN_EDIT)):
-        with suppress(EarmarkError):  # its file has moved
-            tiles += make()
-    grid = {"gridcolor": translucent(GREY, 0.3), "zerolinecolor": GREY}
-    figure.update_layout(template="plotly_white", paper_bgcolor=_CLEAR, plot_bgcolor=_CLEAR)
-    figure.update_xaxes(grid).update_yaxes(grid)
-    return render(
-        "stress/report.html",
-        stress=stress,
-        verdict=verdict,
-        comparison=comparison,
-        curves=figure.to_html(full_html=False, config={"displayModeBar": False}),
-        tiles=tiles and tiles_html(tiles, data_url, columns=4),
-        tables={title: table.to_html(index=False, border=0) for title, table in tables.items() if len(table)},
-        skipped=stress.skipped if isinstance(stress, Stress) else {},
-    ).encode()
-
-
-EXPORTS: dict[str, Callable[[AnyStress], bytes]] = {
-    ".html": as_html,
-    ".json": as_baseline,
-    ".csv": as_csv,
-}
-
-
-def export(stress: AnyStress, path: Path, comparison: Comparison | None = None) -> bytes:
-    """What a file of this name holds."""
-    placed = {
-        ".html": partial(as_html, comparison=comparison),
-        ".json": partial(as_baseline, folder=path.parent),
-    }
-    return export_for(path, EXPORTS | placed)(stress)
+    baseline = replace(stress, clips=clips, cases=tuple(cases), second=None, notes=[], skipped={})
+    yield SET_BASELINE, as_baseline(baseline, folder)

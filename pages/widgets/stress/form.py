@@ -16,14 +16,12 @@ from core.models.recognizer import SUGGESTED_RECOGNIZERS
 from core.models.target import USUAL_THRESHOLD
 from core.recognition.sources import Source
 from core.report.escape import for_markdown
-from core.report.stress.exports import cost_line
+from core.report.stress.wording import cost_line
 from core.storage.files import digest_of
 from core.storage.workspace import ASSETS
-from core.stress.conditions import EditChoice
-from core.stress.files import AnyStress
+from core.stress.conditions import SPEECH_EDITS, EditChoice
 from core.stress.request import PlanStress, StressPlan, StressRequest
 from core.stress.result import Stress
-from core.stress.speech import SPEECH_EDITS, PlanSpeechStress, SpeechStressRequest, chosen_normalizer
 from core.tables.sheet import first_few
 
 from ..jobs import ask
@@ -44,41 +42,36 @@ _FIRST_SAMPLE = 40
 _CLASSES_AT_ONCE = 12
 _SETTINGS, _LOADED = "Edits and sample", "stress.loaded"
 
-AnyRequest = StressRequest | SpeechStressRequest
 
-
-def stress_form(shown: AnyStress | None, path: Path | None, *, is_busy: bool) -> None:
+def stress_form(shown: Stress | None, path: Path | None, *, is_busy: bool) -> None:
     kinds: dict[str, Any] = {"options": [_CLASSIFIER, _RECOGNIZER], "horizontal": True}
     is_classifier = (
         remembered(st.radio, "The model is", key="stress.kind", default=_CLASSIFIER, **kinds) == _CLASSIFIER
     )
-    request: AnyRequest | None = None
-    plan = None
+    request = plan = None
     with st.container(), showing_errors():
         if asked := _classifier_request() if is_classifier else _recognizer_request():
-            request, plan = _with_classes(asked) if isinstance(asked, StressRequest) else _planned(asked)
+            request, plan = _planned(asked)
     can_run = bool(request and plan) and not is_busy
     with st.container(horizontal=True, vertical_alignment="center"):
         # These use no callback, whose arguments would miss a value typed just before the click.
         if st.button("Run the stress test", type="primary", disabled=not can_run) and request:
-            _start(request, None)
-        is_alike = shown is not None and isinstance(shown, Stress) == is_classifier
+            _start(request)
+        is_alike = shown is not None and shown.kind == ("class" if is_classifier else "words")
         about = (
             "Runs the conditions of the test below on the clips and model chosen here, and compares the two."
         )
-        if st.button("Repeat the test below", help=about, disabled=not (can_run and is_alike)):
-            with showing_errors():
-                if isinstance(request, StressRequest) and isinstance(shown, Stress):
-                    _start(replace(request, edits=EditChoice(), most_clips=None).like(shown), path)
-                elif isinstance(request, SpeechStressRequest):
-                    left_open: dict[str, Any] = dict.fromkeys(["budget", "normalizer", "most_recordings"])
-                    recognizers = request.recognizers[:1]
-                    _start(
-                        replace(
-                            request, recognizers=recognizers, edits=EditChoice(), baseline=path, **left_open
-                        ),
-                        path,
-                    )
+        if st.button("Repeat the test below", help=about, disabled=not (can_run and is_alike)) and request:
+            left_open: dict[str, Any] = dict.fromkeys(["budget", "language", "most_clips"])
+            _start(
+                replace(
+                    request,
+                    recognizers=request.recognizers[:1],
+                    edits=EditChoice(),
+                    baseline=path,
+                    **left_open,
+                )
+            )
         st.caption(
             cost_line(plan) if plan else "Reading the clips and loading the model…" * bool(request),
             width="stretch",
@@ -102,16 +95,14 @@ def _classifier_request() -> StressRequest | None:
     return StressRequest(clip_source(clips if clips[1:] else clips[0]), model, edits, most_clips=most)
 
 
-def _with_classes(request: StressRequest) -> tuple[StressRequest, StressPlan | None]:
-    """Add the target, threshold and class matches to the request.
-
-    They are offered once the model has loaded.
-    """
-    if not (plan := ask(PlanStress(request))):
-        return request, None
+def _planned(request: StressRequest) -> tuple[StressRequest, StressPlan | None]:
+    """The request with its cost. A loaded classifier also gets a target, a threshold and matches."""
+    plan = ask(PlanStress(request, "".join(map(str, request.recognizers[:1]))))
+    if not (plan and request.model):
+        return request, plan
     key = f"stress.{digest_of(plan.classes)}"
     with st.container(horizontal=True):
-        about = "Ask only whether the model gives this class."
+        about = "The one class, or plain number, to ask about."
         classes: dict[str, Any] = {"options": plan.classes, "placeholder": "Any", "help": about, "width": 240}
         target, threshold = (
             remembered(st.selectbox, "Class", key=f"{key}.target", default=None, **classes),
@@ -135,7 +126,7 @@ def _with_classes(request: StressRequest) -> tuple[StressRequest, StressPlan | N
     return replace(request, target=target, threshold=threshold, mapping=mapping), plan
 
 
-def _recognizer_request() -> SpeechStressRequest | None:
+def _recognizer_request() -> StressRequest | None:
     left, right = st.columns(2, gap="large")
     with right:
         recognizers = [pick_recognizer("stress.recognizer")]
@@ -155,7 +146,7 @@ def _recognizer_request() -> SpeechStressRequest | None:
     with st.expander(_SETTINGS):
         edits, most = _pick_edits("recordings", SPEECH_EDITS)
         with st.container(horizontal=True):
-            about = "A share of the full sweep, or a time. The pairs likeliest to break a new word go first."
+            about = "A share of the full sweep, or a time. The harshest levels go first."
             hints: dict[str, Any] = {"placeholder": "None, or 20% or 10min", "help": about}
             budget = remembered(st.text_input, "Budget", key="stress.budget", default="", **hints).strip()
             language = pick_language("stress.language")
@@ -164,14 +155,14 @@ def _recognizer_request() -> SpeechStressRequest | None:
     if not (_may_load(recognizers) and recordings and edits):
         return None
     is_uploaded = recall(launch().memory_key("stress.recordings")) == _UPLOADED
-    return SpeechStressRequest(
-        tuple(recordings) if is_uploaded else Source(recordings[0]),
-        tuple(recognizers),
-        Source(script[0]) if script else None,
-        edits,
-        budget or None,
-        chosen_normalizer(language, None),
-        most,
+    return StressRequest(
+        edits=edits,
+        most_clips=most,
+        recordings=tuple(recordings) if is_uploaded else Source(recordings[0]),
+        recognizers=tuple(recognizers),
+        texts=Source(script[0]) if script else None,
+        budget=budget or None,
+        language=language,
     )
 
 
@@ -188,10 +179,6 @@ def _may_load(recognizers: list[str]) -> bool:
             st.button("Load, and estimate the time", on_click=amend, args=more)
             st.caption(for_markdown(" ".join(f"{each}: {SUGGESTED_RECOGNIZERS[each]}" for each in waiting)))
     return not waiting
-
-
-def _planned(request: SpeechStressRequest) -> tuple[SpeechStressRequest, StressPlan | None]:
-    return request, ask(PlanSpeechStress(request, str(request.recognizers[0])))
 
 
 def _pick_clips(what: str, examples: Mapping[str, str]) -> list[str]:
@@ -270,8 +257,8 @@ def _named_with_levels(edit: Edit, typed: str) -> str:
     return f"{edit.name}={','.join(map(repr, edit.at(levels).levels))}" if levels else edit.name
 
 
-def _start(request: AnyRequest, baseline: Path | None) -> None:
+def _start(request: StressRequest) -> None:
     with showing_errors():
         workers().start(current_owner(), request)
-        st.session_state.update({STARTED: True, WANTED_BASELINE: baseline})
+        st.session_state.update({STARTED: True, WANTED_BASELINE: request.baseline})
         st.rerun()

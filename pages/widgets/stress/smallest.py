@@ -11,7 +11,7 @@ from core.jobs.job import jobs_of
 from core.jobs.workers import workers
 from core.models.target import Target
 from core.report.escape import for_markdown
-from core.report.stress.classifier import smallest_tiles, smallest_verdict
+from core.report.stress.wording import smallest_tiles, smallest_verdict
 from core.storage.documents import from_plain
 from core.stress.smallest import LONGEST_SECONDS, MOST_PASSES, Flips, SmallestChange
 
