@@ -3,6 +3,7 @@
 import ast
 import subprocess
 import sys
+from graphlib import TopologicalSorter
 from pathlib import Path
 
 ROOT = Path(__file__).parents[1]
@@ -23,6 +24,7 @@ LAYERS = [
     {"__main__", "__init__"},
 ]
 LEVELS = {name: level for level, names in enumerate(LAYERS) for name in names}
+STILL_CYCLIC = ("core.audit.", "core.stress.")  # their requests and their runs import each other
 
 
 def imports():
@@ -51,6 +53,32 @@ def test_core_imports_neither_the_dashboard_nor_itself_by_name():
         "pages",
         "core",
     } == set()
+
+
+def module_imports():
+    """Each module of `core` and `pages`, with those that it imports, within functions or for types too."""
+    files = [path for top in ("core", "pages") for path in (ROOT / top).rglob("*.py")]
+    places = {path: path.relative_to(ROOT).with_suffix("").parts for path in files}
+    graph = {".".join(parts).removesuffix(".__init__"): set() for parts in places.values()}
+    for (path, parts), (module, imported) in zip(places.items(), graph.items(), strict=True):
+        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+            if isinstance(node, ast.ImportFrom):
+                base = ".".join(filter(None, [*parts[: -node.level], node.module]))
+                imported |= {
+                    name if (name := f"{base}.{each.name}") in graph else base for each in node.names
+                }
+            elif isinstance(node, ast.Import):
+                imported |= {each.name for each in node.names}
+        imported &= graph.keys() - {module}
+    return graph
+
+
+def test_no_modules_import_each_other_in_a_circle():
+    graph = module_imports()
+    assert "core.api.words" in graph["core.api.explain"] and "core.errors" in graph["pages.widgets.paths"]
+    for module, imported in graph.items():
+        imported -= {each for each in imported for at in STILL_CYCLIC if each.startswith(at) and at in module}
+    TopologicalSorter(graph).prepare()  # raises, and names the modules
 
 
 def test_help_loads_no_heavy_library():
