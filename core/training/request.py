@@ -13,6 +13,8 @@ from ..storage.exports import check_export, remember_export
 from ..storage.files import digest_of, read_bytes
 from ..tables.sheet import first_few
 
+_WRITTEN = (TRAINED_CARD, TRAINED_WEIGHTS)
+
 
 @dataclass(frozen=True)
 class TrainedProbe:
@@ -52,10 +54,14 @@ class TrainRequest:
     result_kind: ClassVar[ResultKind[TrainedProbe]] = TRAINED_PROBES
 
     def files(self, notes: list[str]) -> tuple[list[LabelledFile], list[LabelledFile]]:
-        """The files to train on, and those to test on. What is left out is added to `notes`."""
+        """The files to train and to test on, if the model can be saved. `notes` get what is left out."""
         from ..corpora.clip_reader import read_clips
         from ..corpora.layouts import keyword_files
 
+        if self.out.is_dir() and any(self.out.iterdir()) and not (self.out / TRAINED_CARD).is_file():
+            raise EarmarkError(f"{self.out} holds other files. Give --out a new or empty folder.")
+        for name in _WRITTEN:
+            check_export(self.out / name, overwrite=self.overwrite)
         train, test = list[LabelledFile](), list[LabelledFile]()
         for folder, part in [(each, train) for each in self.folders] + (
             [(self.test, test)] if self.test else []
@@ -81,10 +87,6 @@ class TrainRequest:
         return train, test
 
     def run(self, context: Context) -> TrainedProbe:
-        if self.out.is_dir() and any(self.out.iterdir()) and not (self.out / TRAINED_CARD).is_file():
-            raise EarmarkError(f"{self.out} holds other files. Give --out a new or empty folder.")
-        for path in (written := [self.out / TRAINED_CARD, self.out / TRAINED_WEIGHTS]):
-            check_export(path, overwrite=self.overwrite)
         files, test_files = self.files(notes := list[str]())
 
         from .probes import train_probe
@@ -101,7 +103,7 @@ class TrainRequest:
             seed=self.seed,
             progress=context.progress,
         )
-        for path in written:
-            remember_export(path, read_bytes(path))
+        for name in _WRITTEN:
+            remember_export(self.out / name, read_bytes(self.out / name))
         TRAINED_PROBES.store(trained := TrainedProbe(self.out.resolve(), card, tuple(notes)), context.owner)
         return trained
