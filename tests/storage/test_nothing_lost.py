@@ -119,3 +119,9 @@ def test_a_full_disk_is_named_and_spoils_nothing(earmark, home, tmp_path, monkey
     assert run.code == 2 and "The disk is full" in run.err
     assert files() == before
     assert earmark(*command, "--queries", 60).code == 0
+
+
+def test_the_manual_gives_each_kind_its_version_and_folder():
+    manual = (PROJECT / "docs" / "file-formats.md").read_text(encoding="utf-8")
+    rows = (f"| `earmark.{kind.name}` | {kind.version} | `{kind.folder}/`" for kind in KINDS)
+    assert [row for row in rows if row not in manual] == []
