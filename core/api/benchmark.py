@@ -10,11 +10,11 @@ import numpy as np
 import pandas as pd
 
 from ..audio.clip import Clip
-from ..benchmark.plan import OWN, Plan
+from ..benchmark.plan import Plan
 from ..benchmark.request import BenchmarkRequest
 from ..benchmark.result import BENCHMARKS, Run, why_skipped
 from ..benchmark.summary import standings
-from ..benchmark.tasks import NAMED_TASKS
+from ..benchmark.tasks import plans_for
 from ..corpora.clip_reader import clip_source
 from ..corpora.fetch import FetchRequest
 from ..errors import EarmarkError
@@ -25,7 +25,7 @@ from ..models.spec import ModelSpec
 from ..progress import Progress, no_progress
 from ..report import benchmark_text as text
 from ..requests import Context
-from ..storage.exports import write_export
+from ..storage.exports import save_as
 from ..storage.uploads import store_upload
 from ..storage.workspace import LOCAL_OWNER
 
@@ -60,10 +60,7 @@ class Benchmark:
 
     def save(self, path: str | Path, *, overwrite: bool = False) -> None:
         """Write the whole run as `.json`, or the table of clips as `.csv`."""
-        exports: dict[str, Callable[[Run], bytes]] = {".json": BENCHMARKS.encode, ".csv": text.clips_csv}
-        if (suffix := Path(path).suffix.lower()) not in exports:
-            raise EarmarkError(f"Cannot tell what to save as {path}. End its name in .json or .csv.")
-        write_export(Path(path), exports[suffix](self._run), overwrite=overwrite)
+        save_as(path, {".json": BENCHMARKS.encode, ".csv": text.clips_csv}, self._run, overwrite=overwrite)
 
     def _repr_html_(self) -> str:
         said = (f"{text.headline(self._run)}. {text.support(self._run)}", text.provenance(self._run))
@@ -125,24 +122,20 @@ def benchmark(
     if not all(isinstance(each, str | Path) for each in _several(clips)) or hasattr(clips, "keys"):
         source = clip_source(clips, "unused", rate=rate)
         clips = [Path(source.folder, each.name) for each in source.clips]
-    is_named = (
-        isinstance(clips, str) and clips in NAMED_TASKS and not (Path(clips).exists() and truth and model)
-    )
-    if one_shots := options.get("one_shots"):
-        (options["one_shots"],) = _absolute(one_shots)
-    plan = Plan(
-        str(clips) if is_named else OWN,
+    plan, *others = plans_for(
+        _several(clips),
         methods=_several(methods),
         fills=_several(fills),
         clips=most_clips,
         model=_named_or_loaded(model),
-        data=_absolute(data),
-        audio=() if is_named else _absolute(clips),
-        truth=_absolute(truth),
+        data=_several(data),
+        truth=_several(truth),
         truth_labels=_several(truth_labels),
         columns=tuple(f"{role}={title}" for role, title in (columns or {}).items()),
         **options,
     )
+    if others:
+        raise EarmarkError("Name one task at a time.")
     return Benchmark(BenchmarkRequest(plan).run(Context(progress=progress)))
 
 
@@ -163,13 +156,6 @@ def fetch(name: str, *, mirror: str | None = None, progress: Progress = no_progr
 
 def _several(values: Any) -> tuple[Any, ...]:
     return (values,) if isinstance(values, str | Path) else tuple(values)
-
-
-def _absolute(given: Paths) -> tuple[str, ...]:
-    paths = [Path(each).expanduser() for each in _several(given)]
-    if absent := [path for path in paths if not path.exists()]:
-        raise EarmarkError(f"There is no file or folder {absent[0]}.")
-    return tuple(str(path.resolve()) for path in paths)
 
 
 def _named_or_loaded(model: Any) -> ModelSpec | Classifier | None:

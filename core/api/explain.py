@@ -11,18 +11,18 @@ from ..corpora.clip_reader import is_one_clip, read_clips
 from ..errors import EarmarkError
 from ..explain import batch, explanation
 from ..explain.events import Event
-from ..explain.request import ExplainRequest
+from ..explain.request import ExplainRequest, clip_of, unchanged
 from ..explain.settings import Settings
 from ..explain.versions import event_versions
 from ..models.classifier import Classifier
 from ..models.loading import load_model
 from ..models.target import TargetChoice
 from ..progress import Progress, no_progress
-from ..report.explanation.exports import BATCH_EXPORTS, suffix_of
+from ..report.explanation.exports import BATCH_EXPORTS
 from ..report.explanation.view import View, scored_view
 from ..report.explanation.words import headline
 from ..requests import Context
-from ..storage.exports import write_export
+from ..storage.exports import save_as
 from .shown import Shown
 
 
@@ -50,16 +50,11 @@ class Explanation(explanation.Explanation, Shown):
         return headline(self)
 
     def _view(self, share: float | None = None, truth: Sequence[Region] = ()) -> View:
-        request = self._request or ExplainRequest(
-            Path(self.clip_path or ""), self.model, stretch=self.stretch
-        )
-        if not (self._request or self.clip_path) or request.clip().digest != self.clip_digest:
-            raise EarmarkError(
-                f"The audio of {self.clip_name} is not at hand, or has changed. Explain it again."
-            )
         if self._request:
-            return scored_view(replace(request, target=self.choice), self, truth=truth, share=share)
-        return View.of(request.clip(), self, truth=truth, share=share)  # a stored file never loads a model
+            unchanged(self._request.clip(), self)
+            return scored_view(replace(self._request, target=self.choice), self, truth=truth, share=share)
+        clip = unchanged(clip_of(Path(self.clip_path), self.stretch) if self.clip_path else None, self)
+        return View.of(clip, self, truth=truth, share=share)  # a stored file never loads a model
 
     def __getstate__(self) -> dict[str, Any]:
         """A loaded model may not pickle."""
@@ -82,12 +77,7 @@ class Explanations(batch.Batch):
 
     def save(self, path: str | Path, *, overwrite: bool = False) -> None:
         """Write `to_frame` to `.csv`, every result to `.json`, or every event to `.selections.txt`."""
-        if (export := BATCH_EXPORTS.get(suffix_of(Path(path)))) is None:
-            raise EarmarkError(
-                f"End the name {path} in .csv or .json, or .selections.txt for Raven. "
-                "Each result can `save` the other exports."
-            )
-        write_export(Path(path), export(self), overwrite=overwrite)
+        save_as(path, BATCH_EXPORTS, self, overwrite=overwrite)
 
     def _repr_html_(self) -> str:
         return self.to_frame().to_html(max_rows=30, na_rep="", float_format="{:.3g}".format)
@@ -152,6 +142,7 @@ def explain(
     chosen, choice = Settings(frequency=frequency, **settings), TargetChoice(target, against, threshold)
     found, is_many = read_clips(audio, "unused", rate=rate), not is_one_clip(audio, rate)
     clips = list(map(found.audio, found.clips))
+    context = Context(progress=progress)
     stretch = stretch if stretch is None or isinstance(stretch, Region) else Region(*stretch)
     if recognizer is not None or word is not None:
         from ..explain.spoken.request import WordRequest
@@ -164,16 +155,13 @@ def explain(
         asked: Any = model if recognizer is None else recognizer
         named = str(asked) if isinstance(asked, Path) else asked
         about = WordRequest(clips[0], named, word, text, normalizer_for(language), stretch, chosen.seed)
-        return WordExplanation._of(about.run(Context(progress=progress)), _clip=about.clip())
+        return WordExplanation._of(about.run(context), _clip=about.clip())
     if model is None or text is not None or language is not None:
         raise EarmarkError("Name a model, or a recognizer and a word. Only those take a text or a language.")
     if is_many and stretch:
         raise EarmarkError("A stretch is part of one recording, so it cannot be given with many.")
     classifier = model if isinstance(model, Classifier) else load_model(model)
-    request, context = (
-        ExplainRequest(clips[0], classifier, chosen, choice, stretch),
-        Context(progress=progress),
-    )
+    request = ExplainRequest(clips[0], classifier, chosen, choice, stretch)
     if not is_many:
         return Explanation._of(request.run(context), _request=request)
     done = batch.BatchRequest(clips, classifier, chosen, choice).run(context)

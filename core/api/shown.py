@@ -15,7 +15,7 @@ from ..explain.events import Event
 from ..report.explanation.exports import EXPORTS, as_html, suffix_of
 from ..report.explanation.view import View
 from ..storage.documents import Format
-from ..storage.exports import write_export
+from ..storage.exports import check_not_input, write_export
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -79,8 +79,7 @@ class Shown(explanation.Explained):
         """
         path, suffix = Path(path), suffix_of(Path(path))
         source = Path(self.clip_path or path.with_name(Path(self.clip_name).name))  # a Clip has only its name
-        if path.exists() and source.exists() and path.samefile(source):
-            raise EarmarkError(f"{path} is the clip itself, which saving would overwrite. Name another file.")
+        check_not_input(path, [source])
         if suffix in AUDIO_SUFFIXES and suffix not in EXPORTS:
             raise EarmarkError(f"The masked clip is saved as .wav, not as {suffix}.")
         if share is not None and not 0 <= share <= 1:

@@ -27,9 +27,8 @@ from ..repair import result as repairs
 from ..repair.finetune import FinetuneRequest
 from ..report import repair_text, speech_exports, study_text, wer_text
 from ..report.script import results_table, table_csv
-from ..report.speech_exports import Exports, export_for
 from ..requests import Context
-from ..storage.exports import write_export
+from ..storage.exports import Exports, save_as
 from ..text.normalize import normalizer_for
 from ..training.schedule import Schedule
 
@@ -48,7 +47,7 @@ class _Result:
 
     def save(self, path: str | Path, *, overwrite: bool = False) -> None:
         """Write a file, of the kind that the suffix of `path` names."""
-        write_export(Path(path), export_for(Path(path), self._exports)(self), overwrite=overwrite)
+        save_as(path, self._exports, self, overwrite=overwrite)
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__}: {self.title}>"
@@ -341,14 +340,8 @@ def rank(
         Ids to put first, and to leave out.
     keep_recorded : bool
         Also rank sentences that already have a result.
-    blank : {"missed", "unrecorded"}, optional
-        As in `wer`.
-    language : str, optional
-        A code such as "de". Its rules take the place of the English ones.
-    normalizer : {"english", "basic", "none"}
-    seed : int
-    progress : callable, optional
-        Called with (stage, done, total).
+    blank, language, normalizer, seed, progress
+        As in `wer` and `transcribe`.
     """
     is_table = isinstance(texts, str | Path | pd.DataFrame)
     offered = (
@@ -384,21 +377,15 @@ def study(
     results : table, or list of tables
         Each has references and hypotheses, and several hundred rows for a useful answer.
     methods : list of str
-        By default, all that train no network. Random always runs.
+        By default, all that train no network, and with "all" every one. Random always runs.
     budgets : list of int
         Each is the duration of so many random sentences.
     splits : int
         How often to draw a new seed set and candidates.
     by : str, optional
         A column, each value of which is studied apart.
-    blank : {"missed", "unrecorded"}, optional
-        As in `wer`.
-    language : str, optional
-        A code such as "de". Its rules take the place of the English ones.
-    normalizer : {"english", "basic", "none"}
-    seed : int
-    progress : callable, optional
-        Called with (stage, done, total).
+    blank, language, normalizer, seed, progress
+        As in `wer` and `transcribe`.
     """
     settings = StudySettings(
         _cells(methods), list(budgets), splits, seed, normalizer_for(language, normalizer)
@@ -441,25 +428,20 @@ def finetune(
         Recordings that pick the epoch, and to report on. By default, a tenth of the speakers each.
     epochs, learning_rate, batch
         The epoch that does best on the validation set is kept.
-    language : str, optional
-        A code such as "de". Its rules take the place of the English ones.
-    normalizer : {"english", "basic", "none"}
-    seed : int
-    progress : callable, optional
-        Called with (stage, done, total).
+    language, normalizer, seed, progress
+        As in `wer` and `transcribe`.
     """
     from ..repair.tuning import require_trainable
 
     require_trainable(str(model))
     given = {"texts": texts, "selection": selection, "validation": validation, "test": test}
-    tables = {name: None if each is None else _table(each, f"the {name}") for name, each in given.items()}
+    tables: dict[str, Any] = {
+        name: _table(each, f"the {name}") for name, each in given.items() if each is not None
+    }
     request = FinetuneRequest(
         _table(recordings, "the recordings"),
         str(model),
-        tables["texts"],
-        tables["selection"],
-        tables["validation"],
-        tables["test"],
+        **tables,
         schedule=Schedule(epochs, learning_rate, batch=batch),
         out=str(out) if out else None,
         normalizer=normalizer_for(language, normalizer),

@@ -8,6 +8,7 @@ from ..audio.regions import Region
 from ..edits.masks import Masked
 from ..errors import EarmarkError
 from ..explain.events import Event
+from ..explain.request import unchanged
 from ..explain.settings import Settings
 from ..explain.spoken import result
 from ..explain.spoken.request import WordRequest
@@ -49,8 +50,4 @@ class WordExplanation(result.WordExplanation, Shown):
             raise EarmarkError("A word's important parts are its events, so it takes no share.")
         stored = WordRequest(Path(self.clip_path or ""), stretch=self.stretch)
         clip = self._clip or (stored.clip() if self.clip_path else None)
-        if clip is None or clip.digest != self.clip_digest:
-            raise EarmarkError(
-                f"The audio of {self.clip_name} is not at hand, or has changed. Explain it again."
-            )
-        return spoken.word_view(clip, self, truth=truth)
+        return spoken.word_view(unchanged(clip, self), self, truth=truth)

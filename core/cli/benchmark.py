@@ -1,23 +1,22 @@
 """`earmark benchmark`."""
 
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from ..errors import EarmarkError
 from ..explain.settings import FILLS, METHODS, Settings
 from ..requests import Context
 from ..units import Pool
 from .model_options import OptionalModelOption, with_model_options
 from .output import JsonFlag, SchedulerOption, SeedOption, pool_at, print_json, progress_bar, warn
+from .tables import LabelColumnsOption
 
 if TYPE_CHECKING:
     from ..benchmark.plan import Plan
     from ..benchmark.result import Run
 
-_ALL = "all"
 _OF_TASK = "Building the task"
 _TASK_HELP = (
     "drums, keyword, speech, music, dog, overlap, meetings, birds, audioset-speech, audioset-music, "
@@ -32,12 +31,7 @@ def benchmark(
         list[Path] | None, typer.Option(exists=True, help="A label file, or a folder of them.")
     ] = None,
     truth_label: Annotated[list[str] | None, typer.Option(help="Count only regions with this label.")] = None,
-    column: Annotated[
-        list[str] | None,
-        typer.Option(
-            metavar="ROLE=NAME", help="Pick the labels' file, start, end, duration or label column."
-        ),
-    ] = None,
+    column: LabelColumnsOption = None,
     model: OptionalModelOption = None,
     target: Annotated[str | None, typer.Option(help="The model's class that the regions mark.")] = None,
     threshold: Annotated[
@@ -73,20 +67,11 @@ def benchmark(
     scheduler: SchedulerOption = None,
 ) -> None:
     """Score explainers against annotated regions. A stopped run goes on when you repeat the command."""
-    from ..benchmark.plan import OWN, Plan, option_for
-    from ..benchmark.tasks import NAMED_TASKS, unused_options
+    from ..benchmark.plan import option_for
+    from ..benchmark.tasks import ALL, plans_for, unused_options
 
-    def absolute(paths: Any) -> tuple[str, ...]:
-        return tuple(str(Path(path).resolve()) for path in paths or ())
-
-    names = [name.lower() for name in task]
-    is_own = all(Path(name).exists() for name in task) and bool(
-        (truth and model) or not set(names) <= {*NAMED_TASKS, _ALL}
-    )
-    if not is_own and (unknown := [name for name in task if name.lower() not in (*NAMED_TASKS, _ALL)]):
-        raise EarmarkError(f"{unknown[0]!r} is neither a folder nor a task. Name one of: {_TASK_HELP}")
-    plan = Plan(
-        OWN,
+    plans = plans_for(
+        task,
         methods=tuple(method or METHODS),
         fills=tuple(fill or FILLS),
         queries=queries,
@@ -98,22 +83,18 @@ def benchmark(
         backbone=backbone,
         target=target,
         word=word,
-        one_shots=str(one_shots.resolve()) if one_shots else None,
-        data=absolute(data),
-        audio=absolute(task if is_own else ()),
-        truth=absolute(truth),
+        one_shots=one_shots,
+        data=data,
+        truth=truth,
         truth_labels=tuple(truth_label or ()),
         columns=tuple(column or ()),
         threshold=threshold,
         refits=refits,
     )
-    tasks = [OWN] if is_own else NAMED_TASKS if _ALL in names else list(dict.fromkeys(names))
-    plans = [replace(plan, task=name) for name in tasks]
     with pool_at(scheduler) as pool:
-        runs, warnings = _run_each(plans, pool, skip_missing=_ALL in names)
+        runs, warnings = _run_each(plans, pool, skip_missing=ALL in map(str.lower, task))
     warnings += [f"{option_for(name)} has no effect on this run." for name in unused_options(plans)]
-    for warning in warnings:
-        warn(warning)
+    warn(*warnings)
     if as_json:
         print_json(_as_json(runs) | {"warnings": warnings})
     else:

@@ -10,6 +10,8 @@ import typer
 
 from ..errors import EarmarkError
 from ..explain.settings import Settings
+from ..requests import Context
+from ..storage.exports import save_as, write_export
 from .explain_word import RecognizerOption, TextOption, WordOption, explain_word, is_about_a_word
 from .model_options import OptionalModelOption, is_file, with_model_options
 from .output import (
@@ -199,21 +201,19 @@ class _Output:
 
     def view(self, result: "Explanation", regions: "list[Region]") -> "View":
         """Raises EarmarkError if the clip's file no longer holds what was explained."""
-        from ..explain.request import ExplainRequest
+        from ..explain.request import ExplainRequest, unchanged
         from ..report.explanation.view import scored_view
 
         audio = Path(result.clip_path or "")
         request = ExplainRequest(audio, self.model, result.settings, result.choice, result.stretch)
-        if request.clip().digest != result.clip_digest:
-            raise EarmarkError(f"{audio} has changed since it was explained. Explain it again.")
+        unchanged(request.clip(), result)
         return scored_view(request, result, truth=regions, share=self.share)
 
     def save(self, view: "View", audio: Path) -> None:
-        from ..report.explanation.exports import EXPORTS, suffix_of
-        from ..storage.exports import write_export
+        from ..report.explanation.exports import EXPORTS
 
         for path in self.paths_for(audio):
-            write_export(path, EXPORTS[suffix_of(path)](view), overwrite=self.overwrite)
+            save_as(path, EXPORTS, view, overwrite=self.overwrite)
 
 
 def _explain_one(
@@ -222,7 +222,6 @@ def _explain_one(
     from ..explain.batch import BatchRequest
     from ..report.explanation.exports import EXPORTS
     from ..report.explanation.words import detection_lines, evidence, headline, method_note
-    from ..requests import Context
 
     for path in output.paths_for(inputs[0]):
         check_output(path, EXPORTS, inputs=inputs, overwrite=output.overwrite)
@@ -235,8 +234,7 @@ def _explain_one(
         output.save(view := output.view(result, regions), inputs[0])
     lines = [headline(result), *evidence(view), *detection_lines(result), method_note(result)]
     lines += [f"Model: {described['reading']}", *(f"Saved {path}" for path in output.paths_for(inputs[0]))]
-    for warning in described["warnings"]:
-        warn(warning)
+    warn(*described["warnings"])
     print_json(described) if as_json else print(*lines, sep="\n")
 
 
@@ -250,8 +248,6 @@ def _explain_many(
     from ..explain.batch import Failure
     from ..report.explanation.exports import BATCH_EXPORTS, EXPORTS, suffix_of
     from ..report.explanation.words import headline
-    from ..requests import Context
-    from ..storage.exports import write_export
 
     found = read_clips(request.clips, "unused")
     files = list(dict.fromkeys(found.folder / each.name for each in found.clips))
@@ -283,6 +279,7 @@ def _explain_many(
         raise EarmarkError(f"Two clips are named {twins[0]}, so {_NAME} cannot tell their files apart.")
     with pool_at(scheduler) as pool, progress_bar() as progress:
         batch = replace(request, clips=files).run(Context(progress=progress, pool=pool))
+        batch = replace(batch, failed=(*(Failure(*each) for each in found.skipped.items()), *batch.failed))
         results, truths = zip(*map(output.describe, batch.results), strict=True)
         aucs = [each["auc"] for each in results] if output.truth else []
         for path in summaries:
@@ -296,15 +293,11 @@ def _explain_many(
                 output.save(view, Path(result.clip_path or ""))
     written = [path for file in files for path in output.paths_for(file)]
     names = [each["clip_path"].removeprefix(f"{Path.cwd()}{os.sep}") for each in results]
-    batch = replace(batch, failed=(*(Failure(*each) for each in found.skipped.items()), *batch.failed))
-    for warning in (of_model := batch.results[0].model.warnings):
-        warn(warning)
+    warn(*(of_model := batch.results[0].model.warnings))
     for name, each in zip(names, results, strict=True):
-        for warning in each["warnings"][len(of_model) :]:
-            warn(f"{name}: {warning}")
+        warn(*(f"{name}: {warning}" for warning in each["warnings"][len(of_model) :]))
     for folder in (each for each in request.clips if isinstance(each, Path) and each.is_dir()):
-        for note in passed_over(folder, [*files, *inputs, *summaries, *written]):
-            warn(note)
+        warn(*passed_over(folder, [*files, *inputs, *summaries, *written]))
     for failure in batch.failed:
         warn(f"{Path(failure.file).name} was skipped. {failure.error}")
     if as_json:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from ..errors import EarmarkError
-from .output import check_output, print_json, progress_bar, warn
+from .output import check_output, print_json, run_shown, warn
 
 if TYPE_CHECKING:
     from ..audio.labels import LabelFile, Truth
@@ -62,10 +62,9 @@ def explain_word(
     from ..explain.spoken.request import WordRequest
     from ..explain.truth import truth_warnings, within
     from ..report.explanation import spoken
-    from ..report.explanation.exports import EXPORTS, suffix_of
-    from ..requests import Context
+    from ..report.explanation.exports import EXPORTS
     from ..storage.documents import to_plain
-    from ..storage.exports import write_export
+    from ..storage.exports import save_as
     from ..text.normalize import normalizer_for
 
     options = invocation.params
@@ -89,16 +88,14 @@ def explain_word(
         stretch,
         options["seed"],
     )
-    with progress_bar() as progress:
-        result = request.run(Context(progress=progress))
+    result = run_shown(request)
     regions, warnings = list(truth.regions) if truth else [], list(result.warnings)
     if truth:
         warnings += [*truth.notes, *(truth_warnings(regions, result.segments) if regions else [])]
     view, auc = spoken.word_view(request.clip(), result, truth=regions), result.auc(regions)
     for path in out:
-        write_export(path, EXPORTS[suffix_of(path)](view), overwrite=options["overwrite"])
-    for warning in warnings:
-        warn(warning)
+        save_as(path, EXPORTS, view, overwrite=options["overwrite"])
+    warn(*warnings)
     if options["as_json"]:
         described = {"auc": auc, "warnings": warnings, "reading": spoken.reading(result)}
         settings = to_plain(Settings(fill="zeros", seed=result.seed))

@@ -6,10 +6,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from ..requests import Context
-from ..storage.exports import write_export
+from ..storage.exports import save_as
 from ..training.schedule import Schedule
-from .output import JsonFlag, OverwriteFlag, SeedOption, check_output, print_json, progress_bar, warn
+from .output import JsonFlag, OverwriteFlag, SeedOption, check_output, print_json, run_shown, warn
 from .tables import EpochsOption, IdColumn, LanguageOption, NormalizerOption, TextColumn, picked
 
 if TYPE_CHECKING:
@@ -60,8 +59,7 @@ def finetune(
     from ..report import repair_text
     from ..text.normalize import normalizer_for
 
-    if report:
-        check_output(report, [".html"], inputs=[], overwrite=overwrite)
+    check_output(report, [".html"], inputs=[], overwrite=overwrite)
     columns = picked(id=id_column, text=text_column)
     script, held_out, tested = (
         Source(str(path), columns) if path else None for path in (texts, validation, test)
@@ -79,10 +77,8 @@ def finetune(
         seed,
         overwrite,
     )
-    with progress_bar() as progress:
-        repair = request.run(Context(progress=progress))
-    for note in repair.notes:
-        warn(note)
+    repair = run_shown(request)
+    warn(*repair.notes)
     if isinstance(repair, Manifests):
         paths = {name.split("_")[0]: str(out / name) for name in repair.files}
         if json:
@@ -90,8 +86,7 @@ def finetune(
         else:
             print("To train it with NeMo, use:", *paths.values(), sep="\n  ")
         return
-    if report:
-        write_export(report, repair_text.repair_html(repair), overwrite=overwrite)
+    save_as(report, {".html": repair_text.repair_html}, repair, overwrite=overwrite)
     if json:
         print_json(_as_json(repair))
         return

@@ -7,14 +7,16 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, nullcontext, redirect_stdout
 from pathlib import Path
 from time import monotonic
-from typing import Annotated, Any
+from typing import Annotated, Any, TypeVar
 
 import typer
 
-from ..errors import EarmarkError
 from ..progress import Progress
-from ..storage.exports import check_export
+from ..requests import Context, Request
+from ..storage.exports import check_export, check_not_input, known_suffix
 from ..units import IN_PROCESS, Pool
+
+T = TypeVar("T")
 
 _FIRST_LINE_SECONDS, _LINE_EVERY_SECONDS = 3, 10
 
@@ -29,18 +31,19 @@ SchedulerOption = Annotated[
 
 
 def check_output(
-    path: Path, suffixes: Collection[str], *, inputs: Iterable[Path | None], overwrite: bool
+    path: Path | None, suffixes: Collection[str], *, inputs: Iterable[Path | None], overwrite: bool
 ) -> None:
     """Refuse, before the work, what could not be saved after it. Not even `overwrite` replaces an input."""
-    if not (path.suffix and path.name.lower().endswith(tuple(suffixes))):
-        raise EarmarkError(
-            f"Cannot tell what to save as {path}. End its name in one of {', '.join(suffixes)}."
-        )
-    if path.exists() and any(each and each.exists() and each.samefile(path) for each in inputs):
-        raise EarmarkError(
-            f"{path} is also an input. Saving would overwrite an input for good: name another."
-        )
-    check_export(path, overwrite=overwrite)
+    if path:
+        known_suffix(path, suffixes)
+        check_not_input(path, inputs)
+        check_export(path, overwrite=overwrite)
+
+
+def run_shown(request: Request[T], scheduler: str | None = None) -> T:
+    """Run a request with a progress bar, here or on a cluster."""
+    with pool_at(scheduler) as pool, progress_bar() as progress:
+        return request.run(Context(progress=progress, pool=pool))
 
 
 def pool_at(scheduler: str | None) -> AbstractContextManager[Pool]:
@@ -55,8 +58,9 @@ def print_json(result: Mapping[str, Any]) -> None:
     print(json.dumps(result, allow_nan=False))
 
 
-def warn(message: str) -> None:
-    print(f"Warning: {message}", file=sys.stderr)
+def warn(*messages: str) -> None:
+    for message in messages:
+        print(f"Warning: {message}", file=sys.stderr)
 
 
 def reserve_stdout() -> None:

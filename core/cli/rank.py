@@ -5,9 +5,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from ..requests import Context
-from ..storage.exports import write_export
-from .output import JsonFlag, OverwriteFlag, SeedOption, check_output, print_json, progress_bar, warn
+from ..storage.exports import save_as
+from .output import JsonFlag, OverwriteFlag, SeedOption, check_output, print_json, run_shown, warn
 from .tables import (
     BlankOption,
     HypothesisColumn,
@@ -75,11 +74,10 @@ def rank(
     from ..prioritize.plan import Choices, Cost, parse_budget
     from ..prioritize.ranking import RankRequest, ScoreRequest
     from ..recognition.sources import Source
-    from ..report.speech_exports import RANKING_EXPORTS, export_for
+    from ..report.speech_exports import RANKING_EXPORTS
     from ..text.normalize import normalizer_for
 
-    if out:
-        check_output(out, RANKING_EXPORTS, inputs=[texts, *(results or [])], overwrite=overwrite)
+    check_output(out, RANKING_EXPORTS, inputs=[texts, *(results or [])], overwrite=overwrite)
     columns = picked(text=reference_column, hypothesis=hypothesis_column)
     scoring = ScoreRequest(
         Source(str(texts), picked(id=id_column, text=text_column)),
@@ -89,14 +87,11 @@ def rank(
         keep_recorded,
         seed,
     )
-    limit = parse_budget(budget) if budget is not None else None
+    limit = None if budget is None else parse_budget(budget)
     choices = Choices(limit, Cost(overhead, speakers), tuple(pin or ()), tuple(exclude or ()), control, seed)
-    with progress_bar() as progress:
-        ranking = RankRequest(scoring, choices, varied).run(Context(progress=progress))
-    for warning in ranking.warnings:
-        warn(warning)
-    if out:
-        write_export(out, export_for(out, RANKING_EXPORTS)(ranking), overwrite=overwrite)
+    ranking = run_shown(RankRequest(scoring, choices, varied))
+    warn(*ranking.warnings)
+    save_as(out, RANKING_EXPORTS, ranking, overwrite=overwrite)
     if json:
         print_json(
             {name: getattr(ranking, name) for name in _TOTALS} | {"ranking": records(ranking.rows[_KEYS])}

@@ -1,13 +1,12 @@
 """`earmark study`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from ..requests import Context
 from ..storage.documents import to_plain
-from ..storage.exports import write_export
+from ..storage.exports import Exports, save_as
 from ..training.schedule import Schedule
 from .output import (
     JsonFlag,
@@ -15,9 +14,8 @@ from .output import (
     SchedulerOption,
     SeedOption,
     check_output,
-    pool_at,
     print_json,
-    progress_bar,
+    run_shown,
     warn,
 )
 from .tables import (
@@ -32,8 +30,10 @@ from .tables import (
 )
 
 if TYPE_CHECKING:
+    from ..prioritize.study.result import Study
     from ..prioritize.study.run import StudyRequest
     from ..repair.study import RepairStudyRequest
+    from ..repair.study_result import RepairStudy
 
 _METHOD_HELP = "Repeat for several, or say 'all'. The default is every method that trains no network."
 
@@ -69,65 +69,56 @@ def study(
     scheduler: SchedulerOption = None,
 ) -> None:
     """Compare the ranking methods: which finds the most errors, or with --recognizer, which repairs most."""
-    from ..prioritize.methods import METHODS
-    from ..prioritize.study.design import QUICK_METHODS, StudySettings
+    from ..prioritize.study.design import StudySettings
     from ..prioritize.study.run import StudyRequest
     from ..recognition.sources import Source
     from ..repair.study import RepairStudyRequest
     from ..report.speech_exports import REPAIR_STUDY_EXPORTS, STUDY_EXPORTS
     from ..text.normalize import normalizer_for
 
-    if out:
-        check_output(
-            out, REPAIR_STUDY_EXPORTS if recognizer else STUDY_EXPORTS, inputs=tables, overwrite=overwrite
-        )
-    methods = [name for each in method or QUICK_METHODS for name in (METHODS if each == "all" else [each])]
-    settings = StudySettings(
-        methods, budget or StudySettings.budgets, splits, seed, normalizer_for(language, normalizer)
-    )
+    exports: Exports[Any] = REPAIR_STUDY_EXPORTS if recognizer else STUDY_EXPORTS
+    check_output(out, exports, inputs=tables, overwrite=overwrite)
+    methods, budgets = method or StudySettings.methods, budget or StudySettings.budgets
+    settings = StudySettings(methods, budgets, splits, seed, normalizer_for(language, normalizer))
     columns = picked(id=id_column, text=reference_column, hypothesis=hypothesis_column)
     sources = tuple(Source(str(path), columns, blank=blank) for path in tables)
+    request: StudyRequest | RepairStudyRequest
     if recognizer:
-        repairs = RepairStudyRequest(sources, tuple(recognizer), settings, Schedule(epochs), by=by)
-        _study_repairs(repairs, out, scheduler, overwrite=overwrite, dry_run=dry_run, as_json=json)
+        request = RepairStudyRequest(sources, tuple(recognizer), settings, Schedule(epochs), by=by)
+        size, cost = _cost_of_repairs(request, "on one worker like this machine" if scheduler else "here")
     else:
-        _study_rankings(
-            StudyRequest(sources, settings, by),
-            out,
-            scheduler,
-            overwrite=overwrite,
-            dry_run=dry_run,
-            as_json=json,
-        )
+        size, cost = _cost_of_rankings(request := StudyRequest(sources, settings, by))
+    if dry_run:
+        ranks = "" if recognizer else f"This ranks {size['runs']:,} times. "
+        print_json(size) if json else print((ranks + cost).strip())
+        return
+    warn(*filter(None, [cost]))
+    found: Any = run_shown(request, scheduler)
+    warn(*found.notes)
+    save_as(out, exports, found, overwrite=overwrite)
+    (_print_repairs if recognizer else _print_rankings)(found, json)
 
 
-def _study_rankings(
-    request: "StudyRequest",
-    out: Path | None,
-    scheduler: str | None,
-    *,
-    overwrite: bool,
-    dry_run: bool,
-    as_json: bool,
-) -> None:
+def _cost_of_rankings(request: "StudyRequest") -> tuple[dict[str, Any], str]:
+    from ..prioritize.study.design import readable_methods
+    from ..report.study_text import stated_cost
+
+    settings, tables = readable_methods(request.settings)[0], len(request.tables(request.read())[0])
+    return {"runs": tables * settings.splits * len(set(settings.methods))}, stated_cost(settings, tables)
+
+
+def _cost_of_repairs(request: "RepairStudyRequest", where: str) -> tuple[dict[str, Any], str]:
+    from ..report.repair_text import study_cost
+
+    corpora, _ = request.corpora()
+    runs, seconds = request.cost(corpora, measured=True)
+    return {"runs": runs, "seconds": seconds}, study_cost(request, len(corpora), runs, seconds, where)
+
+
+def _print_rankings(found: "Study", as_json: bool) -> None:
     from ..prioritize.study import result
     from ..report import study_text as text
-    from ..report.speech_exports import STUDY_EXPORTS, export_for
 
-    settings = request.settings
-    tables = len(request.tables(request.read())[0])
-    cost, runs = text.stated_cost(settings, tables), tables * settings.splits * len(set(settings.methods))
-    if dry_run:
-        print_json({"runs": runs}) if as_json else print(f"This ranks {runs:,} times. {cost}".strip())
-        return
-    if cost:
-        warn(cost)
-    with pool_at(scheduler) as pool, progress_bar() as progress:
-        found = request.run(Context(progress=progress, pool=pool))
-    for note in found.notes:
-        warn(note)
-    if out:
-        write_export(out, export_for(out, STUDY_EXPORTS)(found), overwrite=overwrite)
     if as_json:
         report = {name: getattr(found, name) for name in ("results", "tables", "curves", "settings")} | {
             "standings": {rate: result.standings(found, rate) for rate in result.LIFTS},
@@ -146,33 +137,10 @@ def _study_rankings(
         print(text.compare_two(found, "pep", "pep-d"))
 
 
-def _study_repairs(
-    request: "RepairStudyRequest",
-    out: Path | None,
-    scheduler: str | None,
-    *,
-    overwrite: bool,
-    dry_run: bool,
-    as_json: bool,
-) -> None:
+def _print_repairs(found: "RepairStudy", as_json: bool) -> None:
     from ..repair import study_result as result
     from ..report import repair_text as text
-    from ..report.speech_exports import REPAIR_STUDY_EXPORTS, export_for
 
-    corpora, _ = request.corpora()
-    runs, seconds = request.cost(corpora, measured=True)
-    where = "on one worker like this machine" if scheduler else "here"
-    cost = text.study_cost(request, len(corpora), runs, seconds, where)
-    if dry_run:
-        print_json({"runs": runs, "seconds": seconds}) if as_json else print(cost)
-        return
-    warn(cost)
-    with pool_at(scheduler) as pool, progress_bar() as progress:
-        found = request.run(Context(progress=progress, pool=pool))
-    for note in found.notes:
-        warn(note)
-    if out:
-        write_export(out, export_for(out, REPAIR_STUDY_EXPORTS)(found), overwrite=overwrite)
     if as_json:
         report = {name: getattr(found, name) for name in ("results", "settings", "schedule")} | {
             "standings": result.standings(found),

@@ -5,18 +5,8 @@ from typing import Annotated
 
 import typer
 
-from ..requests import Context
-from ..storage.exports import write_export
-from .output import (
-    JsonFlag,
-    OverwriteFlag,
-    SchedulerOption,
-    check_output,
-    pool_at,
-    print_json,
-    progress_bar,
-    warn,
-)
+from ..storage.exports import save_as
+from .output import JsonFlag, OverwriteFlag, SchedulerOption, check_output, print_json, run_shown, warn
 from .tables import IdColumn, LanguageOption, TextColumn, picked, records
 
 
@@ -42,10 +32,9 @@ def transcribe(
     from ..recognition.sources import Source
     from ..recognition.transcribing import TranscribeRequest
     from ..report.script import results_csv, results_table
-    from ..report.speech_exports import TRANSCRIPT_EXPORTS, export_for
+    from ..report.speech_exports import TRANSCRIPT_EXPORTS
 
-    if out:
-        check_output(out, TRANSCRIPT_EXPORTS, inputs=[source, texts], overwrite=overwrite)
+    check_output(out, TRANSCRIPT_EXPORTS, inputs=[source, texts], overwrite=overwrite)
     columns = picked(id=id_column, text=text_column)
     script = Source(str(texts), columns) if texts else None
     request = TranscribeRequest(
@@ -56,13 +45,10 @@ def transcribe(
         full_precision=float32,
         refresh=refresh,
     )
-    with pool_at(scheduler) as pool, progress_bar() as progress:
-        transcripts = request.run(Context(progress=progress, pool=pool))
-    for warning in transcripts.notes:
-        warn(warning)
+    transcripts = run_shown(request, scheduler)
+    warn(*transcripts.notes)
     results = transcripts.results
-    if out:
-        write_export(out, export_for(out, TRANSCRIPT_EXPORTS)(transcripts), overwrite=overwrite)
+    save_as(out, TRANSCRIPT_EXPORTS, transcripts, overwrite=overwrite)
     if json:
         print_json(
             {"model": model, "results": records(results_table(results)), "warnings": transcripts.notes}

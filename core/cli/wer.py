@@ -46,8 +46,7 @@ def wer(
     report = WerRequest(
         Source(str(table), columns, blank=blank), by, second, normalizer_for(language, normalizer), seed
     ).run(Context())
-    for warning in report.warnings:
-        warn(warning)
+    warn(*report.warnings)
     if not json:
         print(*summary(report), sep="\n")
         return

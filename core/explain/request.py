@@ -20,7 +20,7 @@ from ..requests import Context
 from ..storage.documents import ResultKind
 from ..storage.text import storable
 from .detections import detections, stretch_at
-from .explanation import EXPLANATIONS, Detection, Explanation
+from .explanation import EXPLANATIONS, Detection, Explained, Explanation
 from .settings import Settings
 from .task import Task
 
@@ -59,6 +59,15 @@ def clip_of(audio: Audio, stretch: Region | None) -> Clip:
     return (
         excerpt(audio, stretch) if isinstance(audio, Clip) else recent_clip(storable(audio), stretch=stretch)
     )
+
+
+def unchanged(clip: Clip | None, result: Explained) -> Clip:
+    """The clip, if it still is the one that was explained."""
+    if clip is None or clip.digest != result.clip_digest:
+        raise EarmarkError(
+            f"The audio of {result.clip_name} is not at hand, or has changed. Explain it again."
+        )
+    return clip
 
 
 @dataclass(frozen=True)

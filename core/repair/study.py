@@ -82,7 +82,7 @@ class RepairStudyRequest:
             ]
         else:
             paces = [(len(each), USUAL_PACE) for each in corpora] * len(set(self.models))
-        return study_cost(paces, self.settings, self.schedule)
+        return study_cost(paces, readable_methods(self.settings)[0], self.schedule)
 
     def run(self, context: Context) -> RepairStudy:
         corpora, notes = self.corpora()

@@ -1,19 +1,18 @@
 """The files that each result of the speech half can be saved as, by suffix, for commands and `core.api`."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from pathlib import Path
 from typing import TypeVar
 
-from ..errors import EarmarkError
 from ..prioritize.ranking import Ranking
 from ..prioritize.study.result import STUDIES, Study
 from ..recognition.sources import TRANSCRIPTS, Transcripts
 from ..repair.study_result import REPAIR_STUDIES, RepairStudy
+from ..storage.exports import Exports, known_suffix
 from .script import SCRIPT_FORMATS, results_csv
 from .study_text import frame_csv
 
 T = TypeVar("T")
-Exports = Mapping[str, Callable[[T], bytes]]
 
 
 def _of_script(suffix: str) -> Callable[[Ranking], bytes]:
@@ -36,7 +35,4 @@ REPAIR_STUDY_EXPORTS: Exports[RepairStudy] = {
 
 
 def export_for(path: Path, exports: Exports[T]) -> Callable[[T], bytes]:
-    if path.suffix.lower() not in exports:
-        *others, last = exports
-        raise EarmarkError(f"Cannot write {path.name}. End its name in {', '.join(others)} or {last}.")
-    return exports[path.suffix.lower()]
+    return exports[known_suffix(path, exports)]

@@ -1,12 +1,39 @@
 """Files that the user names. Earmark replaces only those that it wrote, and that nobody has changed since."""
 
 import hashlib
+from collections.abc import Callable, Collection, Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
+from typing import TypeVar
 
 from ..errors import EarmarkError
 from .files import digest_of, read_bytes, write_atomic
 from .workspace import workspace
+
+T = TypeVar("T")
+Exports = Mapping[str, Callable[[T], bytes]]  # the files that a result can be saved as, by suffix
+
+
+def known_suffix(path: Path, suffixes: Collection[str]) -> str:
+    """The longest of the suffixes that ends the path's name."""
+    if not (path.suffix and (found := [each for each in suffixes if f".{path.name.lower()}".endswith(each)])):
+        raise EarmarkError(
+            f"Cannot tell what to save as {path}. End its name in one of {', '.join(suffixes)}."
+        )
+    return max(found, key=len)
+
+
+def check_not_input(path: Path, inputs: Iterable[Path | None]) -> None:
+    if path.exists() and any(each and each.exists() and each.samefile(path) for each in inputs):
+        raise EarmarkError(
+            f"{path} is also an input. Saving would overwrite an input for good: name another."
+        )
+
+
+def save_as(path: str | Path | None, exports: Exports[T], result: T, *, overwrite: bool) -> None:
+    """Write the export that the suffix names, if there is a path."""
+    if path is not None:
+        write_export(Path(path), exports[known_suffix(Path(path), exports)](result), overwrite=overwrite)
 
 
 def check_export(path: Path, *, overwrite: bool) -> None:

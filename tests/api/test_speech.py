@@ -94,7 +94,7 @@ def test_finetune_leaves_a_model_that_transcribe_takes(whistled, tmp_path):
     test = repair.to_frame()
     assert transcribe(test["audio"].tolist(), repair.folder).hypotheses == test["after"].tolist()
     repair.save(tmp_path / "report.html")
-    assert "In 6 test sentences" in (tmp_path / "report.html").read_text() and len(repr(repair)) < 200
+    assert "In 5 test sentences" in (tmp_path / "report.html").read_text() and len(repr(repair)) < 200
 
 
 def test_results_are_short_to_print_and_show_users_text_as_text():
@@ -115,7 +115,7 @@ def test_results_are_short_to_print_and_show_users_text_as_text():
         (lambda: wer(SAID), "as a path or a DataFrame, not as list"),
         (lambda: wer([], []), "no rows"),
         (lambda: wer(["..."], ["so"]), "hold no words"),
-        (lambda: wer(SAID, HEARD).save("rates.pdf"), r"End its name in \.csv or \.json"),
+        (lambda: wer(SAID, HEARD).save("rates.pdf"), r"End its name in one of \.csv, \.json"),
         (lambda: transcribe(np.zeros(800), tenths), "rate="),
         (lambda: transcribe([], tenths), "no recordings"),
         (lambda: rank(SAID, budget=0), "above zero"),

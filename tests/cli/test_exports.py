@@ -4,6 +4,7 @@ import pytest
 import soundfile
 
 from core.api import EarmarkError, explain, wer
+from core.storage.workspace import ASSETS
 from tests.explain.test_api import MODEL, RATE, beep_at
 
 BY_HAND = "0.5\t0.6\tmarked by hand\n"
@@ -86,3 +87,10 @@ def test_save_follows_the_same_rule(tmp_path, make):
     (empty := tmp_path / "temporary.csv").touch()
     result.save(empty)
     assert empty.read_bytes() == kept.read_bytes()
+
+
+def test_a_summary_lists_the_clip_that_was_skipped(earmark, tmp_path):
+    (tmp_path / "list.csv").write_text(f"file\n{ASSETS / 'clips' / 'drums-1.flac'}\ngone.wav\n")
+    out = tmp_path / "summary.csv"
+    assert earmark("explain", tmp_path / "list.csv", "--model", "drums", "--out", out).code == 0
+    assert "gone.wav" in out.read_text(encoding="utf-8-sig")

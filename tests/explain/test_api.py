@@ -57,7 +57,7 @@ def test_a_saved_result_finds_its_clip_again_and_never_overwrites_it(clips, tmp_
     explain(clips / "a.wav", ANY_CUE).save(tmp_path / "a.json")
     Explanation.load(tmp_path / "a.json").save(tmp_path / "rest.wav")
     assert np.abs(soundfile.read(tmp_path / "rest.wav")[0]).max() < 0.02
-    with pytest.raises(EarmarkError, match="the clip itself"):
+    with pytest.raises(EarmarkError, match="is also an input"):
         Explanation.load(tmp_path / "a.json").save(clips / "a.wav")
 
 
@@ -113,7 +113,7 @@ def test_no_export_overwrites_an_input(earmark, clips, tmp_path):
         [clips, "--out", clips / "{name}-2.wav"],
     ):
         assert "is also an input" in earmark("explain", *arguments, "--model", tmp_path / "mine.py:model").err
-    with pytest.raises(EarmarkError, match="the clip itself"):
+    with pytest.raises(EarmarkError, match="is also an input"):
         explain(load_audio(clips / "a.wav"), ANY_CUE).save(clips / "a.wav")
 
 

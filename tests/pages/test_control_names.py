@@ -8,7 +8,10 @@ from pages.widgets.control_names import AT_START, CONTROLS, naming_controls
 
 ROOT = Path(__file__).parents[2]
 # In messages that no page can cause, or in whole commands that a page offers to copy.
-ONLY_IN_COMMANDS = {"--edit", "--json", "--model", "--no-refits", "--out", "--scheduler", "--truth"}
+ONLY_IN_COMMANDS = {
+    *("--budget", "--edit", "--json", "--model", "--no-refits", "--normalizer", "--out", "--overwrite"),
+    *("--recognizer", "--scheduler", "--threshold", "--truth", "--truth-label", "--word"),
+}
 
 
 def strings(path):

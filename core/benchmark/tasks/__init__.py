@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 from ...audio.labels import listing
 from ...corpora.clip_reader import read_clips
@@ -105,6 +106,7 @@ TASKS = {
         options=("truth", "truth_labels", "columns"),
     ),
 }
+ALL = "all"
 NAMED_TASKS = [name for name in TASKS if name != OWN]
 RECORDED_RUNS = {
     **{name: TASKS[name].title for name in ("drums", "keyword", "speech", "music", "dog", "meetings")},
@@ -117,6 +119,34 @@ RECORDED_RUNS = {
 
 class MissingAudio(EarmarkError):
     """A task's corpus is not on this machine."""
+
+
+def plans_for(sources: Sequence[str | Path], **options: Any) -> list[Plan]:
+    """A plan for each task that is named, or one for the user's own files and folders.
+
+    `options` are a plan's fields. The paths among them must exist, and become absolute.
+    """
+    names = [each.lower() if isinstance(each, str) else "" for each in sources]
+    are_tasks = set(names) <= {*NAMED_TASKS, ALL}
+    absent = [each for each in sources if not Path(each).expanduser().exists()]
+    if absent and not are_tasks:
+        odd = next((each for each in absent if str(each).lower() not in (*NAMED_TASKS, ALL)), absent[0])
+        raise EarmarkError(
+            f"{str(odd)!r} is neither a folder nor a task. The tasks are {', '.join(NAMED_TASKS)}."
+        )
+    options |= {name: _absolute(options.get(name) or ()) for name in ("data", "truth")}
+    if one_shots := options.get("one_shots"):
+        (options["one_shots"],) = _absolute([one_shots])
+    if not (names and are_tasks) or (not absent and options["truth"] and options.get("model")):
+        return [Plan(OWN, audio=_absolute(sources), **options)]
+    return [Plan(name, **options) for name in (NAMED_TASKS if ALL in names else dict.fromkeys(names))]
+
+
+def _absolute(given: Sequence[str | Path]) -> tuple[str, ...]:
+    paths = [Path(each).expanduser() for each in given]
+    if absent := [path for path in paths if not path.exists()]:
+        raise EarmarkError(f"There is no file or folder {absent[0]}.")
+    return tuple(str(path.resolve()) for path in paths)
 
 
 def paper_values(plan: Plan) -> dict[tuple[str, str], float]:

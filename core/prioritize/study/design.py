@@ -62,6 +62,9 @@ class StudySettings:
     normalizer: str = DEFAULT_NORMALIZER
 
     def __post_init__(self) -> None:
+        if "all" in self.methods:
+            named = [name for each in self.methods for name in (METHODS if each == "all" else [each])]
+            object.__setattr__(self, "methods", named)
         if self.splits < 1:
             raise EarmarkError(f"A study needs at least 1 split, not {self.splits}.")
         if min(self.budgets, default=0) < 1:
