@@ -142,16 +142,18 @@ class StressRequest:
 
     def setup(self) -> _Setup:
         """Whatever can be refused is refused before the model loads."""
-        from .classifiers import ClassifierSetup
-        from .recognizers import RecognizerSetup
-
         request, old = self, load_stress(self.baseline) if isinstance(self.baseline, Path) else self.baseline
         if self.language or self.normalizer:
             rules = normalizer_for(self.language, self.normalizer or DEFAULT_NORMALIZER)
             request = replace(self, normalizer=rules)
-        return (ClassifierSetup if self.model else RecognizerSetup)(
-            request._like(old) if old else request, old
-        )
+        request = request._like(old) if old else request
+        if self.model:
+            from .classifiers import ClassifierSetup
+
+            return ClassifierSetup(request, old)
+        from .recognizers import RecognizerSetup
+
+        return RecognizerSetup(request, old)
 
     def _like(self, old: Stress) -> "StressRequest":
         if old.kind == "number":

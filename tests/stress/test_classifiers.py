@@ -2,6 +2,8 @@ import json
 import os
 import pickle
 import shutil
+import subprocess
+import sys
 from dataclasses import replace
 from pathlib import Path
 
@@ -35,6 +37,7 @@ from tests.asking import logits_of
 from tests.stress import stand_ins
 from tests.stress.stand_ins import PITCHES, RATE, detector, frail, sturdy, tone, write_clips
 
+ROOT = Path(__file__).parents[2]
 FRAIL, STURDY = (f"{stand_ins.__file__}:{name}" for name in ("frail", "sturdy"))
 METER = """
 import numpy as np
@@ -367,6 +370,12 @@ def test_a_report_says_so_when_its_clips_have_moved(clips, tmp_path):
 def test_a_note_counts_its_clips_in_plain_grammar(sizes, words):
     result = stress([tone(2000, each) for each in sizes], sturdy, rate=RATE, edits="gain=6")
     assert f"At 6 dB louder, {words} clipped at full scale, as in a recorder." in result.notes
+
+
+def test_the_command_imports_neither_torch_nor_scikit_learn(clips):
+    command = [sys.executable, "-X", "importtime", "-m", "core", "stress", clips, "--edit", "gain=6"]
+    run = subprocess.run([*command, "--model", FRAIL], capture_output=True, text=True, check=True, cwd=ROOT)
+    assert {"numpy", "torch", "sklearn"} & set(run.stderr.split()) == {"numpy"}
 
 
 def test_the_smallest_change_is_found_to_within_a_step(tmp_path):

@@ -8,8 +8,6 @@ from weakref import WeakKeyDictionary
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy import fft
-from sklearn.covariance import ledoit_wolf
-from sklearn.metrics import euclidean_distances
 
 from ...audio.clip import Clip
 from ...audio.loudness import sounding_level
@@ -79,6 +77,8 @@ class Likeness:
     """
 
     def __init__(self, usual: Iterable[Clip]) -> None:
+        from sklearn.covariance import ledoit_wolf  # here, since a stress test imports this module
+
         described = [_windows(clip)[1] for clip in usual]
         windows = np.concatenate(described)
         self._centre = windows.mean(axis=0)
@@ -114,6 +114,8 @@ class Likeness:
         """The middle of each window that sounds, and how far it is from the nearest few usual ones."""
         times, windows = _windows(clip)
         kept = _is_sounding(windows)
+        from sklearn.metrics import euclidean_distances
+
         distances = euclidean_distances((windows[kept] - self._centre) @ self._whitening, self._known)
         return times[kept], np.sort(distances, axis=1)[:, :_NEAREST].mean(axis=1) + 1e-6
 

@@ -22,7 +22,6 @@ from ..explanation.player import data_url
 from ..page import render
 from ..palette import GREY, translucent
 from ..script import table_csv
-from ..speech_exports import export_for
 from ..tiles import tiles_html
 from .figures import chart_of, curves_figure
 from .tables import condition_table, failure_rows, word_tables
@@ -68,6 +67,8 @@ EXPORTS: dict[str, Callable[[Stress], bytes]] = {
 
 def export(stress: Stress, path: Path, comparison: Comparison | None = None) -> bytes:
     """What a file of this name holds."""
+    from ..speech_exports import export_for  # which is slow to import
+
     placed = {
         ".html": partial(as_html, comparison=comparison),
         ".json": partial(as_baseline, folder=path.parent),
