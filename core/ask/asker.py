@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
-from itertools import islice, starmap
+from itertools import starmap
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -113,9 +113,14 @@ class Asker:
                 yield clip, edits
 
         if pool.is_local:
-            stream = self._stream(counted(), half=False)
-            for first in stream:
-                yield [first, *islice(stream, counts.popleft() - 1)]
+            own: list[Outcome] = []
+            for each in self._stream(counted(), half=False):
+                progress("Asking the model", len(own), counts[0])  # so that a slow run can be cancelled
+                own.append(each)
+                if len(own) == counts[0]:
+                    counts.popleft()
+                    yield own
+                    own = []
         else:
             for found in run_units(starmap(self._remote, counted()), pool, progress):
                 count = counts.popleft()
