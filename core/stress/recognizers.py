@@ -165,7 +165,8 @@ def harshest_first(
 ) -> np.ndarray:
     """Which pairs (recordings, conditions) fit in `budget` seconds of audio.
 
-    Each edit's harshest level comes first, and every recording is tried before any is repeated.
+    Each edit's harshest level comes first, and every recording is tried before any is repeated. Learning
+    the order from the results so far found no more broken words than chance explains.
     """
     harshest = {each.direction: each.step for each in conditions}
     milder = np.array([harshest[each.direction] - each.step for each in conditions])
