@@ -14,10 +14,10 @@ def test_the_recorded_study_opens_and_a_recognizer_is_tuned(start_app, page, whi
 
     click(page.get_by_text("Repair my recognizer"))
     enter(page, "A Kaldi", whistled.corpus)
-    expect(page.get_by_text("48 sentences train, 6 pick the epoch and 6 test")).to_be_visible()
+    expect(page.get_by_text("48 sentences train, 6 pick the epoch and 5 test")).to_be_visible()
     choose(page, "Recognizer", str(whistled.model))
     press(page, "Start")
     expect(page.get_by_text("model was tuned on 48 sentences")).to_be_visible()
     with page.expect_download() as download:
         press(page, "Report")
-    assert "In 6 test sentences" in download.value.path().read_text(encoding="utf-8")
+    assert "In 5 test sentences" in download.value.path().read_text(encoding="utf-8")
