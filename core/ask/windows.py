@@ -132,7 +132,7 @@ class ClassifierEars:
                 return [(0, min(samples, model.work(samples)))]
             if model.frame_samples or not is_long(model, samples):
                 return [(0, samples)]
-            longest = spec.max_seconds or LONGEST_HEARD_WHOLE
+            longest = spec.max_seconds or spec.window_seconds or LONGEST_HEARD_WHOLE
             if spec.pooling:  # it has frames, which no window need repeat
                 *edges, _ = range(0, samples, round(longest * self.rate))
                 return list(pairwise([*edges, (edges[-1] + samples) // 2, samples]))  # so that none is tiny

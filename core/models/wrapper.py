@@ -28,6 +28,9 @@ def call(inputs):
     graph.invoke()
     return [graph.get_tensor(tensor["index"]) for tensor in graph.get_output_details()]""",
 }
+_WITH_STATE = (
+    "\n    # This graph has state, and one call is one step. Loop over the steps, and carry the state on."
+)
 _WRAPPER = """from pathlib import Path
 
 import numpy as np
@@ -38,7 +41,7 @@ def features(waveform):
     raise NotImplementedError("compute {count} values from float32 samples, as in training")
 
 
-def scores(waveform):
+def scores(waveform):{state}
     values = np.reshape(features(waveform), {shape})
     outputs = call({{{feeds}}})
     return {result}
@@ -81,6 +84,7 @@ def _wrapper(path: Path, ends: Ends) -> str:
     result = "np.ravel(outputs[0])"
     return _WRAPPER.format(
         opening=_OPENING[path.suffix.lower()].format(name=path.name),
+        state=_WITH_STATE * ends.has_state,
         count=" × ".join(str(size or "any number of") for size in ends.sizes),
         shape=tuple(-1 if axis in free else size or 1 for axis, size in enumerate(sound.shape)),
         feeds=", ".join(

@@ -26,7 +26,7 @@ def show_error(error: EarmarkError | str) -> None:
     words, _, code = str(error).partition("\n```python\n")
     st.error(for_markdown(naming_controls(words)), icon=":material/error:")
     if code:
-        st.code(code.removesuffix("\n```"), "python")
+        st.expander("The Python file").code(code.removesuffix("\n```"), "python")
 
 
 def show_warnings(warnings: Iterable[str]) -> None:

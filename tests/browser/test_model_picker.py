@@ -48,6 +48,7 @@ def test_a_wake_word_opens_once_its_manifest_is_uploaded_too(page, start_app, tm
     choose(page, "Model", "Another model")
     drop(page, "models", model)
     expect(page.get_by_text("ear.tflite does not take a waveform")).to_be_visible()
+    click(page.get_by_text("The Python file", exact=True))
     expect(page.get_by_test_id("stCode")).to_contain_text("def features(waveform):")
     drop(page, "models", tmp_path / "ear.json")
     expect(page.get_by_text("Read as microWakeWord").first).to_be_visible()

@@ -17,7 +17,7 @@ def show_model_input(answers: Answers) -> None:
         if not (given := answers.ask(ComputeInput(answers.request))):
             st.caption("Computing the features.")
             return
-        figure = go.Figure(go.Heatmap(z=given.values.T, colorscale="Viridis", colorbar={"thickness": 8}))
+        figure = go.Figure(go.Heatmap(z=given.values.T, colorscale="Viridis", showscale=False))
         figure.update_layout(
             height=200, margin=dict.fromkeys("lrtb", 0), xaxis_title="Frame", yaxis_title="Band"
         )
