@@ -115,8 +115,10 @@ class ClassifierEars:
         return Timeline(starts, ends, self.model.pooled(frames, None))
 
     def _stream_spans(self, samples: int) -> list[tuple[int, int]]:
-        """A stream is heard to its end, even by a model whose makers drop all but the start of a clip."""
-        if self.model.spec.drops_the_rest and samples > (window := self.model.work(samples)):
+        """All of a stream is heard, even by a model whose makers keep only the start or the end of a clip."""
+        spec, is_cut = self.model.spec, self.model.spec.padding and not self.model.spec.hop_seconds
+        window = round((spec.window_seconds or spec.max_seconds or 0) * self.rate)
+        if is_cut and samples > window:
             return [(at, at + window) for at in Sliding(window, window // 2, "repeat").starts(samples)]
         return self._spans(samples)
 

@@ -16,6 +16,7 @@ from pymicro_features import MicroFrontend
 from scipy.special import expit
 
 from core.api import Clip, EarmarkError, load_model
+from core.ask.streaming import timelines
 from core.models.front_ends import FrontEnd
 from core.models.loading import cached_model, load_spec
 from core.models.spec import ModelSpec
@@ -127,6 +128,8 @@ def test_smart_turn_hears_the_end_and_gives_a_probability_named_logits(tmp_path)
         ).input_features
         found = values(model.spec, logits_of(model, Clip(samples, RATE)))
         assert found == pytest.approx(expit(np.ravel(features) @ weights), abs=1e-4)
+    (scanned,) = timelines(model, [np.tile(SOUND, 8)])
+    assert (scanned.starts.tolist(), scanned.ends.tolist()) == ([0, 4, 8], [8, 12, 16])
 
 
 @pytest.mark.filterwarnings("ignore")
