@@ -4,7 +4,7 @@ import zipfile
 import soundfile
 from playwright.sync_api import expect
 
-from core.api import stress
+from core.api import load_model, stress
 from tests.browser.conftest import choose, click, enter, press
 from tests.browser.test_clever_hans import fits, heading, plays
 from tests.browser.test_explain import upload
@@ -46,8 +46,10 @@ def test_a_model_is_stressed_heard_and_compared_with_a_baseline(start_app, page,
     plays(page, (sounds := page.locator("audio")).last)
     assert [level_of(page, each) for each in sounds.all()] == [0.1, 0.025]
     fits(page, sounds)
+    shown = page.get_by_role("combobox", name="Stress test").input_value()
     press(page, "Mark “gain” as expected")
     expect(page.get_by_role("button", name="is expected to matter")).to_be_visible()
+    expect(page.get_by_role("combobox", name="Stress test")).to_have_value(shown)
     click(page.get_by_role("tab", name="Compare"))
     expect(page.get_by_text("It passes against the baseline")).to_be_visible()
 
@@ -58,6 +60,11 @@ def test_a_model_is_stressed_heard_and_compared_with_a_baseline(start_app, page,
     with page.expect_download() as download:
         press(page, "Regression set")
     assert "regression-set/baseline.json" in zipfile.ZipFile(download.value.path()).namelist()
+
+    stress(clips, load_model(stand_ins.meter), edits="gain=-24,6")
+    page.reload()
+    heading(page, "“level” falls by 24: 24 dB quieter")
+    expect(page.locator(".em-tile")).to_contain_text(["-20", "-44"])
 
 
 def test_explain_finds_the_gain_that_rescues_a_miss(start_app, page, tmp_path):

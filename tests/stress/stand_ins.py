@@ -30,6 +30,12 @@ def detector(waveforms):
     return frail(waveforms * 0.04 / 0.15)[:, 1:]
 
 
+def meter(waveforms):
+    """Two plain numbers: the peak in decibels, and the length in samples."""
+    return np.c_[20 * np.log10(_peaks(waveforms)[1] + 1e-9), [waveforms.shape[1]] * len(waveforms)]
+
+
+meter.labels, meter.activation = ("level", "length"), "none"
 sturdy.labels = frail.labels = tuple(PITCHES)
 detector.labels = ("high",)
 

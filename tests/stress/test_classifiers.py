@@ -38,13 +38,7 @@ from tests.stress import stand_ins
 from tests.stress.stand_ins import PITCHES, RATE, detector, frail, sturdy, tone, write_clips
 
 ROOT = Path(__file__).parents[2]
-FRAIL, STURDY = (f"{stand_ins.__file__}:{name}" for name in ("frail", "sturdy"))
-METER = """
-import numpy as np
-def meter(waveforms):
-    return np.c_[20 * np.log10(np.abs(waveforms).max(axis=1) + 1e-9), [waveforms.shape[1]] * len(waveforms)]
-meter.labels, meter.activation = ["level", "length"], "none"
-"""
+FRAIL, STURDY, METER = (f"{stand_ins.__file__}:{name}" for name in ("frail", "sturdy", "meter"))
 OWN_EDIT = """
 from core.api import Edit
 hush = Edit("hush", lambda clip, level, rng: clip.samples / level, levels=(2, 4))
@@ -310,8 +304,7 @@ def test_equal_models_seldom_show_a_loss_among_many_conditions_and_a_worse_one_d
 
 
 def test_a_plain_number_is_told_by_how_far_it_moves(earmark, clips, tmp_path):
-    (file := tmp_path / "meter.py").write_text(METER)
-    command = ("stress", clips, "--model", f"{file}:meter", "--edit", "gain=-24,6", "--json")
+    command = ("stress", clips, "--model", METER, "--edit", "gain=-24,6", "--json")
     result = earmark(*command, "--out", tmp_path / "r.html", "--out", tmp_path / "old.json").json()
     rows = [[row[key] for key in ("level", "change", "low", "high")] for row in result["conditions"]]
     assert np.allclose(rows, [[-24] * 4, [6] * 4], atol=1e-3)
