@@ -242,13 +242,13 @@ class Stress:
     @property
     def key(self) -> str:
         asked = [self.seed, self.target, self.threshold, self.noise, self.noise_digest, self.normalizer]
-        asked += [self.share, [each.identity for each in self.conditions], self.second and self.second.key]
+        tried = [self.share, [each.identity for each in self.conditions], self.second and self.second.key]
         # A Python edit keeps its name when it is rewritten, so only its answers tell two tests apart.
         own = [at for at, each in enumerate(self.conditions) if each.is_own]
         clips = [
             [c.digest, c.label, c.truth, [(s := c.edited[at]) and s.answer for at in own]] for c in self.clips
         ]
-        return digest_of([self.model.key or self.model.source, self.model.labels, asked, clips])
+        return digest_of([self.model.key or self.model.source, self.model.labels, asked, tried, clips])
 
     @property
     def name(self) -> str:
