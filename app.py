@@ -34,6 +34,7 @@ def main() -> None:
         st.Page("pages/benchmark.py", title="Benchmark", icon=":material/leaderboard:"),
         st.Page("pages/clever_hans.py", title="Clever Hans", icon=":material/troubleshoot:"),
         st.Page("pages/audit.py", title="Audit", icon=":material/fact_check:"),
+        st.Page("pages/scan.py", title="Scan", icon=":material/radar:"),
         st.Page("pages/prioritize.py", title="Prioritize", icon=":material/format_list_numbered:"),
         st.Page("pages/study.py", title="Study", icon=":material/science:"),
         st.Page("pages/saved.py", title="Saved", icon=":material/folder:"),

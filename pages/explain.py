@@ -7,9 +7,8 @@ from pathlib import Path
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
-from core.audio.clip import Clip
 from core.audio.labels import Truth
-from core.audio.recent import recent_clip
+from core.audio.recent import Recording, recording_at
 from core.explain.explanation import Explanation, closest
 from core.explain.request import ExplainRequest, FindEvents, Score
 from core.explain.settings import Settings
@@ -49,7 +48,7 @@ from pages.widgets.stress.smallest import smallest_change
 _SEEN_AT_A_GLANCE_SECONDS = 10
 
 
-def show(answers: Answers, path: Path, recording: Clip) -> None:
+def show(answers: Answers, path: Path, recording: Recording) -> None:
     # Every part has a fixed place: the player would stop if an element appeared above it.
     classes, launcher, above, verdict, over, stage, under, controls, below, footer = (
         st.container() for _ in range(10)
@@ -84,7 +83,7 @@ def show(answers: Answers, path: Path, recording: Clip) -> None:
     with launcher:
         preview = follow_jobs(request)
     with showing_errors(messages), detections:
-        show_detections(request, answers, target, recording.digest)
+        show_detections(request, answers, target, recording)
 
     truth = within(truth, request.stretch) if request.stretch else truth
     view = replace(plain_view(answers, request.settings), truth=truth.regions, target=target, result=preview)
@@ -152,8 +151,8 @@ def show_classes(clip_path: Path, notices: DeltaGenerator, body: DeltaGenerator,
         read_as = st.container()
     with body:
         if model and is_there:
-            whole = recent_clip(clip_path)
-            on_show = answers_for(clip_path, chosen_stretch(whole.digest), model, chosen_method())
+            whole = recording_at(clip_path)
+            on_show = answers_for(clip_path, chosen_stretch(whole), model, chosen_method())
             if on_show.is_live and (said := on_show.prediction):
                 read_as.caption(for_markdown(reading(said.model, is_long=said.is_long)))
                 with read_as, showing_errors():

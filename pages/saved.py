@@ -21,6 +21,7 @@ from core.jobs.workers import workers
 from core.report.escape import for_markdown
 from core.report.explanation.exports import summary_csv
 from core.report.wording import file_size
+from core.scan.result import MARKS, SCANS
 from core.storage.workspace import workspace
 from core.stress.files import SPEECH_STRESSES, STRESSES
 from core.training.request import TRAINED_PROBES
@@ -56,6 +57,8 @@ _VIEWS = {
     STORIES.name: ("clever_hans", "hans.view", "Plant your own"),
     AUDITS.name: ("audit", "audit.view", "Shortcuts"),
     DATA_AUDITS.name: ("audit", "audit.view", "Shortcuts"),
+    SCANS.name: ("scan", "scan.view", None),
+    MARKS.name: ("scan", "scan.view", None),
     STRESSES.name: ("audit", "audit.view", "Stress"),
     SPEECH_STRESSES.name: ("audit", "audit.view", "Stress"),
 }

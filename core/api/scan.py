@@ -10,7 +10,6 @@ from ..comparison import Comparison
 from ..errors import EarmarkError
 from ..models.classifier import Classifier
 from ..models.loading import load_model
-from ..models.target import USUAL_THRESHOLD
 from ..progress import Progress, no_progress
 from ..report.explanation.exports import suffix_of
 from ..report.scan import words
@@ -108,7 +107,7 @@ def scan(
     truth_label: str | Iterable[str] = (),
     columns: Mapping[str, str] | None = None,
     negatives: Paths = (),
-    threshold: float = USUAL_THRESHOLD,
+    threshold: float | None = None,
     alarms_per_hour: float | None = None,
     channel: int | None = None,
     explained: int | None = None,
@@ -132,8 +131,8 @@ def scan(
         The column for a role in a table of labels, as in `{"label": "Species"}`.
     negatives : str, Path or list, optional
         More recordings or folders, which hold none of the classes.
-    threshold : float
-        The probability at which the model fires.
+    threshold : float, optional
+        The probability at which the model fires. By default its own, or else 0.5.
     alarms_per_hour : float, optional
         The rate of false alarms for which to suggest a threshold.
     channel : int, optional

@@ -4,14 +4,27 @@ import gc
 import threading
 from collections import deque
 from collections.abc import Callable, Hashable
+from dataclasses import dataclass
 from pathlib import Path
 from weakref import WeakValueDictionary
 
+from ..storage.files import digest_of
 from .clip import Clip
-from .codec import load_audio
+from .codec import AudioStream, load_audio
 from .regions import Region
 
 BYTES_HELD = 64 * 2**20
+_LARGE_SAMPLES = 30_000_000  # half an hour at 16 kHz, or ten minutes at 48 kHz
+
+
+@dataclass(frozen=True)
+class Recording:
+    """What a page needs to know of a file. One that `is_large` is not read, and goes by its path."""
+
+    name: str
+    digest: str
+    seconds: float
+    is_large: bool = False
 
 
 class _RecentClips:
@@ -54,3 +67,11 @@ def recent_clip(path: str | Path, rate: int | None = None, stretch: Region | Non
     if not rate or rate == clip.rate:
         return clip
     return _resampled.get((key, rate), lambda: clip.at_rate(rate))
+
+
+def recording_at(path: Path) -> Recording:
+    stream = AudioStream(path)
+    if stream.seconds * stream.rate > _LARGE_SAMPLES:
+        return Recording(stream.name, digest_of([str(path), stream.seconds]), stream.seconds, is_large=True)
+    clip = recent_clip(path)
+    return Recording(clip.name, clip.digest, clip.seconds)

@@ -35,7 +35,9 @@ def scan(
     negatives: Annotated[
         list[Path] | None, typer.Option(help="A recording or a folder that holds none of the classes.")
     ] = None,
-    threshold: Annotated[float, typer.Option(help="The probability at which the model fires.")] = 0.5,
+    threshold: Annotated[
+        float | None, typer.Option(help="The probability at which the model fires. Default: its own, or 0.5.")
+    ] = None,
     alarms_per_hour: Annotated[
         float | None, typer.Option(help="Suggest the threshold for this rate of false alarms.")
     ] = None,

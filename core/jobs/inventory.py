@@ -27,6 +27,7 @@ from ..recognition.sources import TRANSCRIPTS
 from ..recognition.wer import WER_REPORTS
 from ..repair.result import MANIFESTS, REPAIRS
 from ..repair.study_result import REPAIR_STUDIES
+from ..scan.result import MARKS, SCANS
 from ..storage.documents import ResultKind
 from ..storage.uploads import list_uploads
 from ..storage.workspace import LOCAL_OWNER, owner_folder, workspace
@@ -43,6 +44,8 @@ KINDS: tuple[ResultKind[Any], ...] = (
     DATA_AUDITS,
     STRESSES,
     SPEECH_STRESSES,
+    SCANS,
+    MARKS,
     TRAINED_PROBES,
     RANKINGS,
     TRANSCRIPTS,

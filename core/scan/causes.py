@@ -10,6 +10,8 @@ from ..ask.asker import Asker
 from ..audio.clip import Clip
 from ..audio.regions import Region
 from ..audio.spectrogram import Grid
+from ..edits.masks import Masked
+from ..edits.segments import Span
 from ..errors import EarmarkError
 from ..explain.explainer import explain_clip
 from ..explain.settings import Settings
@@ -25,7 +27,8 @@ MOST_GROUPS = 8
 _EXPLAINED_AN_HOUR, _FEWEST_EXPLAINED, _MOST_EXPLAINED = 20, 48, 200
 _BANDS, _RANGE_DB = 20, 40
 _OTHERS_KEPT, _ALSO_HEARD = 20, 0.1
-_TONAL_SHARE = 0.5  # of a sound's power, in the strongest twentieth of its bands
+_NEIGHBOURS, _PEAK_RATIO = 7, 6  # a peak has so many times the median power of the bands on either side
+_TONAL_SHARE = 0.5  # of a sound's power, in such peaks
 _SPECTRUM_WEIGHT, _APART = 2.0, 1.0
 
 
@@ -52,34 +55,37 @@ def grouped(scan: Scan, asker: Asker, most: int | None, context: Context) -> Sca
     alarms = [each for each in Counted.of(scan.with_marks(context.owner)).detections if not each.is_right]
     alarms = sorted(alarms, key=lambda each: -each.score)[:most]
 
-    def unit(alarm: Detection) -> Unit[list[Sound]]:
+    def unit(alarm: Detection) -> Unit[Sound]:
         try:
             clip = scan.recordings[alarm.recording].clip(alarm.best).at_rate(model.sample_rate)
         except EarmarkError as error:
             return Unit(partial(_raise, error))
         index = scan.classes[alarm.label]
         work = partial(_sound_in, model, clip, index, scan.threshold)
-        return asker.unit(list[Sound], work, ["cause", clip.digest, index, scan.threshold], clip)
+        return asker.unit(Sound, work, ["cause", clip.digest, index, scan.threshold], clip)
 
     counting = Counting(context.progress, "Explaining the alarms", len(alarms))
     results = list(counting.through(run_units(map(unit, alarms), context.pool, counting.hold)))
-    found = [(a, done[0]) for a, done in zip(alarms, results, strict=True) if isinstance(done, list) and done]
+    found = [(a, done) for a, done in zip(alarms, results, strict=True) if isinstance(done, Sound)]
     failures = [each.error for each in results if isinstance(each, Failed)]
     notes = [f"{len(failures):,} of the alarms could not be explained. {error}" for error in failures[:1]]
     return replace(scan, groups=_groups(scan, found) if found else (), notes=(*scan.notes, *notes))
 
 
-def _raise(error: EarmarkError, progress: Progress) -> list[Sound]:
+def _raise(error: EarmarkError, progress: Progress) -> Sound:
     raise error
 
 
-def _sound_in(model: Classifier, clip: Clip, index: int, threshold: float, progress: Progress) -> list[Sound]:
-    """The sound that the model relies on in a clip. The list is empty if none stands out."""
+def _sound_in(model: Classifier, clip: Clip, index: int, threshold: float, progress: Progress) -> Sound:
+    """The sound that the model relies on in a clip. If no moment stands out, that is all of it."""
     is_detector = kind_of(model.spec, len(model.labels or ()) or model.spec.columns or 0) == "detector"
     target = TargetChoice(index, threshold=threshold if is_detector else None)
     result = explain_clip(clip, model, Settings(), target=target, progress=progress, frequency=False)
-    if not (events := result.supporting) or not result.masking or result.masking.without is None:
-        return []
+    events: Sequence[Span] = result.supporting
+    if (without := result.masking and result.masking.without) is None or not events:
+        events = (whole := Region(0, clip.seconds),)
+        silenced = Asker(model).outputs(clip, [Masked(result.segments, (whole,))], result.explained)
+        without = result.explained.value(silenced[0])
     grid = Grid(clip.rate)
     frames = range(len(clip.samples) // grid.hop + 1)
     cells, times = grid.power(clip.samples, frames), grid.seconds(frames)
@@ -90,18 +96,22 @@ def _sound_in(model: Classifier, clip: Clip, index: int, threshold: float, progr
     power = cells[is_inside].mean(axis=0) + 1e-20
     low, high = grid.band_hz[np.searchsorted(power.cumsum() / power.sum(), [0.1, 0.9])].tolist()
     levels = 10 * np.log10([each.mean() for each in np.array_split(power, _BANDS)])
-    loudest = np.sort(cells[is_inside], axis=1)[:, -max(1, len(power) // 20) :]
     heard = values(model.spec, result.logits)
-    return [
-        Sound(
-            Region(events[0].start, events[-1].end, "", low, high),
-            sum(each.end - each.start for each in events),
-            np.maximum(0, 1 + (levels - levels.max()) / _RANGE_DB).tolist(),
-            float(loudest.sum() / is_inside.sum() / power.sum()),
-            {at: float(heard[at]) for at in np.argsort(-heard)[:_OTHERS_KEPT].tolist() if at != index},
-            result.masking.without,
-        )
-    ]
+    return Sound(
+        Region(events[0].start, events[-1].end, "", low, high),
+        sum(each.end - each.start for each in events),
+        np.maximum(0, 1 + (levels - levels.max()) / _RANGE_DB).tolist(),
+        _share_in_peaks(cells[is_inside]),
+        {at: float(heard[at]) for at in np.argsort(-heard)[:_OTHERS_KEPT].tolist() if at != index},
+        without,
+    )
+
+
+def _share_in_peaks(cells: np.ndarray) -> float:
+    """How much of the power (frames, bands) stands out from the bands around it, as a tone's does."""
+    padded = np.pad(cells, ((0, 0), (_NEIGHBOURS, _NEIGHBOURS)), "maximum", stat_length=_NEIGHBOURS)
+    around = np.median(np.lib.stride_tricks.sliding_window_view(padded, 2 * _NEIGHBOURS + 1, axis=1), axis=2)
+    return float(cells[cells > _PEAK_RATIO * around].sum() / (cells.sum() or 1))
 
 
 def _groups(scan: Scan, found: Sequence[tuple[Detection, Sound]]) -> tuple[Group, ...]:

@@ -16,6 +16,7 @@ import numpy as np
 from ..ask.asker import Asker, answers_folder
 from ..ask.streaming import stream_units
 from ..ask.windows import Timeline
+from ..audio.clip import Clip
 from ..audio.codec import AudioStream
 from ..audio.labels import LabelSet, read_label_set
 from ..corpora.local import audio_files
@@ -33,6 +34,7 @@ from .result import FEW_CLASSES, SCANS, WINDOW, Recording, Scan
 from .truth import labelled_classes, labels_for, with_truth
 
 _FLOOR_OF_FEW, _FLOOR_OF_MANY = 0.01, 0.1
+_TRIAL_SECONDS = 90  # long enough to be heard in windows
 _HOPELESS = 10  # files that fail before any is scored
 
 
@@ -49,7 +51,7 @@ class ScanRequest:
     targets: tuple[str, ...] = ()
     truth: tuple[Path, ...] = ()
     negatives: tuple[Path, ...] = ()
-    threshold: float = USUAL_THRESHOLD
+    threshold: float | None = None
     alarms_per_hour: float | None = None
     channel: int | None = None
     truth_labels: tuple[str, ...] = ()
@@ -79,12 +81,13 @@ class ScanRequest:
         indices = indices or [at for at, name in enumerate(names) if not is_background(name)] or [0]
         classes = {names[index]: index for index in sorted(indices)}
         labels, notes = labels_for(found, classes, names, self.truth_labels)
-        floor = min(self.threshold, _FLOOR_OF_FEW if len(classes) <= FEW_CLASSES else _FLOOR_OF_MANY)
+        threshold = self.threshold or model.spec.threshold or USUAL_THRESHOLD
+        floor = min(threshold, _FLOOR_OF_FEW if len(classes) <= FEW_CLASSES else _FLOOR_OF_MANY)
         asker = Asker(model, answers_folder(context.owner))
         scanner = _Scanner(asker, model, list(classes.values()), floor, self.channel, context)
         recordings, more = with_truth(scanner.recordings(paths), found, labels, negatives, classes)
         notes = [*model.spec.warnings, *scanner.notes, *found.notes, *notes, *more]
-        scan = Scan(model.spec, classes, tuple(recordings), self.threshold, floor, scanner.overlaps)
+        scan = Scan(model.spec, classes, tuple(recordings), threshold, floor, scanner.overlaps)
         scan = replace(
             scan, alarms_per_hour=self.alarms_per_hour, notes=tuple(notes), skipped=scanner.skipped
         )
@@ -106,6 +109,31 @@ class ScanRequest:
         if self.truth and not found.regions:
             raise EarmarkError(" ".join(["The labels are about none of these recordings.", *found.notes]))
         return found
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """The model's classes, and about how long it will take to score so much audio."""
+
+    classes: tuple[str, ...]
+    audio_seconds: float
+    seconds: float
+
+
+@dataclass(frozen=True)
+class EstimateScan:
+    about: ScanRequest
+
+    @property
+    def model(self) -> Model:
+        return self.about.model
+
+    def run(self, context: Context) -> Estimate:
+        model = loaded(self.model)
+        classes, rate = _class_names(model.spec), model.sample_rate
+        total = sum(map(_stated_seconds, set(_files_in([*self.about.sources, *self.about.negatives]))))
+        trial = Clip(np.random.default_rng(0).uniform(-0.1, 0.1, _TRIAL_SECONDS * rate), rate)
+        return Estimate(classes, total, Asker(model).cost(trial, total / _TRIAL_SECONDS).seconds)
 
 
 @dataclass(frozen=True)

@@ -74,7 +74,7 @@ def with_truth(
         judged.append(replace(each, truth=truth))
     notes = [
         f"The labels do not cover {first_few(unnamed)}, so detections there are not judged. Give recordings "
-        "that hold none of the classes as negatives (--negatives)."
+        "that hold none of the classes as negatives."
     ] * bool(unnamed)
     notes += [
         f"{late:,} of the labelled stretches start after their recording ends, and are left out. "

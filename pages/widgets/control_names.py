@@ -17,6 +17,8 @@ CONTROLS: dict[str, tuple[str, ...]] = {
     "--pooling": ("A clip's score is", _HOW_TO_READ),
     "--features": ("Front end", _HOW_TO_READ),
     "--column": ("What was read from the labels",),
+    "--target": ("Classes",),
+    "--truth-label": ("The label that counts", "Labels and negatives"),
     "--map": ("Match the classes",),
     "--negatives": ("A folder of clips that hold none of the classes", _TABLE),
     "--metadata": ("The table's path, if it is elsewhere", _TABLE),

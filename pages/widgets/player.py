@@ -46,7 +46,7 @@ def player(
     component(key=key, data=data, on_mask_change=mask, on_word_change=word, on_box_change=box)
 
 
-def switch_to(key: str, *versions: str) -> None:
-    """Have the player `key` play the first of these versions, unless it is on one of them."""
+def switch_to(key: str, *versions: str, at: float | None = None) -> None:
+    """Have the player `key` play the first of these versions, unless it is on one, and go to `at`."""
     before: dict[str, Any] = st.session_state.get(f"{key}.focus", {"count": 0})
-    st.session_state[f"{key}.focus"] = {"keys": versions, "count": before["count"] + 1}
+    st.session_state[f"{key}.focus"] = {"keys": versions, "at": at, "count": before["count"] + 1}

@@ -15,6 +15,7 @@ from core.storage.workspace import ASSETS
 from core.units import Unit, run_units
 from tests.benchmark.conftest import MODEL, write_beep
 from tests.jobs.clusters import running_cluster
+from tests.scan import beeper
 from tests.stress.stand_ins import write_clips
 from tests.stress.test_classifiers import FRAIL, OWN_EDIT
 from tests.stress.test_recognizers import DEAF
@@ -232,3 +233,9 @@ def test_a_lost_scheduler_is_named(tmp_path):
         pytest.raises(EarmarkError, match="Lost the scheduler"),
     ):
         list(run_units([Unit(str)], pool, lambda *_: empty.scheduler.kill()))
+
+
+def test_a_scan_gives_the_same_detections_and_groups(both_ways, tmp_path):
+    path = beeper.record(tmp_path / "night.wav", 300, [(10.1, 0.9), (119.9, 0.8), (250.1, 0.7, 3400)])
+    here, there = both_ways("scan", "--negatives", path, *beeper.OPTIONS, "--target", "beep")
+    assert here == there and [each["group"] for each in there["detections"]] == [1, 1, 2]

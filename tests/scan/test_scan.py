@@ -1,8 +1,11 @@
 """Scans of recordings in which every alarm is known."""
 
 import csv
+import json
+import os
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -223,3 +226,38 @@ def test_scanning_with_a_graph_imports_neither_torch_nor_scikit_learn(tmp_path):
     )
     said = subprocess.check_output([sys.executable, "-c", code, *words, "--explained", "0"], text=True)
     assert "fires 1 time" in said and said.endswith("set()\n")
+
+
+def test_a_killed_scan_keeps_its_work_and_the_marks(night, tmp_path):
+    (mortal := tmp_path / "mortal.py").write_text(
+        f"""{Path(SOURCE.rpartition(":")[0]).read_text()}
+import os
+plain, heard = model, []
+def model(waveforms):
+    heard.extend(waveforms)
+    if len(heard) > int(os.environ["MOST_WINDOWS"]):
+        os.kill(os.getpid(), 9)
+    return plain(waveforms)
+vars(model).update(vars(plain))
+"""
+    )
+    marked = scan(night)
+    mark(marked, Counted.of(marked).detections[1:2], False)
+    words = [
+        sys.executable,
+        "-m",
+        "core",
+        "scan",
+        night,
+        "--model",
+        f"{mortal}:model",
+        *map(str, OPTIONS[2:]),
+    ]
+
+    def run(most_windows):
+        environment = os.environ | {"MOST_WINDOWS": str(most_windows)}
+        return subprocess.run([*words, "--explained", "0", "--json"], env=environment, capture_output=True)
+
+    assert run(600).returncode in (9, -9)
+    found = json.loads(run(300).stdout)  # of 719 windows
+    assert [each["is_right"] for each in found["detections"]] == [None, False, None, None, None, None]

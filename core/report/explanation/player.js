@@ -166,8 +166,9 @@ class Player {
       this.sound.seek(0);
       this.range = [0, data.seconds];
       this.chosen = "original";
-    } else if (data.focus && data.focus.count !== before.focus?.count && !data.focus.keys.includes(this.chosen)) {
-      this.chosen = data.focus.keys[0];
+    } else if (data.focus && data.focus.count !== before.focus?.count) {
+      if (!data.focus.keys.includes(this.chosen)) this.chosen = data.focus.keys[0];
+      if (data.focus.at !== null) this.sound.seek(data.focus.at);
     }
     this.root.style.setProperty("--em-score", data.colour);
     this.root.style.setProperty("--em-legend", `${20 * Math.max(0, data.curves - 2)}px`);

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import streamlit as st
 
+from core.audio.recent import Recording
 from core.audio.regions import Region
 from core.explain.request import Prediction
 from core.explain.settings import (
@@ -25,6 +26,7 @@ from core.storage.files import digest_of
 
 from ..memory import memorize, recall, remembered
 
+LARGE_STRETCH = 60  # seconds
 OPENED = "explain.opened"  # the curve that another page sent here, until other settings are chosen
 _PAPER = Settings("rf")
 _TOP_CLASSES, _LETTERS_IN_A_ROW = 4, 64
@@ -134,14 +136,14 @@ def _threshold_key(model_source: str) -> str:
     return f"explain.threshold.{digest_of(model_source)}"
 
 
-def chosen_stretch(clip_digest: str) -> Region | None:
-    """The part of a recording that is on show, if not all of it."""
-    times = recall(f"explain.stretch.{clip_digest}")
+def chosen_stretch(recording: Recording) -> Region | None:
+    """The part of a recording that is on show, if not all of it. A large one opens on its first minute."""
+    times = recall(f"explain.stretch.{recording.digest}", [0, LARGE_STRETCH] if recording.is_large else [])
     return Region(*times) if times else None
 
 
 def choose_stretch(clip_digest: str, stretch: Region | None) -> None:
-    memorize(f"explain.stretch.{clip_digest}", stretch and [stretch.start, stretch.end])
+    memorize(f"explain.stretch.{clip_digest}", [stretch.start, stretch.end] if stretch else [])
 
 
 def chosen_method() -> str:

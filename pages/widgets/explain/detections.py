@@ -6,7 +6,9 @@ from functools import partial
 
 import streamlit as st
 
-from core.audio.regions import Region
+from core.audio.codec import MAX_SECONDS
+from core.audio.recent import Recording
+from core.audio.regions import Region, parse_seconds
 from core.explain.request import ExplainRequest, Overview, Survey
 from core.explain.settings import Settings
 from core.models.target import Target
@@ -14,19 +16,23 @@ from core.report.escape import for_markdown
 from core.report.explanation.timeline import overview_figure
 from core.report.explanation.words import detection_count, detection_title
 from core.report.palette import BLUE
+from core.report.scan.words import clock
 from core.storage.files import digest_of
 
 from ..memory import memorize
 from .answers import Answers
-from .choices import choose_stretch, target_key
+from .choices import LARGE_STRETCH, choose_stretch, target_key
 from .running import explain_when_ready
 
 
 def show_detections(
-    request: ExplainRequest, answers: Answers, target: Target | None, recording_digest: str
+    request: ExplainRequest, answers: Answers, target: Target | None, recording: Recording
 ) -> None:
     """Draw the model's scores over the whole recording, even if only one stretch of it is on show."""
-    prediction, stretch = answers.prediction, request.stretch
+    prediction, stretch, recording_digest = answers.prediction, request.stretch, recording.digest
+    if stretch and recording.is_large:
+        _move_stretch(recording, stretch)
+        return
     if not (stretch or (prediction and prediction.has_timeline)):
         return
     chart = st.container()
@@ -70,6 +76,25 @@ def show_detections(
     )
     with listing:
         _pick_detection(overview, target, key, partial(choose, target.index))
+
+
+def _move_stretch(recording: Recording, stretch: Region) -> None:
+    """Go to another minute of a large recording, of which no more is read than is on show."""
+    key, last = f"stretch-{recording.digest}-{stretch.start}", max(0.0, recording.seconds - 1)
+
+    def move() -> None:
+        if (start := parse_seconds(st.session_state[key])) is not None:
+            start = min(max(0.0, start), last)
+            choose_stretch(recording.digest, Region(start, start + LARGE_STRETCH))
+
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        st.text_input("From", clock(stretch.start), key=key, on_change=move, width=120)
+        st.caption(
+            f"This recording lasts {clock(recording.seconds)}, so only a part is on show, and times below "
+            "count from its start. The Scan page finds every detection."
+        )
+        if recording.seconds <= MAX_SECONDS:
+            st.button("Whole recording", on_click=choose_stretch, args=(recording.digest, None))
 
 
 def _pick_detection(overview: Overview, target: Target, key: str, choose: Callable[[Region], None]) -> None:

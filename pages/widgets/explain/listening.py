@@ -35,6 +35,7 @@ from .answers import Answers
 
 PLAYER = "explain-player"
 _THE_EVENTS = 0
+_HEARD_WHOLE_SECONDS, _LEAD_IN_SECONDS = 10, 0.5
 _FILES = {
     ".html": "Report (HTML)",
     ".json": "JSON",
@@ -110,13 +111,21 @@ def _pick_event(result: Explanation) -> list[Version]:
     if len(result.events) <= len(result.supporting[:1]):
         return []
     names = [spans([each], result) for each in result.events]
+    key = f"explain-event-{result.curve_key}"
+
+    def hear() -> None:
+        chosen = st.session_state[key]
+        is_far = chosen is not None and result.segments.edges[-1] > _HEARD_WHOLE_SECONDS
+        at = max(0, result.events[chosen].start - _LEAD_IN_SECONDS) if is_far else None
+        switch_to(PLAYER, "event-alone", "event-removed", at=at)
+
     number = st.pills(
         "Hear one event, strongest first",
         range(len(names)),
         format_func=lambda number: f"{names[number]} · {result.events[number].role}",
         wrap=True,
-        key=f"explain-event-{result.curve_key}",
-        on_change=partial(switch_to, PLAYER, "event-alone", "event-removed"),
+        key=key,
+        on_change=hear,
     )
     return [] if number is None else event_versions(result, result.events[number], names[number])
 

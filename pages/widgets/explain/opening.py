@@ -8,6 +8,7 @@ import streamlit as st
 
 from core.audio.clip import Clip
 from core.audio.codec import encode_audio, load_audio
+from core.audio.recent import recording_at
 from core.audio.regions import Region
 from core.errors import EarmarkError
 from core.explain.demos import DEMOS, Demo
@@ -61,7 +62,7 @@ def open_results(
     if truth:
         spans = (f"{_plain(region.start)}-{_plain(region.end)}" for region in truth)
         memorize(f"explain.truth.{clip.digest}.typed", ", ".join(spans))
-    _show(clip, upload_of(clip), results)
+    _show(upload_of(clip), results)
 
 
 def open_stored(result: Explanation) -> None:
@@ -76,8 +77,7 @@ def open_stored(result: Explanation) -> None:
         raise EarmarkError(
             f"{result.clip_name} has been moved or changed. Upload it on the Explain page to see this."
         )
-    clip = load_audio(found)
-    _show(clip, found if is_offered(found) else upload_of(clip), [result])
+    _show(found if is_offered(found) else upload_of(load_audio(found)), [result])
 
 
 def explain_now(clip: Clip, model: ModelSpec, target: str, threshold: float | None = None) -> None:
@@ -85,9 +85,9 @@ def explain_now(clip: Clip, model: ModelSpec, target: str, threshold: float | No
     choice = TargetChoice(
         find_class(model.labels, target) if model.labels else int(target), threshold=threshold
     )
-    _choose(clip, upload_of(clip), None, model, choice)
+    digest = _choose(upload_of(clip), None, model, choice)
     memorize("explain.method", AUTO)
-    explain_when_ready(clip.digest)
+    explain_when_ready(digest)
     st.switch_page(_SCRIPT)
 
 
@@ -98,9 +98,9 @@ def open_demo(demo: Demo) -> None:
     st.switch_page(_SCRIPT)
 
 
-def _show(clip: Clip, path: Path, results: Sequence[Explanation]) -> None:
+def _show(path: Path, results: Sequence[Explanation]) -> None:
     first, *others = results
-    _choose(clip, path, first.stretch, first.model, first.choice)
+    _choose(path, first.stretch, first.model, first.choice)
     memorize(OPENED, first.curve_key)
     memorize(f"explain.overlays.{first.clip_digest}", [each.curve_key for each in others])
     memorize("explain.method", first.settings.method)
@@ -110,13 +110,16 @@ def _show(clip: Clip, path: Path, results: Sequence[Explanation]) -> None:
     st.switch_page(_SCRIPT)
 
 
-def _choose(clip: Clip, path: Path, stretch: Region | None, model: ModelSpec, target: TargetChoice) -> None:
+def _choose(path: Path, stretch: Region | None, model: ModelSpec, target: TargetChoice) -> str:
+    """Make the page's choices, and return the recording's digest."""
+    digest = recording_at(path).digest
     choose_clip(PAGE, path)
     memorize(SUBJECT, None)
-    choose_stretch(clip.digest, stretch)
+    choose_stretch(digest, stretch)
     bring_model(PAGE, model)
-    for key, value in target_choices(clip.digest, model, target).items():
+    for key, value in target_choices(digest, model, target).items():
         memorize(key, value)
+    return digest
 
 
 def upload_of(clip: Clip) -> Path:

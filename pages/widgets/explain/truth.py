@@ -6,8 +6,8 @@ from pathlib import Path
 
 import streamlit as st
 
-from core.audio.clip import Clip
 from core.audio.labels import LabelFile, Truth, label_names, read_labels
+from core.audio.recent import Recording
 from core.audio.regions import parse_spans
 from core.errors import EarmarkError
 from core.explain.demos import Demo
@@ -25,7 +25,7 @@ from ..uploader import uploader
 _LAST_FILE = "explain.truth.last"
 
 
-def pick_truth(clip: Clip, audio: Path) -> Truth:
+def pick_truth(clip: Recording, audio: Path) -> Truth:
     """Every region that is marked in the clip, whatever its label."""
     key = f"explain.truth.{clip.digest}"
     typed = remembered(
@@ -56,7 +56,9 @@ def pick_truth(clip: Clip, audio: Path) -> Truth:
     )
 
 
-def pick_labels(truth: Truth, clip: Clip, demo: Demo | None, target: Target, prediction: Prediction) -> Truth:
+def pick_labels(
+    truth: Truth, clip: Recording, demo: Demo | None, target: Target, prediction: Prediction
+) -> Truth:
     """The regions that count for the class on show."""
     names, wanted = label_names(truth.regions), []
     if any(names):
@@ -94,7 +96,7 @@ def _keep(key: str, paths: list[Path]) -> None:
         memorize(_LAST_FILE, path)
 
 
-def _uploaded_for(clip: Clip, key: str) -> str:
+def _uploaded_for(clip: Recording, key: str) -> str:
     """The path of this clip's label file, if any.
 
     A table uploaded for one clip also serves the others that it names.
