@@ -43,8 +43,7 @@ def plans(corpora: Path, models: Path, clips: int) -> dict[str, Plan]:
     data, times = (str(corpora),), (str(corpora / "librispeech" / "little.tsv"),)
     # Another seed, for mixtures that nobody has looked at.
     real = Plan("birds", ("auto", "rf"), ("zeros",), 1000, clips, seed=1, data=data, refits=False)
-    # Averaged over its windows, YAMNet never reaches 50% for an event of a second.
-    yamnet = ModelSpec("yamnet", pooling="max")
+    yamnet = ModelSpec("yamnet")
     silero, birdnet = (ModelSpec(str(models / name)) for name in ("silero_vad.onnx", BIRDNET))
     return {
         **{task: Plan(task, clips=clips, data=data) for task in EVENTS},
@@ -53,7 +52,9 @@ def plans(corpora: Path, models: Path, clips: int) -> dict[str, Plan]:
         "meetings": Plan("meetings", clips=clips, queries=300, data=data),
         "drums-synthetic": Plan("drums", clips=clips),
         **{f"yamnet-{task}": replace(real, task=task, model=yamnet) for task in EVENTS},
-        "silero-meetings": replace(real, task="meetings", model=silero, threshold=0.1),
+        "silero-meetings": replace(
+            real, task="meetings", model=replace(silero, pooling="mean"), threshold=0.1
+        ),
         # The one long recording has boxes on only three of its many calls.
         "birdnet-birds": replace(
             real, model=birdnet, threshold=0.1, target="Long-billed Hermit", longest=10.0

@@ -66,7 +66,8 @@ class Cost:
 class Asker:
     """Asks one model. Answers are saved under `folder`, if the model has files that name it.
 
-    `queries` counts the sounds that the model has been asked about. `ears` replace the usual ones for the
+    `queries` counts the sounds that the model has been asked about, and `reused` the saved answers that
+    spared it others. `ears` replace the usual ones for the
     kind of model, as when a recognizer is asked for the odds of its words.
     """
 
@@ -77,7 +78,7 @@ class Asker:
         progress: Progress = no_progress,
         ears: Ears | None = None,
     ) -> None:
-        self.model, self.queries = model, 0
+        self.model, self.queries, self.reused = model, 0, 0
         if isinstance(model, Classifier):
             self._ears, source = ears or ClassifierEars(model, progress), model.spec.source
         else:
@@ -295,6 +296,7 @@ class Asker:
                 if not _agree(now, saved[own[at]][1], half):
                     self._saved.clear()
                     return known
+        self.reused += len(saved)
         return known | {key: answer for key, (_, answer) in saved.items()}
 
     def _remote(self, clip: Clip, edits: Sequence[Change]) -> Unit[list[Outcome]]:

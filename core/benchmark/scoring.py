@@ -16,7 +16,7 @@ from ..audio.clip import Clip
 from ..audio.loudness import levels
 from ..audio.regions import Region
 from ..edits.segments import Segments
-from ..explain.events import Event, Findings, candidates, find_events
+from ..explain.events import Event, Findings, curve_events
 from ..explain.explainer import explain_clip
 from ..explain.explanation import Explanation
 from ..explain.fitting import Scored, fit, score_masks
@@ -130,7 +130,7 @@ class Scorer:
     def findings(self, importance: np.ndarray) -> Findings:
         """Test a curve's peaks on the model. The baselines get the same help as any explainer."""
         task, fill = self.task, fill_numbered(self.task.settings)
-        return find_events(candidates(importance), task.segments, self.labelled.target, task.ask(fill), fill)
+        return curve_events(importance, task.segments, self.labelled.target, task.ask(fill), fill)
 
     def with_events(self, scores: Scores, events: Sequence[Event]) -> Scores:
         end, found = self.task.segments.edges[-1], [each for each in events if each.role != "against"]

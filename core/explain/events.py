@@ -10,6 +10,7 @@ from typing import Literal
 
 import numpy as np
 
+from ..audio.regions import Region
 from ..edits.masks import Fill
 from ..edits.segments import Segments
 from ..models.target import Target
@@ -18,13 +19,15 @@ Role = Literal["necessary and enough", "necessary", "enough", "helps", "against"
 # The model's outputs (masks, classes) for the clip with only the True segments kept.
 Ask = Callable[[Sequence[np.ndarray]], np.ndarray]
 
-MOST_EVENTS = 10
+MOST_PEAKS = 10
+CONTEXT_QUERIES = 3
+THROUGHOUT = 0.9  # events that cover this much of a clip single out no moment
+_MARGINS = 0.03 * 3.0 ** np.arange(7)  # seconds of context around each event
 _MOST_DIPS = 2
 _PEAK_SHARE, _FLOOR_SHARE = 0.4, 0.1
 _EVEN = 0.8  # the curve's lower quartile, as a share of its peak
 _NOTABLE_SHARE = 0.1  # of the range that the masks move the score through
 NOTABLE_PROBABILITY, _LARGE_LOG_ODDS = 0.05, 1.0
-_FAINT_SHARE = 0.25
 _ROUNDING = 1e-5
 
 
@@ -51,17 +54,21 @@ class Event:
 class Masking:
     """The `fill` under which the events were tested, and the model's answers for them all together.
 
-    `without` and `alone` leave out the events that count against the target, and are None if none is left.
+    Those are for the clip `without` the events, for the events `alone`, and for them `with_context`. They
+    leave out the events that count against the target, and are None if none is left. `removes` says whether
+    masking the events takes the answer away, and is None if the model does not give one.
     """
 
     fill: Fill
     without: float | None = None
     alone: float | None = None
+    with_context: float | None = None
+    removes: bool | None = None
 
 
 @dataclass(frozen=True)
 class Check:
-    """The target's mean score for the curve's top parts, and for as much chosen at random."""
+    """The target's score for the events' mask, and for the same mask moved by half the clip."""
 
     top: float
     random: float
@@ -69,21 +76,16 @@ class Check:
 
 @dataclass(frozen=True)
 class Trust:
-    """How `auto`'s curve stood up to tests. `stability` says how well two halves of its probes agree.
+    """How `auto`'s answer stood up to tests.
 
-    `deletion` masks the top parts, and `insertion` keeps only them. `noise_seed` names the events' fill.
+    `stability` is 1, less the share of the score's range by which it moves when the clip is delayed by 1 ms.
+    `deletion` masks the events, and `insertion` keeps only them. `noise_seed` names their fill.
     """
 
     stability: float | None
     deletion: Check | None
     insertion: Check | None
     noise_seed: int
-
-    @property
-    def beats_random(self) -> bool | None:
-        if self.deletion is None or self.insertion is None:
-            return None
-        return self.deletion.top < self.deletion.random or self.insertion.top > self.insertion.random
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,6 +95,7 @@ class Findings:
     events: tuple[Event, ...]
     masking: Masking
     logits: np.ndarray
+    context: tuple[Region, ...] = ()
 
 
 def rounding_error(score: float, *, is_number: bool) -> float:
@@ -119,7 +122,7 @@ def is_even(curve: np.ndarray) -> bool:
     return bool(np.quantile(curve, 0.25) >= _EVEN * curve.max() > 0)
 
 
-def candidates(curve: np.ndarray, most: int = MOST_EVENTS) -> list[slice]:
+def candidates(curve: np.ndarray, most: int = MOST_PEAKS) -> list[slice]:
     """The peaks and the deepest dips. On a curve that is high everywhere, the peaks above that level."""
     low = np.quantile(curve, _FLOOR_SHARE)
     floor = np.quantile(curve, 0.25) if is_even(curve) or low > _PEAK_SHARE * curve.max() > 0 else 0
@@ -128,9 +131,44 @@ def candidates(curve: np.ndarray, most: int = MOST_EVENTS) -> list[slice]:
     return peaks + peak_runs((-curve).clip(0), min(_MOST_DIPS, most - len(peaks)))
 
 
-def most_events(queries: int) -> int:
-    """How many stretches `find_events` can test with so many queries, beside the clip and the fill."""
-    return int(np.clip((queries - 2) // 2, 0, MOST_EVENTS))
+def mask_of(runs: Sequence[slice], cells: int) -> np.ndarray:
+    inside = np.zeros(cells, bool)
+    for run in runs:
+        inside[run] = True
+    return inside
+
+
+def completed(
+    chosen: np.ndarray, curve: np.ndarray, target: Target, ask: Ask, queries: int = 8
+) -> np.ndarray:
+    """Add to the `chosen` segments the least of the curve's next highest whose masking takes the answer away.
+
+    They stay as they are if the model gives no answer, or gives it for the blank clip too.
+    """
+    whole, blank, without = target.says(ask([np.ones_like(chosen), np.zeros_like(chosen), ~chosen]))
+    if not whole or blank or not without:
+        return chosen
+    levels = np.unique(curve[~chosen])
+    enough, too_little = 0, len(levels)
+    for _ in range(queries):
+        if too_little - enough > 1:
+            middle = (enough + too_little) // 2
+            is_left = target.says(ask([~chosen & (curve < levels[middle])]))[0]
+            enough, too_little = (enough, middle) if is_left else (middle, too_little)
+    return chosen | (curve >= levels[enough])
+
+
+def curve_events(
+    curve: np.ndarray, segments: Segments, target: Target, ask: Ask, fill: Fill, most: int = MOST_PEAKS
+) -> Findings:
+    """Test the peaks and dips of any curve, and as much more of it as the answer needs."""
+    runs = candidates(curve, most)
+    dips = [run for run in runs if curve[run].mean() < 0]
+    peaks = mask_of([run for run in runs if run not in dips], len(curve))
+    peaks = completed(peaks, curve, target, ask) if peaks.any() else peaks
+    return find_events(
+        runs_of(peaks), segments, target, ask, fill, [run for run in dips if not peaks[run].any()]
+    )
 
 
 def find_events(
@@ -141,47 +179,78 @@ def find_events(
     fill: Fill,
     dips: Sequence[slice] = (),
 ) -> Findings:
-    """Tests each run of segments, and keeps those that the model's answers bear out, strongest first.
+    """Test each run of segments, and keep those that the model's answers bear out, strongest first.
 
-    Runs that are among the curve's `dips` are borne out only if they count against the target.
+    One of the `dips` is borne out only if it counts against the target.
     """
-    everything = np.ones(len(segments), bool)
-    if not runs:
+    everything, tested = np.ones(len(segments), bool), [*runs, *dips]
+    if not tested:
         return Findings((), Masking(fill), ask([everything])[0])
-    inside = np.zeros((len(runs), len(segments)), bool)
-    for row, run in zip(inside, runs, strict=True):
-        row[run] = True
-
-    outputs = ask([everything, ~everything, *~inside, *inside])
-    (whole, blank), without, alone = np.split(outputs, [2, 2 + len(runs)])
-    scale = Scale(target, float(np.ptp(target.score(outputs))))
-    roles = [role_of(scale, whole, blank, *pair) for pair in zip(without, alone, strict=True)]
-    roles = [
-        None if run in dips and role != "against" else role for run, role in zip(runs, roles, strict=True)
-    ]
-    if any("enough" in (role or "") for role in roles):
-        pairs = zip(roles, without, alone, strict=True)
-        roles = [
-            None if role == "helps" and _is_bystander(scale, whole, *pair) else role for role, *pair in pairs
-        ]
-    if len(runs) > 1 and not any(roles) and scale.exceeds(whole, ask([~inside.max(axis=0)])[0]):
-        roles = [None if run in dips else "helps" for run in runs]  # as when any two of three will do
-    edges, ranked = segments.edges.tolist(), []
-    for run, role, *pair in zip(runs, roles, without, alone, strict=True):
+    whole, blank = ask([everything, ~everything])
+    pairs = [ask([~(inside := mask_of([run], len(segments))), inside]) for run in tested]
+    # A number's blank clip may lie far from anything real, and would dwarf every other change.
+    tried = (
+        [whole, *(pair[0] for pair in pairs)]
+        if target.kind == "number"
+        else [whole, blank, *np.concatenate(pairs)]
+    )
+    scale = Scale(target, float(np.ptp(target.score(tried))))
+    roles = [role_of(scale, whole, blank, *pair) for pair in pairs]
+    roles[len(runs) :] = [role if role == "against" else None for role in roles[len(runs) :]]
+    inside = mask_of(
+        [run for run, role in zip(runs, roles, strict=False) if role not in (None, "against")], len(segments)
+    )
+    if (inside != (all_runs := mask_of(runs, len(segments)))).any():
+        # Stretches that do nothing one by one may do so together, as when any two of three will do.
+        some, every = ask([~inside, ~all_runs])
+        if scale.exceeds(some, every) or target.says(some) > target.says(every):
+            inside = all_runs
+            roles[: len(runs)] = [
+                "helps" if role in (None, "against") else role for role in roles[: len(runs)]
+            ]
+    edges, ranked = segments.edges, []
+    for run, role, pair in zip(tested, roles, pairs, strict=True):
         if role:
-            fall, rise = (
-                target.score(whole) - target.score(pair[0]),
-                np.diff(target.score([blank, pair[1]]))[0],
+            fall, rise = target.score([whole, pair[1]]) - target.score([pair[0], blank])
+            event = Event(*edges[[run.start, run.stop]].tolist(), role, *map(target.value, pair))
+            # A number has no answer that evidence could be for, so what lowers it ranks with what raises it.
+            weakness = (
+                (False, -abs(fall))
+                if target.kind == "number"
+                else (True, fall)
+                if role == "against"
+                else (False, -fall - max(rise, 0))
             )
-            weakness = (True, fall) if role == "against" else (False, -fall - max(rise, 0))
-            ranked.append(
-                (weakness, Event(edges[run.start], edges[run.stop], role, *map(target.value, pair)))
-            )
-    events, masking = tuple(event for _, event in sorted(ranked, key=lambda each: each[0])), Masking(fill)
-    supporting = segments.covered_by(each for each in events if each.role != "against")
-    if supporting.any():
-        masking = Masking(fill, *map(target.value, ask([~supporting, supporting])))
-    return Findings(events, masking, whole)
+            ranked.append((weakness, event))
+    events = tuple(event for _, event in sorted(ranked, key=lambda each: each[0]))
+    if not inside.any():
+        return Findings(events, Masking(fill), whole)
+    without, alone = ask([~inside, inside])
+    context, with_context = np.zeros_like(inside), alone
+    if target.says(whole) and not target.says(alone):
+        context, with_context = _context(inside, segments, target, ask, whole)
+    removes = not target.says(without) if target.says(whole) else None
+    masking = Masking(fill, target.value(without), target.value(alone), target.value(with_context), removes)
+    return Findings(events, masking, whole, tuple(segments.regions(context)))
+
+
+def _context(
+    inside: np.ndarray, segments: Segments, target: Target, ask: Ask, whole: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The narrowest margin around the events with which the model gives its answer, and that answer."""
+    reaches = np.unique(np.ceil(_MARGINS[segments.edges[-1] > _MARGINS] / segments.seconds).astype(int))
+    kept, answer, too_few, enough = np.ones_like(inside), whole, -1, len(reaches)
+    while enough - too_few > 1:
+        middle = (too_few + enough) // 2
+        reach = int(reaches[middle])
+        wider = mask_of(
+            [slice(max(0, run.start - reach), run.stop + reach) for run in runs_of(inside)], len(inside)
+        )
+        if target.says(found := ask([wider])[0]):
+            kept, answer, enough = wider, found, middle
+        else:
+            too_few = middle
+    return kept & ~inside, answer
 
 
 @dataclass(frozen=True)
@@ -207,12 +276,6 @@ class Scale:
     def _is_large(self, high: float, low: float) -> bool:
         rounding = rounding_error(high, is_number=self.target.kind == "number")
         return bool(high - low > max(_NOTABLE_SHARE * self.spread, rounding))
-
-
-def _is_bystander(scale: Scale, whole: np.ndarray, without: np.ndarray, alone: np.ndarray) -> bool:
-    """It is not missed and is far from enough, so beside a real cause it is no event."""
-    is_faint = scale.target.value(alone) < _FAINT_SHARE * scale.target.value(whole)
-    return is_faint and not scale.exceeds(whole, without)
 
 
 def role_of(

@@ -17,7 +17,7 @@ from .detections import detections
 from .explanation import Explanation
 from .frequency.refining import frequency_passes, with_frequency
 from .settings import Settings
-from .task import Task, without_answered_doubts
+from .task import Task
 
 MAX_MASK_CELLS = 200_000_000  # queries × segments
 
@@ -62,7 +62,7 @@ def explain_clip(
     if not events:
         return result
     result = replace(result, detections=detections(task.timeline, result.explained))
-    return without_answered_doubts(with_frequency(task, result) if frequency else result)
+    return with_frequency(task, result) if frequency else result
 
 
 def check_size(segments: Segments, settings: Settings) -> None:

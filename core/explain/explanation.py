@@ -14,7 +14,7 @@ from ..edits.segments import Segments
 from ..errors import EarmarkError
 from ..models.sources import short_name
 from ..models.spec import ModelSpec
-from ..models.target import Target, TargetChoice
+from ..models.target import Target, TargetChoice, sigmoid
 from ..storage.documents import ResultKind, from_plain, to_plain
 from ..storage.files import digest_of
 from ..storage.workspace import ASSETS
@@ -60,6 +60,7 @@ class Explained:
     warnings: tuple[str, ...]
     events: tuple[Event, ...] = ()
     masking: Masking | None = None
+    context: tuple[Region, ...] = ()
     stretch: Region | None = None
     clip_path: str | None = None
     frequency: FrequencyMap | None = None
@@ -101,6 +102,11 @@ class Explained:
     def supporting(self) -> list[Event]:
         """The events that do not count against the target, in order of time."""
         return sorted((each for each in self.events if each.role != "against"), key=lambda each: each.start)
+
+    @property
+    def opposing(self) -> list[Event]:
+        """The events that count against the target, strongest first."""
+        return [each for each in self.events if each.role == "against"]
 
     def auc(self, truth: Sequence[Region]) -> float | None:
         """ROC AUC against annotated regions. None unless some segments are inside them and some outside."""
@@ -144,6 +150,8 @@ class Explanation(Explained):
         The model's answer for the untouched clip. For a plain number, it is that number.
     events : tuple of Event
         The stretches whose effect the model itself confirmed, strongest first.
+    context : tuple of Region
+        What else must be heard for the answer to hold. It is empty if the events are enough alone.
     masking : Masking or None
         How the events were masked. None if the curve has not been searched for events.
     importance, signed : ndarray of shape (segments,)
@@ -159,7 +167,7 @@ class Explanation(Explained):
     fidelity : float or None
         For the paper's methods, the surrogate's R² on queries that were held out from it.
     trust : Trust or None
-        For `auto`, the curve's stability and its comparison with random masks.
+        For `auto`, how steady the model is, and the events beside a mask placed elsewhere.
     window : Region or None
         In a long recording, the window where the target scores highest.
     stretch : Region or None
@@ -235,11 +243,22 @@ class Explanation(Explained):
         return EXPLANATIONS.encode(self, auc=self.auc(truth), truth=list(truth))
 
 
-EXPLANATIONS = ResultKind("explanation", 1, Explanation, "Explanation", "explanations", "**/*.json")
+def _upgraded(body: dict[str, Any], version: int) -> dict[str, Any]:
+    """Before there were events, `auto` stored its moments under `trust`, with log-odds for probabilities."""
+    moments = (body.get("trust") or {}).get("moments", ())
+    events = [each | {key: float(sigmoid(each[key])) for key in ("without", "alone")} for each in moments]
+    return body if "events" in body else body | {"events": events}
+
+
+EXPLANATIONS = ResultKind(
+    "explanation", 2, Explanation, "Explanation", "explanations", "**/*.json", upgrade=_upgraded
+)
 
 
 def holds_without(result: Explanation) -> bool:
-    """Whether the answer hardly moves when every supporting event is masked."""
+    """Whether the answer stands, or hardly moves, when every supporting event is masked."""
+    if result.masking and result.masking.removes is not None:
+        return not result.masking.removes
     without = result.masking.without if result.masking else None
     if without is None or any("necessary" in each.role for each in result.events):
         return False

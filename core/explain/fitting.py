@@ -7,7 +7,7 @@ import numpy as np
 
 from ..edits.masks import Masked
 from ..units import Failed
-from .events import candidates, find_events
+from .events import curve_events
 from .explanation import Explanation
 from .masks import fill_numbered, random_mask
 from .settings import MIN_QUERIES
@@ -74,8 +74,10 @@ def score_masks(task: Task) -> Scored:
 
 
 def with_events(task: Task, result: Explanation) -> Explanation:
-    runs, fill = candidates(result.importance), fill_numbered(result.settings)
-    return with_findings(result, find_events(runs, result.segments, task.target, task.ask(fill), fill))
+    fill = fill_numbered(result.settings)
+    return with_findings(
+        result, curve_events(result.importance, result.segments, task.target, task.ask(fill), fill)
+    )
 
 
 def fit(task: Task, scored: Scored, *, final: bool) -> Explanation:

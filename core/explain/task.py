@@ -20,8 +20,6 @@ from .explanation import Explanation
 from .masks import number_of
 from .settings import Settings
 
-NOT_STABLE, NOTHING_STANDS_OUT = "This curve is not stable", "Nothing stands out"
-
 
 @dataclass(frozen=True)
 class Task:
@@ -112,15 +110,13 @@ def with_findings(result: Explanation, found: Findings) -> Explanation:
     number = number_of(found.masking.fill)
     trust = result.trust and replace(result.trust, noise_seed=number)
     return replace(
-        result, events=found.events, masking=found.masking, logits=found.logits.astype(float), trust=trust
+        result,
+        events=found.events,
+        masking=found.masking,
+        context=found.context,
+        logits=found.logits.astype(float),
+        trust=trust,
     )
-
-
-def without_answered_doubts(result: Explanation) -> Explanation:
-    """A doubt about the curve is moot once the model has borne an event out."""
-    is_proven = any(each.role != "helps" for each in result.supporting)
-    moot = (NOTHING_STANDS_OUT,) * bool(result.supporting) + (NOT_STABLE,) * is_proven
-    return replace(result, warnings=tuple(each for each in result.warnings if not each.startswith(moot)))
 
 
 def not_repeatable(jitter: float) -> str:

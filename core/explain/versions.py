@@ -11,7 +11,7 @@ from ..edits.effects import Effect
 from ..edits.lifting import Lift, lift_of
 from ..edits.masks import SILENCE, Fill, Masked
 from ..edits.segments import Segments
-from .events import Event
+from .events import Event, Masking
 from .explanation import Explanation
 from .masks import fill_numbered, mask_from_text, random_mask
 
@@ -40,25 +40,36 @@ def original(segments: Segments, value: float | None = None) -> Version:
 
 
 def important_versions(result: Explanation, share: float | None = None) -> list[Version]:
-    """Only the supporting events, and the clip without them. A `share` takes the curve's top part instead."""
-    without = alone = None
+    """The supporting events in their context, and the rest. A `share` takes the curve's top instead."""
+    masking = result.masking or Masking(SILENCE)
     if share is None and result.frequency and result.masking:
         what = "those sounds" if result.supporting[1:] else "that sound"
         only, rest = _lifted(result, result.supporting)
         return [
-            Version("important", f"Only {what}", only, result.masking.alone),
-            Version("removed", f"Without {what}", rest, result.masking.without),
+            Version("important", f"Only {what}", only, masking.alone),
+            Version("removed", f"Without {what}", rest, masking.without),
         ]
+    grid, title = result.masking_segments, "Only the important parts"
     if share is not None:
-        top = result.most_important(share)
+        top = heard = result.most_important(share)
+        alone = without = None
     else:
-        top = result.masking_segments.covered_by(result.supporting)
-        without, alone = (result.masking.without, result.masking.alone) if result.masking else (None, None)
+        top, heard = (
+            grid.covered_by(result.supporting),
+            grid.covered_by([*result.supporting, *result.context]),
+        )
+        alone, without = masking.with_context if result.context else masking.alone, masking.without
+        title = "Important parts in context" if result.context else title
     versions = [
-        Version("important", "Only the important parts", _masked(result, ~top), alone),
+        Version("important", title, _masked(result, ~heard), alone),
         Version("removed", "Important parts removed", _masked(result, top), without),
-    ]
-    return versions if top.any() else []
+    ] * bool(top.any())
+    if share is None and result.explained.kind == "number" and (lowering := result.opposing):
+        alone = lowering[0].without if len(lowering) == 1 else None
+        versions.append(
+            Version("raised", "Without what lowers it", _masked(result, grid.covered_by(lowering)), alone)
+        )
+    return versions
 
 
 def event_versions(result: Explanation, event: Event, name: str) -> list[Version]:
@@ -98,7 +109,7 @@ def query_version(result: Explanation, index: int) -> Version:
         mask = mask_from_text(result.masks[index], result.masking_segments, result.settings)
     else:
         mask = random_mask(result.segments, result.settings, index)
-    return Version("query", f"Query {index + 1:,} of {masks_heard(result):,}", mask)
+    return Version("query", f"Mask {index + 1:,} of {masks_heard(result):,}", mask)
 
 
 def fill_of(result: Explanation) -> Fill:

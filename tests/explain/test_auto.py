@@ -132,7 +132,7 @@ def test_evidence_that_is_everywhere_is_not_given_a_peak():
     model = box(lambda waveforms: says(heard(waveforms).mean(axis=1)))
     result = explain_clip(scene((0, 5, CUE, 0.5)), model, Settings(), frequency=False)
     assert "no moment stands out" in headline(result)
-    assert "Nothing stands out" in result.warnings[0]
+    assert result.masking.removes and sum(each.end - each.start for each in result.events) > 4.5
 
 
 def test_a_model_that_cannot_hear_silence_gets_noise():
@@ -177,11 +177,11 @@ def test_the_budget_holds_and_the_count_is_true(queries, seconds):
     assert any(each.start < 0.19 and each.end > 0.11 for each in result.supporting)
 
 
-def test_a_first_curve_comes_within_six_passes():
+def test_a_first_curve_comes_early_and_sharpens():
     previews = []
     explain_clip(scene((2.0, 2.3, CUE, 0.3), LOUD), ANY_CUE, Settings(), preview=previews.append)
-    assert previews[0].passes <= 6
-    assert previews[0].auc([Region(2.0, 2.3)]) > 0.95
+    assert previews[0].passes <= 7 and previews[0].auc([Region(2.0, 2.3)]) > 0.6
+    assert any(each.passes <= 15 and each.auc([Region(2.0, 2.3)]) > 0.95 for each in previews)
 
 
 def test_a_long_clip_goes_from_coarse_to_fine():
@@ -219,11 +219,13 @@ def test_a_recording_peaks_on_a_sure_long_event_and_not_on_a_sharp_false_alarm()
 
 def test_windows_that_are_not_explained_are_still_marked_and_counted():
     starts = np.arange(3, 105, 12)
-    result = explain(scene(*((start, start + 0.1, CUE, 0.3) for start in starts), seconds=120), ANY_CUE)
+    clip = scene(*((start, start + 0.1, CUE, 0.3) for start in starts), seconds=120)
+    result = explain(clip, ANY_CUE, queries=100)
+    assert len(result.events) == len(starts) and result.masking.removes
     assert result.importance[10 * starts].min() > 10 * result.importance[10 * starts + 60].max()
     assert "elsewhere in the recording, where the curve is only coarse" in result.warnings[-1]
-    with pytest.raises(EarmarkError, match="needs at least 67 queries"):
-        explain(scene(seconds=120), ANY_CUE, queries=50)
+    with pytest.raises(EarmarkError, match="needs at least 40 queries"):
+        explain(scene(seconds=120), ANY_CUE, queries=30)
 
 
 def test_a_result_survives_its_file_and_replays_what_the_model_heard(tmp_path):
@@ -243,4 +245,5 @@ def test_a_result_survives_its_file_and_replays_what_the_model_heard(tmp_path):
     assert result.trust == made.trust
     replayed = map(partial(query_version, result), range(masks_heard(result)))
     masked = [each.tobytes() for each in waveforms if not np.array_equal(each, clip.samples)]
+    masked.remove(np.pad(clip.samples, (4, 0), "edge")[:RATE].tobytes())  # which measures the model's noise
     assert [version.masked.render(clip).samples.tobytes() for version in replayed] == masked

@@ -126,9 +126,7 @@ def test_a_small_peak_on_a_high_curve_is_found():
 
 
 def test_nothing_is_exported_where_nothing_stands_out(tmp_path):
-    clip = scene((0, 5, CUE, 0.5))
-    model = box(lambda waveforms: says(heard(waveforms).mean(axis=1)))
-    result = explain(clip, model, queries=200)  # too few to go on to frequency, which would name the tone
+    result = explain(scene((0, 5, CUE, 0.5)), box(lambda waveforms: 5 + 0.001 * heard(waveforms)[:, 7]))
     result.save(tmp_path / "events.txt")
     result.save(tmp_path / "share.txt", share=0.2)
     assert result.events == () and not (tmp_path / "events.txt").read_text()
@@ -170,6 +168,8 @@ def test_a_plain_number_keeps_its_units():
         ("helps", 1, 3.5),
         ("against", 3.5, 1),
     ]
+    assert "It is lowered by 3.00–3.10 s, and raised by 1.00–1.10 s." in headline(result)
+    assert View.of(clip, result).version("raised").value == 3.5
     said = " ".join([headline(result), *evidence(View.of(clip, result))])
     assert "gives “quality” a value of 2.5" in said and "%" not in said
 
@@ -234,12 +234,37 @@ def test_the_answer_of_a_softmax_model_with_a_background_class_is_one_windows(se
     assert [each.role for each in result.events] == ["necessary and enough"]
 
 
-def test_the_verdict_does_not_depend_on_a_few_of_many_beeps():
-    result = explain(
-        scene(*((at, at + 0.2, CUE, 0.3) for at in range(3, 120, 8)), seconds=120), BEEPS, target="beep"
+def test_every_one_of_many_beeps_is_an_event_and_the_verdict_stays_short():
+    starts = range(3, 120, 8)
+    result = explain(scene(*((at, at + 0.2, CUE, 0.3) for at in starts), seconds=120), BEEPS, target="beep")
+    assert [round(each.start) for each in result.supporting] == list(starts)
+    assert result.masking.removes and result.masking.without < 0.01
+    assert "15 parts, of which the strongest are" in headline(result)
+
+
+def test_an_answer_that_no_mask_removes_is_said_to_be():
+    result = explain(scene((1, 1.2, CUE, 0.3)), box(lambda waveforms: 0.5 + 4 * heard(waveforms).any(axis=1)))
+    assert result.masking.removes is False and "no mask that was tried takes it away" in headline(result)
+
+
+def test_context_is_what_else_must_be_heard_and_is_kept_apart_from_the_events():
+    def model(waveforms):
+        """A cue counts only beside the hum, which is all over the clip."""
+        cue, hum = heard(waveforms), heard(waveforms, OTHER_CUE)
+        return says((cue & (hum.sum(axis=1) >= 4)[:, None]).any(axis=1))
+
+    clip = scene((2, 2.1, CUE, 0.3), (0, 5, OTHER_CUE, 0.3))
+    result = explain(clip, box(model), fill="zeros")
+    assert result.masking.removes and result.masking.with_context > 0.5
+    covered = sum(each.end - each.start for each in (*result.supporting, *result.context))
+    assert covered < 1.5 and bool(result.context) == (result.masking.alone < 0.5)
+    card = View.of(clip, result).version("important")
+    assert (
+        card.value
+        == result.masking.with_context
+        == pytest.approx(expit(model(card.render(clip).samples[None])[0]))
     )
-    assert result.masking.without > 0.99 and len(result.detections) > len(result.events) > 0
-    assert "More than one moment would do" in headline(result)
+    assert explain(scene((2, 2.1, CUE, 0.3)), BEEPS).context == ()
 
 
 def test_a_change_too_small_to_show_is_no_event():

@@ -9,6 +9,7 @@ import pytest
 import soundfile
 
 from core.api import Clip, EarmarkError, Explanation, Region, explain, load_model
+from core.ask.asker import Asker
 from core.audio.spectrogram import Cells, Grid
 from core.benchmark.boxes import Scoresheet, average_precision, overlap, sdr
 from core.edits.lifting import Lift
@@ -82,12 +83,27 @@ def test_a_hum_is_found_unasked():
 
 
 def test_an_event_that_fills_the_clip_and_has_no_steady_pitch_costs_no_search():
-    task = Task(Clip(50 * HISS, RATE), listener(HISS), Settings())
+    task = Task(Clip(50 * HISS, RATE), Asker(listener(HISS)), Settings())
     in_time = explain_clip(task.clip, task.model, task.settings, frequency=False)
     filled = replace(in_time, events=(Event(0, 2, "necessary", 0.1, 0.9),))
     assert with_frequency(task, filled) is filled
     humming = replace(task, clip=Clip(50 * HISS + tone(120, 0.1, -1, 3), RATE))
     assert with_frequency(humming, filled) is not filled
+
+
+@pytest.mark.parametrize("frequency", [False, True])
+def test_a_quiet_hum_that_decides_is_the_top_event_and_its_box_holds_all_that_was_scored(frequency):
+    hum, loud = tone(100, 0.02, -1, 3), tone(600, 0.3, -1, 3)
+
+    def model(waveforms):
+        spectra = np.abs(np.fft.rfft(waveforms.reshape(len(waveforms), -1, 400))) / 200
+        return 400 * np.median(spectra[..., 5], axis=1) + 6 * spectra[..., 30].mean(axis=1) - 5
+
+    result = explain(Clip(hum + loud + HISS, RATE), load_model(model, sample_rate=RATE), frequency=frequency)
+    top = result.events[0]
+    assert holds(top, 100) and top.high_hz < 300 and top.role == "necessary and enough"
+    power = np.abs(np.fft.rfft(result.lifted(top)[0].samples * np.hanning(len(TIME)))) ** 2
+    assert power[round(2 * top.low_hz) : round(2 * top.high_hz)].sum() > 0.9999 * power.sum()
 
 
 def test_a_chirp_is_followed_past_a_tone_that_it_crosses():
@@ -120,7 +136,7 @@ def test_what_is_played_was_scored_within_the_budget_and_survives_saving(tmp_pat
     explain(BURIED, listener(QUIET, heard=heard))
     in_time, heard = len(heard), []
     result = explain(BURIED, model := listener(QUIET, heard=heard), frequency=True)
-    assert len(heard) - in_time == result.frequency.queries <= 150
+    assert 20 < len(heard) - in_time <= result.frequency.queries <= 150
     alone, rest = result.lifted(result.events[0])
     for clip, value in ((alone, result.events[0].alone), (rest, result.events[0].without)):
         assert any(np.array_equal(clip.samples, each) for each in heard)

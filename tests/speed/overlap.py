@@ -17,6 +17,7 @@ import pandas as pd
 import torch
 from scipy.ndimage import zoom
 
+from core.ask.asker import Asker
 from core.audio.codec import load_audio
 from core.audio.labels import read_labels
 from core.audio.regions import Region
@@ -35,7 +36,7 @@ from core.models.loading import load_model
 from core.models.target import TargetChoice
 from core.storage.files import write_atomic
 from core.storage.workspace import workspace
-from tests.asking import logits_of
+from tests.asking import batch_logits, logits_of
 
 MOST_TRIED = 1000
 RIVAL_QUERIES = 5 * MOST_QUERIES
@@ -51,7 +52,7 @@ def saved(name, measure, *arguments):
 
 def explained(clip, model, choice, settings):
     in_time = explain_clip(clip, model, settings, target=choice, frequency=False)
-    return in_time, refined(Task(clip, model, replace(settings, frequency=True), choice), in_time)
+    return in_time, refined(Task(clip, Asker(model), replace(settings, frequency=True), choice), in_time)
 
 
 def ours(clip, event, model, choice):
@@ -80,7 +81,7 @@ def rivals(clip, event, model, choice):
 
     def score(masks):
         waveforms = np.stack([mixture.keeping(each[np.ix_(*fine.cell_of)]) for each in np.asarray(masks)])
-        return torch.from_numpy(target.score(model(torch.from_numpy(waveforms))))
+        return torch.from_numpy(target.score(batch_logits(model, waveforms)))
 
     def patches():
         smooth = zoom((rng.random((9, 9)) < 0.65).astype(float), (fine.steps / 8, BANDS / 8), order=1)

@@ -1,118 +1,211 @@
-"""How sharp `auto`'s events are, and what they cost, on clips that played no part in its design.
+"""How true, steady, sharp and cheap `auto`'s events are, on clips that played no part in its design.
 
-python -m tests.speed.sharpness tasks CORPORA                         the five tasks; it resumes
-python -m tests.speed.sharpness silence CORPORA --models FOLDER       AASIST and Silero on bona fide clips
+    python -m tests.speed.sharpness CORPORA MODELS [SET]...     it resumes, and prints all that is done
+
+MODELS holds yamnet.tflite, silero_vad.onnx and aasist.onnx. The set `aasist` prints each top event.
 """
 
 import argparse
 import json
+import warnings
+from dataclasses import replace
+from functools import cache
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from core.explain.querying import Querier
 
-from core.api import explain, load_audio, load_model
+from core.api import Region, load_audio, load_model
+from core.ask.asker import Asker, answers_folder
 from core.audio.loudness import levels, sounding
 from core.benchmark.mixing import render
 from core.benchmark.plan import Plan
 from core.benchmark.scoring import LabelledClip, Scorer
 from core.benchmark.selection import build, select
-from core.corpora.local import Corpora
+from core.corpora.local import Corpora, audio_files
+from core.explain.events import curve_events
 from core.explain.explainer import explain_clip
 from core.explain.settings import Settings
-from core.explain.truth import event_f1, roc_auc, segment_labels, time_iou
+from core.explain.task import Task
+from core.explain.truth import roc_auc, segment_labels, time_iou
+from core.explain.versions import important_versions
+from core.models.target import TargetChoice
 from core.progress import no_progress
+from core.storage.files import write_atomic
 from core.storage.workspace import workspace
 
-from .validation import TASKS, held_back_keywords
+from .validation import held_back_keywords
 
-CLIPS, SEED = 20, 7
-REAL_DRUMS = "real drums"  # shown beside the five tasks, and not in their mean
+CLIPS, SEED, RIVAL_CLIPS, RIVAL_TIMES, RIVAL_WINDOW = 20, 11, 3, 5, 3
+TASKS = ("drums", "keyword", "speech", "music", "dog")
+DELAYED = ("yamnet", "silero", "openwakeword")
+SETS = (*DELAYED, *(f"yamnet-{task}" for task in TASKS[2:]), *TASKS)
+DESIGNED_ON = ("dev00", "trn00", "trn02", "trn04", "trn06", "trn08", "tst00")  # of the meetings
 
 
-def new_subjects(task, corpora):
-    """The bundled model counts synthetic drums. For real ones, a probe is trained first."""
-    if task == "keyword":
+def subjects(name, corpora, models):
+    shelf, task = Corpora([corpora]), name.removeprefix("yamnet-")
+    if name == "keyword":
         return held_back_keywords(corpora)
-    shelf, plan = Corpora([] if task == "drums" else [corpora]), Plan(task, clips=CLIPS, seed=SEED)
-    if task == REAL_DRUMS:
-        plan = Plan("drums", clips=CLIPS, seed=SEED, longest=5.0, data=(corpora,))
+    if name == "yamnet":
+        files = [each for each in audio_files(corpora / "esc50") if each.name[0] in "45"]
+        return answered(files[::5], load_model(models / "yamnet.tflite"), None)
+    if name == "openwakeword":
+        files = audio_files(corpora / "wakewords" / "alexa")[10:]
+        return answered(files, load_model("examples/wake_word.py:model"), "alexa")
+    plan = (
+        Plan(task, clips=CLIPS, seed=SEED, data=(str(corpora),), longest=5.0 if name == "drums" else None)
+        if name != "silero"
+        else Plan("meetings", clips=CLIPS, seed=SEED)
+    )
+    if name not in TASKS:
+        plan = replace(
+            plan, model=load_model(models / ("silero_vad.onnx" if name == "silero" else "yamnet.tflite"))
+        )
     material = build(plan, shelf, no_progress)
+    material = replace(
+        material, cases=[each for each in material.cases if not each.name.startswith(DESIGNED_ON)]
+    )
     return [
         LabelledClip(render(each.case.parts, shelf), material.model, each.target, each.truth)
         for each in select(material, plan, shelf, no_progress)[0]
     ]
 
 
-def measured(subject):
-    clip, model, previews = subject.clip, subject.model, []
-    querier = Querier(clip, model, Settings("rf"))
-    labels = segment_labels(subject.truth, querier.segments)
+def answered(files, model, label):
+    """Real clips for which the model gives the class, or its own top class."""
 
-    def row(method, curve, events, passes):
-        figures = (
-            roc_auc(labels, np.array(curve)),
-            time_iou(events, subject.truth),
-            event_f1(events, subject.truth),
-        )
-        return dict(zip(("auc", "iou", "f1"), figures, strict=True), method=method, passes=passes)
+    def each_one():
+        for clip in (load_audio(each).at_rate(model.sample_rate) for each in files):
+            logits = Asker(model, answers_folder()).logits(clip)
+            if (target := TargetChoice(label).resolve(model.spec, logits)).says(logits):
+                yield LabelledClip(clip, model, target, [])
 
-    result = explain_clip(
-        clip, model, Settings(), target=subject.target.index, preview=previews.append, frequency=False
+    return list(islice(each_one(), CLIPS))
+
+
+def explained(subject, clip=None, seed=0):
+    return explain_clip(clip or subject.clip, subject.model, Settings(seed=seed), target=subject.target.index)
+
+
+def measured(subject, name, number):
+    clip, target, result = subject.clip, subject.target, explained(subject)
+    task = Task(clip, Asker(subject.model), Settings("rf"), TargetChoice(target.index))
+    labels = segment_labels(subject.truth, task.segments)
+    row = {
+        "removes": float(result.masking.removes or 0),
+        "keeps": float(bool(result.supporting) and keeps(result, task)),
+        "events' share": sum(each.end - each.start for each in result.supporting) / clip.seconds,
+        "context's share": sum(each.end - each.start for each in result.context) / clip.seconds,
+        "passes": result.passes,
+    }
+    if name in DELAYED:
+        later = replace(clip, samples=np.pad(clip.samples, (clip.rate // 100, 0))[: len(clip.samples)])
+        moved = [
+            Region(max(0, e.start - 0.01), max(0, e.end - 0.01)) for e in explained(subject, later).supporting
+        ]
+        row["IoU, delayed"] = time_iou(result.supporting, moved)
+        if number < RIVAL_CLIPS:  # nothing in the search is random, so a few clips show it
+            row["IoU, seeds"] = time_iou(result.supporting, explained(subject, seed=1).supporting)
+    if subject.truth:
+        own = {
+            "IoU": time_iou(result.supporting, subject.truth),
+            "AUC": roc_auc(labels, task.segments.means(result.importance, result.segments)),
+        }
+        row |= own | {"IoU, everything": time_iou([Region(0, clip.seconds)], subject.truth)}
+        if name == "silero":
+            loud = Scorer(subject, task).findings(levels(clip.samples, task.segments.length)).events
+            row["IoU, loudness"] = time_iou([each for each in loud if each.role != "against"], subject.truth)
+    return row
+
+
+def keeps(result, task):
+    """Whether the model gives its answer for the card of the important parts, by asking it anew."""
+    return task.target.says(task.asker.logits(important_versions(result)[0].render(task.clip), task.target))
+
+
+def against_rivals(subject):
+    """The rivals mask 100 ms segments with `auto`'s fill, and their peaks are tested in the same way."""
+    import shap
+    import torch
+    from captum.attr import Occlusion
+
+    result = explained(subject)
+    task = Task(subject.clip, Asker(subject.model), Settings("rf"), TargetChoice(subject.target.index))
+    count, fill, labels = (
+        len(task.segments),
+        result.masking.fill,
+        segment_labels(subject.truth, task.segments),
     )
-    loudness = levels(clip.samples, querier.segments.length)
-    loud = Scorer(subject, querier, Settings("rf")).findings(loudness).events
-    return [
-        row(
-            "auto",
-            querier.segments.means(result.importance, result.segments),
-            result.supporting,
-            result.passes,
-        ),
-        row("first curve", previews[0].importance, [], previews[0].passes) | {"iou": None, "f1": None},
-        row("loudness", loudness, [each for each in loud if each.role != "against"], 0),
-    ]
+
+    def score(masks):
+        edits = [task.mask(np.asarray(each) > 0, fill) for each in masks]
+        return task.target.score(task.asker.outputs(task.heard, edits, half=result.half_precision))
+
+    np.random.seed(0)
+    groups = np.arange(count) // RIVAL_WINDOW
+    kernel = shap.KernelExplainer(lambda kept: score(kept[:, groups]), np.zeros((1, groups[-1] + 1)))
+    curves = {
+        # Occlusion has no use for more queries than a stride of one segment takes.
+        "Occlusion": Occlusion(lambda kept: torch.tensor(score(kept)))
+        .attribute(torch.ones(1, count), (RIVAL_WINDOW,))[0]
+        .numpy(),
+        "KernelExplainer": kernel.shap_values(
+            np.ones(groups[-1] + 1), nsamples=RIVAL_TIMES * result.queries, silent=True, l1_reg=False
+        )[groups],
+    }
+    row = {
+        "AUC, auto": roc_auc(labels, task.segments.means(result.importance, result.segments)),
+        "IoU, auto": time_iou(result.supporting, subject.truth),
+    }
+    for rival, curve in curves.items():
+        events = curve_events(curve, task.segments, task.target, task.ask(fill), fill).events
+        found = [each for each in events if each.role != "against"]
+        row |= {f"AUC, {rival}": roc_auc(labels, curve), f"IoU, {rival}": time_iou(found, subject.truth)}
+    return row
 
 
-def tasks(options):
-    path = workspace() / "sharpness.json"
-    done = json.loads(path.read_text()) if path.exists() else {}
-    shown = [*TASKS, REAL_DRUMS]
-    for task in (task for task in shown if len(done.setdefault(task, [])) < CLIPS):
-        for subject in new_subjects(task, options.corpora)[len(done[task]) :]:
-            done[task].append(measured(subject))
-            path.write_text(json.dumps(done))
-    table = pd.DataFrame(row | {"task": task} for task in shown for clip in done[task] for row in clip)
-    for figure in ("iou", "f1", "auc", "passes"):
-        means = table.pivot_table(figure, "method", "task")[shown]
-        print(figure, means.assign(mean=means[list(TASKS)].mean(axis=1)).round(3), sep="\n")
-
-
-def silence(options):
-    folder, models = Path(options.corpora) / "asvspoof", Path(options.models)
-    aasist, silero = (load_model(models / name) for name in ("aasist.onnx", "silero_vad.onnx"))
+def aasist(corpora, models):
+    folder, model = corpora / "asvspoof", load_model(models / "aasist.onnx")
     for line in (folder / "protocol.txt").read_text().splitlines():
         if line.endswith("bonafide"):
             clip = load_audio(folder / "flac" / f"{line.split()[1]}.flac")
-            voiced = sounding(clip, within_db=30, pause_seconds=clip.seconds)
-            print(f"{clip.name}: speech at {voiced[0].start:.2f}–{voiced[0].end:.2f} of {clip.seconds:.2f} s")
-            for model, target in ((aasist, 1), (silero, None)):
-                result = explain(clip, model, target=target)
-                top = result.events[0]
-                share = max(0, min(top.end, voiced[0].end) - max(top.start, voiced[0].start))
-                print(
-                    f"  {result.target}: the top event, {top.start:.2f}–{top.end:.2f} s ({top.role}), is "
-                    f"{share / (top.end - top.start):.0%} speech; "
-                    f"{result.masking.fill.kind}, {result.passes:.0f} passes",
-                    flush=True,
-                )
+            (voiced,) = sounding(clip, within_db=30, pause_seconds=clip.seconds)
+            result = explain_clip(clip, model, Settings(), target=1, tables=answers_folder())
+            events = [(round(each.start, 2), round(each.end, 2), each.role) for each in result.events]
+            print(
+                f"{clip.name}: speech at {voiced.start:.2f}–{voiced.end:.2f} s;",
+                result.masking.fill.kind,
+                events,
+                flush=True,
+            )
+
+
+def main(corpora, models, sets):
+    folder, listed = workspace() / "sharpness", cache(lambda name: subjects(name, corpora, models))
+    for name in sets:
+        if name == "aasist":
+            aasist(corpora, models)
+            continue
+        is_rivals = name.startswith("rivals-")
+        for number in range(RIVAL_CLIPS if is_rivals else CLIPS):
+            path = folder / name / f"{number}.json"
+            if not path.exists() and number < len(clips := listed(name.removeprefix("rivals-"))):
+                row = against_rivals(clips[number]) if is_rivals else measured(clips[number], name, number)
+                write_atomic(path, json.dumps(row).encode())
+    table = pd.DataFrame(
+        json.loads(each.read_bytes()) | {"set": each.parent.name} for each in folder.glob("*/*.json")
+    )
+    print(
+        table.groupby("set").mean().assign(clips=table.groupby("set").size()).T.round(3).to_string(na_rep="")
+    )
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("what", choices=["tasks", "silence"])
-    parser.add_argument("corpora")
-    parser.add_argument("--models")
-    chosen = parser.parse_args()
-    {"tasks": tasks, "silence": silence}[chosen.what](chosen)
+    parser.add_argument("corpora", type=Path)
+    parser.add_argument("models", type=Path)
+    parser.add_argument("sets", nargs="*", default=[*SETS, *(f"rivals-{task}" for task in TASKS), "aasist"])
+    warnings.simplefilter("ignore")
+    main(**vars(parser.parse_args()))

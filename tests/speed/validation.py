@@ -1,4 +1,4 @@
-"""Clips of the five tasks that are not in the benchmark. `auto` was designed on these, and rivals tuned."""
+"""Clips of the five tasks that are not in the benchmark. `auto` was designed on these."""
 
 import numpy as np
 
@@ -6,7 +6,6 @@ from core.api import Clip, Region, load_model
 from core.audio.labels import read_labels
 from core.benchmark.mixing import DISTRACTOR, Mixer, render
 from core.benchmark.plan import Plan
-from core.benchmark.result import BENCHMARKS, RECORDED
 from core.benchmark.scoring import LabelledClip
 from core.benchmark.selection import build
 from core.benchmark.tasks import drums, soundscapes
@@ -21,16 +20,6 @@ HELD_BACK = 20
 
 def model_of(task, shelf):
     return build(Plan(task), shelf, no_progress).model
-
-
-def benchmark_subjects(task, corpora):
-    """The recorded benchmark's clips, each with `auto`'s result."""
-    shelf = Corpora([corpora])
-    model = model_of(task, shelf)
-    for scored in BENCHMARKS.load(RECORDED / f"{task}.json").clips:
-        clip, results = scored.replay(shelf)
-        (auto,) = (each for each in results if each.settings.method == "auto")
-        yield LabelledClip(clip, model, auto.explained, scored.truth), auto
 
 
 def validation_subjects(task, corpora):

@@ -8,8 +8,8 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
+from ...audio.spectrogram import framed_power
 from ...edits.segments import Segments
 
 _HOP_SECONDS, _FEWEST_FRAMES, _HOPS_A_WINDOW = 0.01, 200, 2.5
@@ -20,6 +20,9 @@ _CHANCE = 6  # times the usual difference between one frame and the next
 _FRAMES_COMPARED = 6  # on each side of an edge
 _SPLIT_FRAMES, _SPLIT_BANDS, _FEWEST_SAMPLES = 48, 8, 4
 _CLEAR_CHANGE = 30.0  # a log likelihood ratio that steady noise does not reach
+_ALIKE = 1.5  # a difference between spectra, in log power, at which two pieces count a third as alike
+_REACH, _EDGE_COST = 1.6, 0.33  # in usual pieces
+_QUIETEST_SHARE = 0.15
 _MOST_WEIGHT = 3  # a band of more bins is surer, but a tone's bins are not independent
 
 
@@ -56,6 +59,52 @@ class Pieces:
 
     def means(self, curve: np.ndarray) -> np.ndarray:
         return np.add.reduceat(curve, self.edges[:-1]) / self.lengths
+
+    def best_cut(self, start: int, stop: int) -> int | None:
+        """The edge that parts a stretch most evenly into two unlike sounds. None within one piece."""
+        first, last = int(self.edges.searchsorted(start, "right")) - 1, int(self.edges.searchsorted(stop))
+        if last - first < 2:
+            return None
+        lengths = self.lengths[first:last, None].astype(float)
+        sizes, sums = lengths.cumsum(axis=0), (self.spectra[first:last] * lengths).cumsum(axis=0)
+        before, after = sizes[:-1], sizes[-1] - sizes[:-1]
+        unlike = (
+            _distance(sums[:-1] / before, (sums[-1] - sums[:-1]) / after) + self.contrasts[first : last - 1]
+        )
+        return int(self.edges[first + 1 + np.argmax((unlike + 1e-9) * (before * after)[:, 0])])
+
+    def smoothed(self, values: np.ndarray) -> np.ndarray:
+        """Average each piece with those that are near and sound alike, since one sound is several pieces."""
+        apart = np.abs(self.middles[:, None] - self.middles) / (_REACH * self.lengths.mean())
+        weights = np.exp(-apart - _distance(self.spectra[:, None], self.spectra) / _ALIKE) * self.weights
+        np.fill_diagonal(weights, np.maximum(self.weights, self.weights.mean()))  # or a click would drown
+        return weights @ values / weights.sum(axis=1)
+
+    def prominence(self) -> np.ndarray:
+        """How far each piece stands above the clip's background, from 0 towards 1."""
+        quiet = np.quantile(self.spectra, _QUIETEST_SHARE, axis=0)
+        above = _distance(np.maximum(self.spectra, quiet), quiet)
+        return above / (above + 1)
+
+    def joined(self, gains: np.ndarray) -> np.ndarray:
+        """The pieces whose `gains` times length add up to most, less a cost for each edge (by Viterbi).
+
+        An edge is cheap where the sound changes, so events snap to onsets and bridge a weak moment within.
+        """
+        cost, usual = _EDGE_COST * self.lengths.mean(), np.median(self.contrasts) if len(self) > 1 else 0
+        weighed = gains * self.weights
+        outside, inside, came_from = 0.0, weighed[0] - cost / 2, []
+        for gain, edge in zip(weighed[1:], cost * np.exp(-self.contrasts / (usual or 1)), strict=True):
+            came_from.append((inside - edge > outside, inside >= outside - edge))
+            outside, inside = max(outside, inside - edge), max(inside, outside - edge) + gain
+        path = [inside - cost / 2 > outside]
+        for options in reversed(came_from):
+            path.append(options[int(path[-1])])
+        return np.array(path[::-1], bool) if any(path) else gains > 0
+
+
+def _distance(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    return np.sqrt(np.mean((first - second) ** 2, axis=-1))
 
 
 def pieces_of(samples: np.ndarray, ticks: Segments) -> Pieces:
@@ -120,8 +169,7 @@ def _log_spectra(samples: np.ndarray, rate: int, hop: int) -> np.ndarray:
     """(frames, bands), on a mel-like scale. Frame n is centred on the nth run of `hop` samples."""
     size, count = max(_FEWEST_SAMPLES, round(_HOPS_A_WINDOW * hop)), math.ceil(len(samples) / hop)
     padded = np.pad(samples, ((size - hop) // 2, size), "symmetric")
-    windows = sliding_window_view(padded, size)[::hop][:count]
-    power = np.abs(np.fft.rfft(windows * np.hanning(size).astype(np.float32))) ** 2
+    power = framed_power(padded, size, hop)[:count]
     hertz = np.geomspace(700, 700 + rate / 2, _BANDS, endpoint=False) - 700
     bands = np.unique((hertz * size / rate).astype(int))
     levels = np.log(np.add.reduceat(power, bands, axis=1) + np.finfo(np.float32).tiny, dtype=float)

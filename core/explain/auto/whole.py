@@ -1,197 +1,252 @@
-"""`auto` on a clip that the model hears whole: choose fills, search, test the result, and judge it."""
+"""`auto` on a clip that the model hears whole: the search in time, and the events that it leads to."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import partial
-from typing import TypeVar
+from functools import cache, partial
 
 import numpy as np
 
-from ...edits.masks import CUT, SILENCE, Fill
 from ...edits.segments import Segments
-from ...errors import Cancelled, EarmarkError
-from ..events import Check, Trust, find_events, most_events
+from ..events import (
+    CONTEXT_QUERIES,
+    NOTABLE_PROBABILITY,
+    THROUGHOUT,
+    Check,
+    Trust,
+    completed,
+    find_events,
+    mask_of,
+    runs_of,
+)
 from ..explanation import Explanation
-from ..masks import mask_to_text, number_of
-from ..settings import AUTO, Settings
-from ..task import NOT_STABLE, NOTHING_STANDS_OUT, Task, not_repeatable, why_constant, with_findings
-from .probes import Oracle, window_starts
-from .search import UNSTABLE, Found, Search, among_best, window_ticks
+from ..masks import number_of
+from ..search import Group, Range, Search, Split
+from ..settings import Settings
+from ..task import Task, not_repeatable, why_constant, with_findings
+from .masking import BACKGROUND, Masker, most_splits
+from .pieces import clearest_change
 
-T = TypeVar("T")
-
-_MOST_PER_SECOND, _ALWAYS_ALLOWED = 60, 300
-_USUAL_PER_SECOND, _USUAL_BESIDES, _USUAL_SECONDS = 12, 25, 25
-_USUAL_PASSES = 50
-_PRECISION_TRIALS = 4
-_FEWEST_FOR_FILLS, _FEWEST_FOR_CHECKS, _SPARED_FOR_CHECKS, _SPARED_FOR_EVENTS = 40, 100, 26, 6
-_SHARE_CHECKED, _RANDOM_PLACES = 0.2, 2
-_REPEATS_IF_UNSTEADY = 6
-_USELESS_FILL = 0.3  # of what the best fill takes from the score
-_DISAGREES, _PLAIN_DIFFERENCE = 0.25, 0.4  # a share of the fall under the fill used, and a probability
+# Events are where the curve is above this share of its peak. A model that sums over the clip gives a little
+# to many sounds. One whose highest window decides does not, so there even a low curve is evidence.
+_LEVEL, _LEVEL_OF_HIGHEST = 0.33, 0.1
+_CORE_LEVELS, _MOST_OF_THE_FALL = (0.7, 0.5), 0.8
+_SWEPT, _SPLITS_AGAINST = 6, 3
+_SPARED_FOR_EVENTS = 12  # queries
+_NEAR_EDGE_SECONDS, _FINE_ENOUGH = 0.02, 0.1  # the latter is of an event's length
+_REPEATS = 6
+_MOST_NOISE = 0.1  # of the range. A model that follows the phase moves by more, and is not noisy for that
 _FINER_SECONDS, _MOST_SEGMENTS = (0.02, 0.01, 0.005, 0.002, 0.001), 20_000
 
 
 @dataclass(frozen=True, eq=False)
-class Explained:
-    """The result, with the `runs` of its ticks that were worth testing, and the `fill` to test them under."""
+class Found:
+    """A `curve` for each tick, the ticks `chosen` for events, and the `dips` that may count against."""
 
-    result: Explanation
-    runs: list[slice]
-    fill: Fill
-
-
-def usual_queries(seconds: float, settings: Settings) -> int:
-    return min(round(_USUAL_PER_SECOND * min(seconds, _USUAL_SECONDS) + _USUAL_BESIDES), settings.queries)
+    curve: np.ndarray
+    chosen: np.ndarray
+    dips: Sequence[slice] = ()
+    warnings: tuple[str, ...] = ()
 
 
-def usual_passes(seconds: float, settings: Settings) -> int:
-    return min(usual_queries(seconds, settings), _USUAL_PASSES)
+def explain_whole(task: Task) -> Explanation:
+    found = search_in_time(masker := Masker(task))
+    if not task.events:
+        return masker.result(found.curve)
+    affordable = (masker.left - CONTEXT_QUERIES - 2) // 2
+    runs = _fewer(runs_of(found.chosen), max(1, affordable))
+    dips = found.dips[: max(0, affordable - len(runs))]
+    findings = find_events(runs, masker.ticks, task.target, masker.ask, masker.fill, dips)
+    trust = _trust(
+        masker, masker.ticks.covered_by(each for each in findings.events if each.role != "against")
+    )
+    result = with_findings(replace(masker.result(found.curve), trust=trust), findings)
+    return _on_finer_grid(replace(result, warnings=(*result.warnings, *found.warnings)), found.curve)
 
 
-def explain_whole(task: Task, *, cuts: bool = True) -> Explained:
-    """A model may fail on some lengths. It is then asked again without cuts, and then without crops."""
-    run = _Run(task)
-    task.progress("Querying the model", 0, run.usual)
-    if task.settings.crops and task.model.takes_crops and run.unless_refused(run.try_a_crop):
-        for takes_cuts in (True, False) if cuts and task.settings.fill == AUTO else (False,):
-            if explained := run.unless_refused(partial(run.explain, takes_crops=True, takes_cuts=takes_cuts)):
-                return explained
-    return run.explain(takes_crops=False, takes_cuts=False)
-
-
-class _Run:
-    """One explanation's queries, and what they cost."""
-
-    def __init__(self, task: Task) -> None:
-        self.task, self.ticks, seconds = task, task.segments.ticks, task.heard.seconds
-        self.rng = np.random.default_rng(task.settings.seed)
-        self.usual = usual_queries(seconds, task.settings)
-        budget = min(task.settings.queries, max(_ALWAYS_ALLOWED, round(_MOST_PER_SECOND * seconds)))
-        self.oracle, self.jitter = Oracle(task, budget), 0.0
-
-    def unless_refused(self, attempt: Callable[[], T]) -> T | None:
-        """None if the model fails. A failure that has nothing to do with length comes up again later."""
-        try:
-            return attempt()
-        except Cancelled:
-            raise
-        except EarmarkError:
-            self.oracle.refusals += 1
-            return None
-
-    def try_a_crop(self) -> bool:
-        self._choose_precision(takes_crops=True)
-        self.oracle.untouched()
-        return bool(len(self.oracle([self.oracle.only(0, window_ticks(self.ticks))], CUT)))
-
-    def explain(self, *, takes_crops: bool, takes_cuts: bool) -> Explained:
-        task, oracle = self.task, self.oracle
-        self._choose_precision(takes_crops)
-        oracle.untouched()
-        has_checks = oracle.budget >= _FEWEST_FOR_CHECKS
-        oracle.spare = _SPARED_FOR_CHECKS if has_checks else _SPARED_FOR_EVENTS * task.events
-        samples = self.task.heard.samples
-        found = Search(
-            oracle,
-            samples,
-            self.ticks,
-            self._fills,
-            takes_crops,
-            takes_cuts,
-            bool(task.model.step),
-            self.rng,
-            self._preview,
-        ).run()
-        oracle.spare = 0
-        trust, flat = None, replace(found, curve=0 * found.curve, runs=[])
-        if task.is_constant(np.r_[found.curve, 0] + oracle.untouched()):
-            found, warnings = flat, [why_constant(self.task.heard, task.model.spec, even_untouched=True)]
-        elif np.abs(found.curve - np.median(found.curve)).max() < 2 * self.jitter:
-            why = f"{not_repeatable(self.jitter)} Nothing stands out from that noise, so the curve is flat."
-            found, warnings = flat, [why]
-        else:
-            deletion, insertion = self._against_random(found) if has_checks else (None, None)
-            trust = Trust(found.stability, deletion, insertion, number_of(found.fill))
-            warnings = [not_repeatable(self.jitter)] if self.jitter > 0.1 * np.abs(found.curve).max() else []
-        runs = [] if found.is_level else found.runs
-        result = replace(self._so_far(found.curve), trust=trust)
-        if task.events:
-            tested = runs[: most_events(oracle.left)]
-            dips = [run for run in tested if found.curve[run].mean() < 0]
-            findings = find_events(
-                tested, self.ticks, result.explained, partial(self._exact, found.fill), found.fill, dips
+def search_in_time(masker: Masker) -> Found:
+    task, target, whole, blank = masker.task, masker.task.target, masker.whole, masker.blank
+    found = Found(np.zeros(len(masker.ticks)), ~masker.everything, warnings=masker.warnings)
+    is_moved = not task.is_constant(np.array([whole, blank]))
+    if masker.noise and not task.is_constant(masker.repeated(2)):
+        why = not_repeatable(float(np.ptp(again := masker.repeated(_REPEATS))))
+        if abs(again.mean() - blank) < 2 * np.ptp(again):
+            return replace(
+                found, warnings=(f"{why} Nothing stands out from that noise, so the curve is flat.",)
             )
-            result = _on_finer_grid(with_findings(result, findings), found.curve)
-        warnings += _doubts(result, found) if trust else []
-        masks = tuple(mask_to_text(each) for each in oracle.asked.values() if each.spans)
-        result = replace(result, queries=oracle.used, passes=self._passes(), masks=masks)
-        return Explained(replace(result, warnings=(*result.warnings, *warnings)), runs, found.fill)
+        found = replace(found, warnings=(*found.warnings, why))
+    masker.try_half()
+    split, is_raised, is_number = _splitter(masker), is_moved and whole > blank, target.kind == "number"
+    curve, chosen = _evidence(masker, split) if is_raised else (found.curve, found.chosen)
+    # Near certainty, taking away what counts against the answer could change nothing that shows.
+    has_room = is_number or target.value_at(whole) < 1 - NOTABLE_PROBABILITY
+    for sign in [1] * (not is_raised) + [-1] * has_room:
+        swept = _swept(masker, split, masker.everything if is_number else ~chosen, sign)
+        is_found = np.abs(swept) > _LEVEL * np.abs(swept).max()
+        curve = np.where(is_found, swept + curve * (not is_number), curve)
+        chosen = np.where(is_found, sign > 0, chosen)
+        found = replace(found, dips=runs_of(is_found) if sign < 0 else ())
+    flat = () if curve.any() else (why_constant(task.heard, task.model.spec, even_untouched=True),)
+    return Found(curve, chosen, found.dips, found.warnings + flat)
 
-    def _choose_precision(self, takes_crops: bool) -> None:
-        width = window_ticks(self.ticks)
-        masks = (
-            self.oracle.only(start, start + width)
-            for start in window_starts(len(self.ticks), width, _PRECISION_TRIALS)
+
+def _evidence(masker: Masker, split: Split) -> tuple[np.ndarray, np.ndarray]:
+    """The curve of what raises the score above the blank clip's, and the ticks that form events."""
+    task, pieces, target = masker.task, masker.pieces, masker.task.target
+    ends = (
+        masker.rough([~masker.everything, masker.everything])
+        if masker.is_half
+        else (masker.blank, masker.whole)
+    )
+    search = Search.of(
+        len(masker.ticks), masker.rough, split, Range.of(target, *ends, masker.noise, task.model.step)
+    )
+
+    def heights() -> np.ndarray:
+        active = pieces.means(~search.idle * 1.0)
+        own = pieces.smoothed(pieces.means(search.values)) / np.maximum(pieces.smoothed(active), 1e-9)
+        # Putting the background in place of the background changes nothing, whatever the scores suggest.
+        own *= (active > 0) * (pieces.prominence() if masker.fill == BACKGROUND else 1)
+        return own / (own.max() or 1)
+
+    def curve() -> np.ndarray:
+        return pieces.spread(heights()) * ~search.idle * (masker.whole - masker.blank)
+
+    def above(level: float) -> np.ndarray:
+        return pieces.spread(pieces.joined(np.maximum(heights(), _firing(masker)) - level)) & ~search.idle
+
+    spare = min(task.settings.queries // 3, _SPARED_FOR_EVENTS)
+    for _ in search.steps(most_splits(task.heard.seconds), lambda: masker.left - spare):
+        if task.preview:
+            task.preview(masker.result(curve()))
+    if task.model.spec.pooling == "max":
+        chosen = above(_LEVEL_OF_HIGHEST)
+    else:
+        chosen = _tightened(masker, above(_LEVEL), [above(level) for level in _CORE_LEVELS])
+    return curve(), completed(
+        chosen, curve(), target, masker.ask, min(5, masker.left - _SPARED_FOR_EVENTS // 2)
+    )
+
+
+def _firing(masker: Masker) -> np.ndarray:
+    """For each piece, how much of it the model itself marks, if its frames are finer than the pieces."""
+    task, pieces = masker.task, masker.pieces
+    timeline = task.timeline if task.model.spec.pooling == "max" else None
+    if timeline is None or len(timeline) < len(pieces) or task.model.sliding:
+        return np.zeros(len(pieces))
+    frames = timeline.ends.searchsorted(masker.ticks.edges[:-1], "right").clip(max=len(timeline) - 1)
+    return _LEVEL * pieces.means(task.target.says(timeline.logits)[frames] * 1.0)
+
+
+def _tightened(masker: Masker, chosen: np.ndarray, cores: list[np.ndarray]) -> np.ndarray:
+    """The narrowest of the `cores` whose masking does nearly all that masking the `chosen` ticks does.
+
+    If those are the whole clip, which says nothing, it is enough for a core to take the answer away.
+    """
+    others = [mask_of([run], len(chosen)) for run in runs_of(chosen)]
+    if masker.left < _SPARED_FOR_EVENTS + len(others):
+        return chosen
+    target, (whole, widest) = masker.task.target, masker.ask([masker.everything, ~chosen])
+
+    def does_as_much(part: np.ndarray) -> bool:
+        (without,) = masker.ask([~part])
+        own, most = masker.whole - target.score([without, widest])
+        if chosen.mean() > THROUGHOUT and target.says(whole) > target.says(without):
+            return True
+        return bool(own >= _MOST_OF_THE_FALL * most > 0 and target.says(without) <= target.says(widest))
+
+    for core in cores:
+        if core.mean() < 0.5 and does_as_much(core):
+            # Of two cues that are both needed, either does as much as both.
+            return np.any(
+                [core, *(each for each in others if not core[each].any() and does_as_much(each))], axis=0
+            )
+    return chosen
+
+
+def _swept(masker: Masker, split: Split, is_open: np.ndarray, sign: int) -> np.ndarray:
+    """The effects of one sign on the untouched clip, from masking a few wide stretches one at a time."""
+    task, size, target = masker.task, len(is_open), masker.task.target
+    waiting, stretches, spare = (
+        runs_of(is_open),
+        list[slice](),
+        2 * len(runs_of(~is_open)) + _SPARED_FOR_EVENTS,
+    )
+    while waiting:
+        run = waiting.pop()
+        if run.stop - run.start > 1.5 * size / _SWEPT and (
+            cut := masker.pieces.best_cut(run.start, run.stop)
+        ):
+            waiting += [slice(run.start, cut), slice(cut, run.stop)]
+        else:
+            stretches.append(run)
+    stretches = sorted(stretches, key=lambda run: run.start - run.stop)[
+        : np.clip(masker.left - spare, 0, 2 * _SWEPT)
+    ]
+    contexts = [~mask_of([run], size) for run in stretches]
+    whole, *without = masker.rough([masker.everything, *contexts]).tolist()
+    effects = sign * (whole - np.array([whole, *without]))
+    noise = min(masker.noise, _MOST_NOISE * abs(masker.whole - masker.blank))
+    farthest = whole - sign * effects.max()
+    is_shown = (
+        target.kind == "number"
+        or sign > 0
+        or target.value_at(farthest) - target.value_at(whole) > NOTABLE_PROBABILITY
+    )
+    if effects.max() <= noise or task.is_constant(np.array([whole, farthest])) or not is_shown:
+        return np.zeros(size)
+    groups = [
+        Group(run.start, run.stop, context, score, whole, effect / effects.max())
+        for run, context, score, effect in zip(stretches, contexts, without, effects[1:], strict=True)
+        if effect > _LEVEL * effects.max()
+    ]
+    search = Search(groups, masker.rough, split, Range(farthest, whole, is_exact=not task.model.step))
+    list(search.steps(_SPLITS_AGAINST, lambda: masker.left - spare))
+    return sign * effects.max() * search.values
+
+
+def _splitter(masker: Masker) -> Split:
+    """Groups are split between pieces. A piece itself is split only to find the edge of an event."""
+    change = cache(partial(clearest_change, masker.task.heard.samples, masker.ticks))
+    size, near = len(masker.ticks), max(2, round(_NEAR_EDGE_SECONDS / masker.ticks.seconds))
+
+    def split(start: int, stop: int, idle: np.ndarray) -> int | None:
+        if cut := masker.pieces.best_cut(start, stop):
+            return cut
+        event = next(run for run in runs_of(~idle) if run.start <= start < run.stop)
+        edges = {start, stop} & {event.start, event.stop}
+        if not (edges and idle.any()) or stop - start < max(2, _FINE_ENOUGH * (event.stop - event.start)):
+            return None
+        # A sound that starts and ends with the piece is left whole: a model may miss either half of it.
+        is_loose = any(
+            change(max(0, at - near), min(size, at + near)) is None for at in {start, stop} - {0, size}
         )
-        trials = [self.task.mask(kept, CUT if takes_crops else Fill("steady", 1)) for kept in masks]
-        self.oracle.half = self.task.asker.half_agrees(self.task.heard, trials, self.task.target)
+        return change(start, stop) or ((start + stop) // 2 if is_loose else None)
 
-    def _exact(self, fill: Fill, masks: Sequence[np.ndarray]) -> np.ndarray:
-        self.oracle.asked |= {(edit := self.task.mask(kept, fill)).key: edit for kept in masks}
-        return self.task.ask(fill)(masks)
+    return split
 
-    def _passes(self) -> float:
-        return round(self.task.asker.passes(self.task.heard), 2)
 
-    def _so_far(self, curve: np.ndarray) -> Explanation:
-        flat = self.task.flat_result(self.oracle.used, half=self.oracle.half)
-        importance = flat.segments.means(curve, self.ticks)
-        return replace(
-            flat,
-            importance=importance,
-            signed=importance,
-            passes=self._passes(),
-            tick_length=self.ticks.length,
+def _fewer(runs: list[slice], most: int) -> list[slice]:
+    """At most so many runs, by joining those that are closest. Together they still hold all the evidence."""
+    while len(runs) > most:
+        at = min(range(1, len(runs)), key=lambda at: runs[at].start - runs[at - 1].stop)
+        runs = [*runs[: at - 1], slice(runs[at - 1].start, runs[at].stop), *runs[at + 1 :]]
+    return runs
+
+
+def _trust(masker: Masker, inside: np.ndarray) -> Trust:
+    moved, score, deletion, insertion = (
+        np.roll(inside, len(inside) // 2),
+        masker.task.target.score,
+        None,
+        None,
+    )
+    if inside.any() and not inside.all() and masker.left >= 2:
+        deletion, insertion = (
+            Check(*score(masker.ask(pair)).tolist()) for pair in ([~inside, ~moved], [inside, moved])
         )
-
-    def _preview(self, curve: np.ndarray) -> None:
-        if self.task.preview:
-            self.task.preview(self._so_far(curve))
-
-    def _fills(self) -> list[Fill]:
-        """The most natural first. A fill that itself sounds like the class cannot mask it."""
-        oracle, seed = self.oracle, self.task.settings.seed
-        oracle.refusals += 1
-        if not self.task.is_constant(self.task.repeated(2)):
-            self.jitter = float(np.ptp(self.task.repeated(_REPEATS_IF_UNSTEADY)))
-        draw = int(np.random.default_rng(seed).integers(_REPEATS_IF_UNSTEADY, 2**31))
-        noise, background = Fill("steady", draw), Fill("background", draw)
-        if self.task.settings.fill != AUTO:
-            return [noise if self.task.settings.fill == "noise" else SILENCE]
-        falls = {}
-        for fill in (background, SILENCE, noise)[oracle.budget < _FEWEST_FOR_FILLS :]:
-            try:
-                falls[fill] = oracle.untouched() - oracle.blank(fill)
-            except EarmarkError as error:  # many models divide by the level, or take its log
-                if fill == noise or isinstance(error, Cancelled):
-                    raise
-        most = max(falls.values())
-        usable = [fill for fill, fall in falls.items() if most <= 0 or fall >= _USELESS_FILL * most]
-        return [fill for fill in usable if fill != noise] or [noise]
-
-    def _against_random(self, found: Found) -> tuple[Check, Check]:
-        """Deletion and insertion. Random masks are the curve's own, moved: scattered ones would hurt more."""
-        curve = found.curve
-        top = among_best(curve, math.ceil(_SHARE_CHECKED * len(curve)))
-        shifts = (np.arange(_RANDOM_PLACES) + self.rng.uniform(0.4, 0.6, _RANDOM_PLACES)) / _RANDOM_PLACES
-        moved = np.array([np.roll(top, round(shift * len(curve))) for shift in shifts])
-
-        def check(own: np.ndarray, random: np.ndarray) -> Check:
-            return Check(*(float(self.oracle(masks, found.fill).mean()) for masks in ([own], random)))
-
-        return check(~top, ~moved), check(top, moved)
+    stability = 1 - masker.noise / (abs(masker.whole - masker.blank) or math.inf)
+    return Trust(max(0.0, stability), deletion, insertion, number_of(masker.fill))
 
 
 def _on_finer_grid(result: Explanation, curve: np.ndarray) -> Explanation:
@@ -205,34 +260,3 @@ def _on_finer_grid(result: Explanation, curve: np.ndarray) -> Explanation:
     segments = Segments(ticks.samples, each * ticks.length, ticks.rate)
     importance = segments.means(curve, ticks)
     return replace(result, segments=segments, importance=importance, signed=importance)
-
-
-def _doubts(result: Explanation, found: Found) -> list[str]:
-    trust, is_level = result.trust, found.is_level
-    assert trust
-    is_unstable = trust.stability is not None and trust.stability < UNSTABLE and not is_level
-    doubts = {
-        f"{NOT_STABLE}: two halves of its first queries gave quite different curves. "
-        "Another seed may point to other moments.": is_unstable,
-        f"{NOTHING_STANDS_OUT}: the curve is nearly level.": is_level,
-        f"{NOTHING_STANDS_OUT}: the curve's top parts move the score no more than random ones do.": (
-            trust.beats_random is False and not is_level
-        ),
-    }
-    return [doubt for doubt, applies in doubts.items() if applies] + _disagreement(result, found)
-
-
-def _disagreement(result: Explanation, found: Found) -> list[str]:
-    """Where the model keeps its answer under another fill, by a margin that the one used wipes out."""
-    target, own = result.explained, found.falls.get(found.fill, 0)
-    whole = float(target.score(result.logits))
-    for fill, fall in found.falls.items():
-        used, other = (target.value_at(whole - each) for each in (own, fall))
-        is_plain = target.kind == "number" or other - used > _PLAIN_DIFFERENCE
-        if result.supporting and own > 0 and fall < _DISAGREES * own and is_plain:
-            otherwise = "With silence in their place" if fill == SILENCE else fill.in_place_of("them")
-            return [
-                f"The answer depends on what fills a mask. {found.fill.in_place_of('the likeliest parts')}, "
-                f"the model gives {target.format(used)}. {otherwise}, it gives {target.format(other)}."
-            ]
-    return []

@@ -1,7 +1,7 @@
 """Which parts of a mixture the model's answer rests on.
 
 Non-negative matrix factorization splits the spectrogram into parts, each a spectrum with a level in time.
-They take the place of segments: random masks hide some, and a surrogate is fitted to the scores.
+They take the place of moments in the one search, in a row in which neighbours rise and fall together.
 """
 
 import hashlib
@@ -13,17 +13,12 @@ import numpy as np
 from ...audio.clip import Clip
 from ...audio.spectrogram import Grid
 from ...edits.lifting import removable
-from ...models.target import sigmoid
-from ..settings import Settings
-from ..surrogates import SURROGATES
+from ..search import Range, Score, Search
 
 PARTS = 18
-_KEPT_SHARE = 0.65
+SPLITS = 13
 _UPDATES = 80
 _TINY = 1e-9
-# Log-odds that a part belongs to the sound, fitted on the overlap task's development mixtures.
-_BASE, _FOR_EFFECT, _FOR_RHYTHM, _FOR_TIMING = -2.2, 0.5, 1.2, 1.8
-_DECISIVE_SHARE, _DECISIVE_SLOPE = 0.65, 6.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -107,32 +102,30 @@ def split(mixture: Mixture, rng: np.random.Generator) -> Parts:
     return Parts(mixture, levels, spectra)
 
 
-def random_masks(count: int, rng: np.random.Generator) -> np.ndarray:
-    """Every part is hidden equally often."""
-    return np.stack([rng.permutation(count) < round(_KEPT_SHARE * count) for _ in range(PARTS)], axis=1)
+def sound_map(parts: Parts, score: Score, span: Range, is_near: np.ndarray) -> np.ndarray:
+    """How much of each cell belongs to the sound that the model responds to. `score` keeps only some parts.
 
-
-def effects_of(masks: np.ndarray, scores: np.ndarray, whole: float, settings: Settings) -> np.ndarray:
-    """What each part adds to the score, by the method's own surrogate. `auto` takes least squares."""
-    return SURROGATES.get(settings.method, SURROGATES["lr"])(masks, scores, whole, settings.seed).signed()
-
-
-def membership(parts: Parts, effects: np.ndarray, is_near: np.ndarray) -> np.ndarray:
-    """The chance that each part belongs to the sound that the model responds to.
-
-    A faint harmonic hardly moves the score by itself. So it also counts that a part rises and falls with
-    those that do, and that it sounds in the frames that are near the events in time, more than elsewhere.
+    A faint harmonic hardly moves the score by itself. So a part also counts if it rises and falls with those
+    that do, and if it is louder in the frames that are near the events in time than elsewhere.
     """
+    from scipy.cluster.hierarchy import cophenet, leaves_list, linkage
+    from scipy.spatial.distance import squareform
+
     loudness = parts.loudness()
-    effect = effects / effects.max() if effects.max() > 0 else np.zeros(PARTS)
-    if not effect.any():  # as when any one part will do. The search of the bands takes over
-        return np.ones(PARTS)
+    tree = linkage(loudness / (np.linalg.norm(loudness, axis=1, keepdims=True) + _TINY), "ward")
+    order = leaves_list(tree)
+    gaps, places = squareform(cophenet(tree))[order[:-1], order[1:]], np.argsort(order)
+
+    def widest_gap(start: int, stop: int, _: np.ndarray) -> int | None:
+        return start + 1 + int(gaps[start : stop - 1].argmax()) if stop - start > 1 else None
+
+    search = Search.of(PARTS, lambda masks: score([each[places] for each in masks]), widest_gap, span)
+    list(search.steps(SPLITS, lambda: 2 * PARTS))
     centred = loudness - loudness.mean(axis=1, keepdims=True)
-    together = effect.clip(0) @ centred
-    rhythm = centred @ together / (np.linalg.norm(centred, axis=1) * np.linalg.norm(together) + _TINY)
-    timing = np.zeros(PARTS)
+    unit = centred / (np.linalg.norm(centred, axis=1, keepdims=True) + _TINY)
+    alike = np.maximum(unit @ unit.T, np.eye(PARTS))
+    weights = np.sqrt(alike @ search.values[places] / alike.sum(axis=1)) * ~search.idle[places]
     if 0 < is_near.sum() < len(is_near):
         near, far = loudness[:, is_near].mean(axis=1), loudness[:, ~is_near].mean(axis=1)
-        timing = (near - far) / (near + far + _TINY)
-    odds = _BASE + _FOR_EFFECT * np.tanh(3 * effect) + _FOR_RHYTHM * rhythm + _FOR_TIMING * timing
-    return sigmoid(np.maximum(odds, _DECISIVE_SLOPE * (effect - _DECISIVE_SHARE)))
+        weights *= (near / (near + far + _TINY)) ** 2
+    return parts.shares(weights / (weights.max() or 1))

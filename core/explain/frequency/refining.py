@@ -4,30 +4,33 @@ The events say where to look. `parts` and `bands` find the sound there, and each
 model as events are: alone, and taken out of the mixture. Only those that the answers confirm get a box.
 """
 
+import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import pairwise
+from functools import partial
 
 import numpy as np
-from scipy.ndimage import maximum_filter1d, median_filter, minimum_filter1d
+from numpy.lib.stride_tricks import sliding_window_view
 
 from ...ask.windows import USUAL_WINDOW
 from ...audio.clip import Clip
 from ...audio.regions import Region
 from ...audio.spectrogram import Cells, Grid
 from ...edits.lifting import Lift, lift_of
-from ...edits.masks import SILENCE, Masked
+from ...edits.masks import Masked
 from ...models.target import Target
-from ..events import MOST_EVENTS, Event, Masking, Role, Scale, role_of, runs_of
+from ..events import Event, Masking, Role, Scale, mask_of, role_of, runs_of
 from ..explanation import Explanation, holds_without
+from ..search import Range
 from ..task import Task
-from .bands import band_of, needed_bands, valley
+from ..versions import fill_of
+from .bands import needed_bands, ranges_of, sounding_bands
 from .map import FrequencyMap
-from .parts import Mixture, Remix, effects_of, membership, random_masks, split
+from .parts import Mixture, Remix, sound_map, split
 
 MOST_QUERIES = 150  # for a clip, or for each window of a long recording
-_SPLITS, _QUERIES_A_SPLIT = 2, 44
-_QUERIES_FOR_ALL_BURSTS = 8  # the blank clip, the bursts together, and the halves of the strongest
+_FACTORIZATIONS, _SPLITS_OF_BANDS = 2, 8
+_QUERIES_FOR_ALL_BURSTS = 4  # the blank clip, and the bursts together
 _MOST_WINDOWS = 3  # of a long recording
 _CONTEXT_FRAMES, _NEAR_FRAMES, _PAUSE_FRAMES = 100, 3, 7
 # Three ever wider masks. Each rises from 0 to 1 between these two values of the map, so the last takes all.
@@ -35,7 +38,7 @@ _MASKS = ((0.25, 0.65), (0.1, 0.3), (-1.0, 0.0))
 _IGNORED_WEIGHT = 0.4
 _BURST_FLOOR, _FAINTEST_EVENT = 10 ** (-22 / 10), 10 ** (-20 / 10)
 _NOTABLE_ENERGY = 0.02
-_MOST_OF_A_CLIP, _MOST_OF_THE_SPECTRUM = 0.6, 0.8
+_MOST_OF_A_CLIP, _WIDEST_HUM_HZ = 0.6, 200
 _STANDS_OUT, _BANDS_AROUND = 10 ** (8 / 10), 31
 _STAGE = "Finding the sounds"
 
@@ -47,7 +50,7 @@ def with_frequency(task: Task, result: Explanation) -> Explanation:
     if not _is_worth_trying(task, result):
         return result
     tried, queries = _attempt(task, result)
-    if tried.frequency and not holds_without(tried) and _is_narrower(tried):
+    if tried.frequency and not holds_without(tried) and _is_a_tone(tried):
         return tried
     passes = result.passes and result.passes + queries
     return replace(result, queries=result.queries + queries, passes=passes)
@@ -65,9 +68,9 @@ def _attempt(task: Task, result: Explanation) -> tuple[Explanation, int]:
     events = [] if _explains_nothing(result, clip) else result.supporting
     tiles, bursts = list[Cells](), list[Burst]()
     for stretch in _stretches(clip, result) if clip.samples.any() else ():
-        tile, sound = search.within(stretch, events)
+        tile, sounds = search.within(stretch, events)
         tiles.append(tile)
-        bursts += bursts_in(sound, clip)
+        bursts += (burst for sound in sounds for burst in bursts_in(sound, clip))
     trial = _Trial(task, result, search.queries, MOST_QUERIES * len(tiles))
     if not (found := trial.confirmed(sorted(bursts, key=lambda each: -each.energy))):
         note = "No sound that could be lifted out of the mixture made a difference, so no event has a band."
@@ -82,11 +85,13 @@ def _attempt(task: Task, result: Explanation) -> tuple[Explanation, int]:
     supporting = sorted(
         (pair for pair in listed if pair[0].role != "against"), key=lambda pair: pair[0].start
     )
-    without, alone = (target.value(trial.answer(lift_of(supporting, solo))) for solo in (False, True))
+    without, alone = (trial.answer(lift_of(supporting, solo)) for solo in (False, True))
+    removes = not target.says(without) if target.says(result.logits) else None
     with_sounds = replace(
         result,
         events=tuple(event for event, _ in listed),
-        masking=replace(result.masking or Masking(SILENCE), without=without, alone=alone),
+        masking=Masking(fill_of(result), *map(target.value, (without, alone, alone)), removes),
+        context=(),
         frequency=FrequencyMap(grid.rate, tuple(tiles), tuple(sound for _, sound in listed), trial.queries),
     )
     return with_sounds, trial.queries
@@ -100,8 +105,8 @@ def frequency_passes(task: Task) -> float:
 
 def _is_worth_trying(task: Task, result: Explanation) -> bool:
     settings, target = task.settings, result.explained
-    can_afford = settings.explainer.adaptive and result.queries + MOST_QUERIES <= settings.queries
-    is_given = target.kind == "number" or bool(target.says(result.logits))
+    can_afford = settings.explainer.adaptive and result.queries + MOST_QUERIES // 2 <= settings.queries
+    is_given = not result.opposing if target.kind == "number" else bool(target.says(result.logits))
     return can_afford and is_given and not result.window and _explains_nothing(result, task.heard)
 
 
@@ -110,7 +115,12 @@ def _explains_nothing(result: Explanation, clip: Clip) -> bool:
     if result.window or not result.supporting:
         return not result.supporting
     covered = sum(each.end - each.start for each in result.supporting) / clip.seconds
-    return (covered >= _MOST_OF_A_CLIP or holds_without(result)) and _has_steady_sound(clip)
+    moved = result.trust and result.trust.deletion
+    whole = float(result.explained.score(result.logits))
+    is_anywhere = moved and whole - moved.random > _MOST_OF_A_CLIP * (whole - moved.top)
+    return bool(covered >= _MOST_OF_A_CLIP or is_anywhere or holds_without(result)) and _has_steady_sound(
+        clip
+    )
 
 
 def _has_steady_sound(clip: Clip) -> bool:
@@ -118,13 +128,13 @@ def _has_steady_sound(clip: Clip) -> bool:
     grid = Grid(clip.rate)
     power = grid.power(clip.samples, grid.frames_over(0, len(clip.samples)))
     usual = np.quantile(power, 0.25, axis=0) / grid.band_weights.sum(axis=1)
-    return bool((usual > _STANDS_OUT * median_filter(usual, _BANDS_AROUND, mode="nearest")).any())
+    return bool((usual > _STANDS_OUT * np.median(_around(usual, _BANDS_AROUND), axis=1)).any())
 
 
-def _is_narrower(result: Explanation) -> bool:
-    """Whether every sound is narrower than the spectrum. If not, it adds nothing to the result in time."""
-    top = _MOST_OF_THE_SPECTRUM * result.segments.rate / 2
-    return all((each.high_hz or np.inf) - (each.low_hz or 0) < top for each in result.supporting)
+def _is_a_tone(result: Explanation) -> bool:
+    """Whether the strongest sound is narrow. A broad one adds little to the result in time."""
+    low, high = result.events[0].low_hz, result.events[0].high_hz
+    return low is not None and high is not None and high - low <= max(_WIDEST_HUM_HZ, low)
 
 
 def _meet(one: Event | Region, other: Event | Region) -> bool:
@@ -149,8 +159,8 @@ class _Search:
     target: Target
     queries: int = 0
 
-    def within(self, stretch: Region, events: Sequence[Event]) -> tuple[Cells, Cells]:
-        """The map of a stretch, and the mask of the sound in it, on the whole clip's frames."""
+    def within(self, stretch: Region, events: Sequence[Event]) -> tuple[Cells, list[Cells]]:
+        """The map of a stretch, and the mask of each sound in it, on the whole clip's frames."""
         whole, settings = self.task.heard, self.task.settings
         grid = Grid(whole.rate)
         skipped = round(stretch.start * whole.rate) // grid.hop
@@ -164,32 +174,44 @@ class _Search:
                 np.abs(times - times.clip(event.start, event.end)) <= _NEAR_FRAMES * grid.hop / grid.rate
             )
         if is_near.any():
-            around = np.flatnonzero(maximum_filter1d(is_near, 2 * _CONTEXT_FRAMES + 1))
+            around = np.flatnonzero(_around(is_near, 2 * _CONTEXT_FRAMES + 1).any(axis=1))
             frames, is_near = frames[around[0] : around[-1] + 1], is_near[around[0] : around[-1] + 1]
-        mixture, maps, before = Mixture(clip, frames), [], self.queries
-        # Each factorization errs in its own way, so their mean is better than either.
-        for number in range(_SPLITS):
-            rng = np.random.default_rng([settings.seed, number])
-            parts, masks = split(mixture, rng), random_masks(_QUERIES_A_SPLIT, rng)
-            scores = self._scores(mixture, [parts.shares(each) for each in (np.ones(masks.shape[1]), *masks)])
-            effects = effects_of(masks, scores[1:], scores[0], settings)
-            maps.append(parts.shares(membership(parts, effects, is_near)))
-        shares = np.mean(maps, axis=0)
-
-        def score(kept: np.ndarray) -> float:
-            return float(self._scores(mixture, [kept])[0])
-
-        sounds = [_around_events(((shares - a) / (b - a)).clip(0, 1), mixture, is_near) for a, b in _MASKS]
-        sounds[-1][is_near] = 1  # a model may hear an event's faintest tail
-        sound = self._least_that_removes(sounds, score, scores[0])
-        is_sounding = sound.max(axis=1) > 0
-        bursts = min(len(runs_of(is_sounding)), MOST_EVENTS)
-        left = MOST_QUERIES - (self.queries - before) - _QUERIES_FOR_ALL_BURSTS - 2 * bursts
-        is_needed = needed_bands(sound, mixture.power, score, left)
-        if sound is sounds[-1] and not is_near.any():  # a steady sound, which is in every part
-            shares = (shares + sound) / 2
-        shares *= np.where(is_sounding[:, None] & is_needed, 1, _IGNORED_WEIGHT)
-        return Cells.of(skipped + frames.start, shares), Cells.of(skipped + frames.start, sound * is_needed)
+        mixture, before, target = Mixture(clip, frames), self.queries, self.target
+        everything = np.ones_like(mixture.power)
+        scores = partial(self._scores, mixture)
+        blank, whole = scores([0 * everything, everything]).tolist()
+        shares = sound = everything * (is_near[:, None] if is_near.any() else 1)
+        # Unasked, only a steady sound is looked for, and that is in every part.
+        if settings.frequency and whole > blank:
+            span, maps = Range.of(target, blank, whole, step=self.task.model.step), []
+            # Each factorization errs in its own way, so their mean is better than either.
+            for number in range(_FACTORIZATIONS):
+                parts = split(mixture, np.random.default_rng([0, number]))
+                maps.append(
+                    sound_map(parts, lambda masks, p=parts: scores(list(map(p.shares, masks))), span, is_near)
+                )  # type: ignore[misc]
+            shares = np.mean(maps, axis=0)
+            sounds = [
+                _around_events(((shares - a) / (b - a)).clip(0, 1), mixture, is_near) for a, b in _MASKS
+            ]
+            sounds[-1][is_near] = 1  # a model may hear an event's faintest tail
+            sound = self._least_that_removes(sounds, lambda kept: float(scores([kept])[0]), whole)
+        (without,) = scores([1 - sound]).tolist()
+        is_needed = np.ones(sound.shape[1], bool)
+        if whole > without and not self.task.is_constant(np.array([whole, without])):
+            is_needed = needed_bands(
+                (sound**2 * mixture.power).sum(axis=0),
+                lambda masks: scores([1 - sound * ~each for each in masks]),
+                Range.of(target, without, whole, step=self.task.model.step),
+                _SPLITS_OF_BANDS,
+                lambda: MOST_QUERIES - (self.queries - before) - 30,
+            )
+        shares = shares * np.where((sound.max(axis=1) > 0)[:, None] & is_needed, 1, _IGNORED_WEIGHT)
+        bands = (mask_of([each], len(is_needed)) for each in ranges_of(is_needed, grid.band_hz))
+        first = skipped + frames.start
+        return Cells.of(first, shares), [
+            Cells.of(first, _around_events(sound * is_needed * each, mixture, is_near)) for each in bands
+        ]
 
     def _least_that_removes(
         self, sounds: Sequence[np.ndarray], score: Callable[[np.ndarray], float], whole: float
@@ -215,23 +237,23 @@ class _Search:
 
 @dataclass(frozen=True, eq=False)
 class Burst:
-    """A run of frames in which a sound is heard, with its `energy_by_band`."""
+    """A run of frames in which a sound is heard. Its `box` holds all of its mask."""
 
     sound: Cells
     box: Region
-    energy_by_band: np.ndarray
-
-    @property
-    def energy(self) -> float:
-        return float(self.energy_by_band.sum())
+    energy: float
 
 
 def _burst(first: int, shares: np.ndarray, clip: Clip) -> Burst:
-    grid, sound = Grid(clip.rate), Cells.of(first, shares)
-    energy = (sound.values**2 * grid.power(clip.samples, sound.frames)).sum(axis=0)
-    edges = (np.array([first, first + len(shares)]) - 0.5) * grid.hop / grid.rate
+    grid, frames = Grid(clip.rate), range(first, first + len(shares))
+    energy = (shares**2 * grid.power(clip.samples, frames)).sum(axis=0)
+    bands = sounding_bands(energy)
+    edges = (np.array([frames.start, frames.stop]) - 0.5) * grid.hop / grid.rate
     start, end = edges.clip(0, clip.seconds).round(4).tolist()
-    return Burst(sound, Region(start, end, "", *band_of(energy, grid.band_hz)), energy)
+    # A band reaches to its neighbours' centres.
+    low, high = grid.band_hz[np.clip([bands.start - 1, bands.stop], 0, len(energy) - 1)].tolist()
+    box = Region(start, end, "", float(math.floor(low)), float(math.ceil(high)))
+    return Burst(Cells.of(first, shares * mask_of([bands], len(energy))), box, float(energy[bands].sum()))
 
 
 def bursts_in(sound: Cells, clip: Clip) -> Iterator[Burst]:
@@ -253,9 +275,14 @@ def _around_events(sound: np.ndarray, mixture: Mixture, is_near: np.ndarray) -> 
     return sound * kept[:, None]
 
 
+def _around(values: np.ndarray, width: int) -> np.ndarray:
+    """A row for each value, with its neighbours on both sides. `width` is odd."""
+    return sliding_window_view(np.pad(values, width // 2, "edge"), width)
+
+
 def _is_heard(level: np.ndarray, peak: float) -> np.ndarray:
     """True for the frames that are loud enough beside the `peak`, and for short pauses between them."""
-    return minimum_filter1d(maximum_filter1d(level > _BURST_FLOOR * peak, _PAUSE_FRAMES), _PAUSE_FRAMES)
+    return _around(_around(level > _BURST_FLOOR * peak, _PAUSE_FRAMES).any(axis=1), _PAUSE_FRAMES).all(axis=1)
 
 
 @dataclass
@@ -282,7 +309,7 @@ class _Trial:
     def confirmed(self, bursts: Sequence[Burst]) -> list[tuple[Event, Cells]]:
         """The bursts that make a difference, as events, strongest first. It tries those it can afford."""
         affordable = (self.allowed - self.searched - _QUERIES_FOR_ALL_BURSTS) // 2
-        if not (bursts := bursts[: min(MOST_EVENTS, affordable)]):
+        if not (bursts := bursts[:affordable]):
             return []
         target, whole, blank = self.result.explained, self.result.logits, self.answer(Lift(True))
         tried = [whole, blank, *(answer for each in bursts for answer in self._pair(each))]
@@ -296,10 +323,6 @@ class _Trial:
         in_time = tuple(each.sound for each in sorted(bursts, key=lambda each: each.box.start))
         if not any(roles.values()) and scale.exceeds(whole, self.answer(Lift(False, in_time))):
             roles = dict.fromkeys(bursts, "helps")  # as when any two of three will do
-        # One box around two bands that are each needed would take in all that lies between them.
-        halves = self._halves(bursts[0]) if roles[bursts[0]] else []
-        if halves and all("necessary" in (role(each) or "") for each in halves):
-            roles = {each: role(each) for each in halves} | roles | {bursts[0]: None}
 
         def strength(burst: Burst) -> float:
             without, alone = target.score(self._pair(burst))
@@ -317,12 +340,3 @@ class _Trial:
     def _pair(self, burst: Burst) -> list[np.ndarray]:
         """The outputs without it, and with it alone."""
         return [self.answer(Lift(solo, (burst.sound,))) for solo in (False, True)]
-
-    def _halves(self, burst: Burst) -> list[Burst]:
-        """Its low and its high sound, if half an octave or more of near silence lies between them."""
-        energy, clip = burst.energy_by_band, self.task.heard
-        if not (cut := valley(energy)):
-            return []
-        sides = [np.isin(np.arange(len(energy)), range(*ends)) for ends in pairwise([0, cut, len(energy)])]
-        low, high = (_burst(burst.sound.first, burst.sound.values * side, clip) for side in sides)
-        return [low, high] if (high.box.low_hz or 0) > 1.5 * (low.box.high_hz or 0) else []

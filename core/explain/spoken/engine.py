@@ -24,7 +24,7 @@ from ...models.spec import ModelSpec
 from ...models.target import Target
 from ...progress import Counting, Progress, no_progress
 from ...units import Failed
-from ..events import Ask, Event, Findings, candidates, find_events, runs_of
+from ..events import Ask, Event, Findings, curve_events, runs_of
 from .result import Origin, Trial, WordExplanation, hidden_by
 from .task import WordTask
 
@@ -75,7 +75,7 @@ def search(ask: Ask, skim: Ask, segments: Segments, target: Target, seed: int) -
     hidden = combs(len(segments), seed)
     whole, masked = target.score(ask([np.ones(len(segments), bool)])), target.score(skim(list(~hidden)))
     signed = curve_of(hidden, whole - masked)
-    return signed, find_events(candidates(signed, _MOST_EVENTS), segments, target, ask, SILENCE)
+    return signed, curve_events(signed, segments, target, ask, SILENCE, _MOST_EVENTS)
 
 
 def shared_edits(task: WordTask, seed: int = 0) -> list[tuple[Asker, Sequence[Masked | Effect]]]:

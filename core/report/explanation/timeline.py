@@ -10,6 +10,7 @@ import plotly.graph_objects as go
 from ...audio.clip import Clip
 from ...audio.regions import Region, merged
 from ...audio.spectrogram import height_of
+from ...edits.segments import Span
 from ...explain.explanation import Explained
 from ...explain.request import Overview
 from ..escape import for_plotly
@@ -28,13 +29,19 @@ def timeline(view: View, spectrogram_url: str, map_url: str | None = None) -> go
     figure = go.Figure(layout=_layout(view, [spectrogram_url, *([map_url] if map_url else [])]))
     figure.add_trace(_waveform(view.clip))
     if view.truth:
-        figure.add_trace(_truth(view))
+        figure.add_trace(_shade(merged(view.truth), view.truth_name, translucent(TRUTH, 0.2)))
     for position, (result, name) in enumerate(
         zip(view.curves, view.names or curve_names(view.curves), strict=True)
     ):
         figure.add_trace(_curve(result, name, position, view))
+    is_number = view.target and view.target.kind == "number"
     if view.important:
-        figure.add_trace(_important(view))
+        figure.add_trace(_bars(view.important, "Raises it" if is_number else "Important parts", IMPORTANCE))
+    if view.result and view.share is None:
+        if view.result.context:
+            figure.add_trace(_shade(view.result.context, "Context", translucent(IMPORTANCE, 0.08)))
+        if view.result.opposing:
+            figure.add_trace(_bars(view.result.opposing, "Lowers it" if is_number else "Against", SERIES[1]))
     for boxes, colour in ((view.truth, TRUTH), (view.important, IMPORTANCE)):
         if banded := [each for each in boxes if each.band]:
             # The white rim keeps a box visible on the map, which has the same colour.
@@ -151,17 +158,16 @@ def _waveform(clip: Clip) -> go.Scatter:
     )
 
 
-def _truth(view: View) -> go.Scatter:
-    regions = merged(view.truth)
+def _shade(regions: Sequence[Region], name: str, colour: str) -> go.Scatter:
     return go.Scatter(
         x=[time for each in regions for time in (each.start, each.start, each.end, each.end, None)],
         y=[-2, 2, 2, -2, None] * len(regions),
         yaxis="y2",
         mode="none",
         fill="toself",
-        fillcolor=translucent(TRUTH, 0.2),
+        fillcolor=colour,
         hoverinfo="skip",
-        name=for_plotly(view.truth_name),
+        name=for_plotly(name),
         showlegend=True,
     )
 
@@ -179,17 +185,17 @@ def _boxes(boxes: Sequence[Region], colour: str, width: int, rate: int) -> go.Sc
     )
 
 
-def _important(view: View) -> go.Scatter:
+def _bars(parts: Sequence[Span], name: str, colour: str) -> go.Scatter:
     """A bar over each part that the cards keep or remove."""
     return go.Scatter(
-        x=[time for each in view.important for time in (each.start, each.end, None)],
-        y=[_BAR_HEIGHT, _BAR_HEIGHT, None] * len(view.important),
+        x=[time for each in parts for time in (each.start, each.end, None)],
+        y=[_BAR_HEIGHT, _BAR_HEIGHT, None] * len(parts),
         yaxis="y2",
         mode="lines+markers",
-        line={"color": IMPORTANCE, "width": 7},
-        marker={"symbol": "line-ns", "size": 10, "line": {"color": IMPORTANCE, "width": 2}},
+        line={"color": colour, "width": 7},
+        marker={"symbol": "line-ns", "size": 10, "line": {"color": colour, "width": 2}},
         hoverinfo="skip",
-        name="Important parts",
+        name=name,
     )
 
 

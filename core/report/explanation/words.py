@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from ...audio.regions import Region
 from ...edits.segments import Span
-from ...explain.events import Event, candidates
+from ...explain.events import THROUGHOUT, Event, candidates
 from ...explain.explanation import Detection, Explained, Explanation, holds_without
 from ...explain.settings import FILLS, Settings
 from ...explain.versions import fill_of
@@ -26,7 +26,7 @@ _ROLES = {
 }
 _SETTINGS = {"segment_seconds": "segment length", "noise_std": "noise level"}
 _DETECTIONS_LISTED = 20
-_THROUGHOUT, _BRIEF_SECONDS = 0.9, 0.1
+_EVENTS_LISTED, _BRIEF_SECONDS = 6, 0.1
 _NARROW_HZ, _NARROW_SHARE = 100, 0.1  # a pure tone is about this wide on the grid
 
 
@@ -45,20 +45,36 @@ def headline(result: Explanation) -> str:
         runs = (run for run in candidates(result.importance) if result.importance[run.start] > 0)
         if peaks := [Region(edges[run.start], edges[run.stop]) for run in runs]:
             return f"{says}. The curve peaks at {spans(peaks, result)}. Explain it again to test that."
+    if target.kind == "number" and result.opposing:
+        lowered = f"It is lowered by {spans(sorted(result.opposing, key=lambda each: each.start), result)}"
+        return f"{says}. {lowered}" + (f", and raised by {_those(parts, result)}." if parts else ".")
     if not parts:
         favour = " in its favour" if result.events else ""
         return f"{says}, {'and' if is_denied else 'but'} no moment stands out{favour}."
     if is_denied:
-        return f"{says}. It gets most help from {spans(parts, result)}."
-    if holds_without(result) and result.frequency:
-        return f"{says}. It hears that in {spans(parts, result)}, but the rest of the clip carries that too."
-    if holds_without(result) and all(each.role == "enough" for each in parts):
-        return f"{says}. More than one moment would do, such as {spans(parts, result)}."
+        return f"{says}. It gets most help from {_those(parts, result)}."
+    if holds_without(result) and all(each.role == "enough" for each in parts) and not result.frequency:
+        return f"{says}. More than one moment would do, such as {_those(parts, result)}."
     if holds_without(result):
-        return (
-            f"{says}. The curve peaks at {spans(parts, result)}, but the rest of the clip carries that too."
-        )
-    return f"{says}. That depends most on {spans(parts, result)}."
+        return f"{says}. It hears that in {_those(parts, result)}, but no mask that was tried takes it away."
+    if _is_throughout(parts, result):
+        return f"{says}, but no moment stands out: that depends on {_those(parts, result)}."
+    return f"{says}. That depends most on {_those(parts, result)}."
+
+
+def _is_throughout(parts: Sequence[Event], result: Explanation) -> bool:
+    covered = sum(each.end - each.start for each in parts) / result.segments.edges[-1]
+    return covered >= THROUGHOUT and all(each.low_hz is None for each in parts)
+
+
+def _those(parts: Sequence[Event], result: Explanation) -> str:
+    """The events by their times, or by their number if a sentence could not hold them."""
+    if _is_throughout(parts, result):
+        return "the clip throughout"
+    if len(parts) <= _EVENTS_LISTED:
+        return spans(parts, result)
+    strongest = [each for each in result.events if each in parts][: _EVENTS_LISTED // 2]
+    return f"{len(parts):,} {_noun(result)}s, of which the strongest are {spans(strongest, result)}"
 
 
 def reading(model: ModelSpec, *, is_long: bool) -> str:
@@ -79,7 +95,16 @@ def evidence(view: View) -> list[str]:
             what = f"the most important {result.most_important(view.share).mean():.0%} of the clip"
         masked = f"Without {what}" if removed.masked.lift else fill_of(result).in_place_of(what)
         sentences.append(f"{masked}, the model gives {result.explained.format(removed.value)}.")
-    sentences += _roles(result, {"against"})
+    if result.context and result.masking and view.share is None:
+        alone, heard = (
+            result.explained.format(e or 0) for e in (result.masking.alone, result.masking.with_context)
+        )
+        sentences.append(f"For the events alone it gives {alone}, and with their context {heard}.")
+    if (raised := view.version("raised")) is None:
+        sentences += _roles(result, {"against"})
+    elif raised.value is not None:
+        masked = fill_of(result).in_place_of("what lowers it")
+        sentences.append(f"{masked}, the model gives {result.explained.format(raised.value)}.")
     if (auc := result.auc(view.truth)) is not None:
         agrees = next((words for least, words in _AGREEMENT if auc >= least), "does not agree with")
         sentences.append(
@@ -107,13 +132,10 @@ def method_note(result: Explanation) -> str:
         sentences.append(f"It predicts unseen masks with R² {max(result.fidelity, -1):.2f}.")
     if result.frequency:
         why = "" if settings.frequency else "No moment alone explained the answer, so frequency was tried. "
-        sentences.append(
-            f"{why}Finding the sounds took {result.frequency.queries:,} more queries. A sound's band holds "
-            "most of its energy, and the scores also count its fainter parts outside that band."
-        )
+        sentences.append(f"{why}Finding the sounds took {result.frequency.queries:,} more queries.")
     if result.stretch:
         sentences.append(f"Times count from {result.stretch.start:.2f} s into the recording.")
-    return " ".join([*sentences, *_trust(result)])
+    return " ".join(sentences)
 
 
 def detection_count(detections: Sequence[Detection], target: Target) -> str:
@@ -171,7 +193,7 @@ def _place(region: Span, digits: int, result: Explained) -> str:
     if not isinstance(region, Event) or region.low_hz is None or region.high_hz is None:
         return f"{region.start:.{digits}f}–{region.end:.{digits}f} s"
     band, length = band_words(region.low_hz, region.high_hz), region.end - region.start
-    if length >= _THROUGHOUT * result.segments.edges[-1]:
+    if length >= THROUGHOUT * result.segments.edges[-1]:
         return f"a steady sound {band}" if band.startswith("near") else f"a sound {band} throughout"
     digits = 2 if length >= _BRIEF_SECONDS else 3
     return f"{region.start:.{digits}f}–{region.end:.{digits}f} s {band}"
@@ -207,33 +229,9 @@ def _roles(result: Explanation, roles: Collection[str]) -> list[str]:
             those, verb = (
                 (f"Those {_noun(result)}s", several) if events[1:] else (f"That {_noun(result)}", one)
             )
-            sentences.append(f"{those if events == result.supporting else spans(events, result)} {verb}.")
+            sentences.append(f"{those if events == result.supporting else _those(events, result)} {verb}.")
     return sentences
 
 
 def _noun(result: Explanation) -> str:
     return "sound" if result.frequency else "part"
-
-
-def _trust(result: Explanation) -> list[str]:
-    trust, target, sentences = result.trust, result.explained, []
-    if trust and trust.stability is not None:
-        sentences.append(
-            f"Stability {trust.stability:.2f}, where 1 means that two halves of its first queries "
-            "gave the same curve."
-        )
-    if trust and trust.deletion and trust.insertion:
-        without, alone = (
-            "{} (random parts: {})".format(
-                *(target.format(target.value_at(s)) for s in (each.top, each.random))
-            )
-            for each in (trust.deletion, trust.insertion)
-        )
-        where = " in the first stretch explained" if result.window else ""
-        top = (
-            "Averaged over the curve's top 10, 20 and 40%"
-            if result.passes is None
-            else "Taking the top 20% of the moments"
-        )
-        sentences.append(f"{top}{where}, masking them leaves {without}, and keeping only them gives {alone}.")
-    return sentences
