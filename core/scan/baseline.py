@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..comparison import Change, Comparison
+from ..comparison import FEWEST_FOR_A_LOSS, Change, Comparison
 from ..stats import BY_CHANCE, paired_p
 from ..tables.sheet import first_few
 from .counting import CROWDED, Figures, Track, tracks
@@ -44,7 +44,15 @@ def compare_scans(baseline: Scan, scan: Scan) -> Comparison:
     added = len(scan.recordings) - len(new)
     notes = [f"{added:,} recordings that the baseline lacks were not compared."] * bool(added)
     crowded = [each for label in judged for each in _crowded(before[label], after[label])]
-    return Comparison([*crowded, *_judged(tested)], notes)
+    if unlabelled := [label for label in judged if not len(after[label].truth)]:
+        notes.append(f"Nothing is labelled as {first_few(unlabelled)}, so a loss of recall would not show.")
+    obstacles = [
+        f"Fewer stretches of “{label}” are found, and under {FEWEST_FOR_A_LOSS} cannot show whether that is "
+        "chance. Make a new baseline with more labels."
+        for label in judged
+        if _figures(after[label]).found < _figures(before[label]).found < FEWEST_FOR_A_LOSS
+    ]
+    return Comparison([*crowded, *_judged(tested)], notes, obstacles)
 
 
 def _obstacle(why: str) -> Comparison:

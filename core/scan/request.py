@@ -201,7 +201,8 @@ class _Scanner:
             if names[path] not in self.skipped:
                 seconds, scores = parts[path][-1].end, zlib.compress(b"".join(e.windows for e in parts[path]))
                 self.overlaps |= parts[path][0].overlaps
-                recordings.append(Recording(names[path], str(path), digest, seconds, scores, self.channel))
+                heard = Recording(names[path], str(path), digest, seconds, scores, self.channel)
+                recordings.append(replace(heard, size=path.stat().st_size))
         if not recordings:
             raise EarmarkError(next(iter(self.skipped.values())))
         return recordings

@@ -47,6 +47,7 @@ class Recording:
     seconds: float
     scores: bytes = field(repr=False)
     channel: int | None = None
+    size: int | None = None
     truth: dict[str, list[Region]] = field(default_factory=dict)
     marks: tuple[Mark, ...] = ()
 
@@ -62,9 +63,9 @@ class Recording:
 
     def clip(self, stretch: Region) -> Clip:
         """Read one stretch, and no more."""
-        if not Path(self.path).is_file():
-            raise EarmarkError(f"{self.name} has been moved or deleted. Scan it again where it is now.")
-        return AudioStream(Path(self.path), stretch=stretch, channel=self.channel, seeks=True).clip()
+        if not (path := Path(self.path)).is_file() or self.size not in (None, path.stat().st_size):
+            raise EarmarkError(f"{self.name} has been moved or changed. Scan it again where it is now.")
+        return AudioStream(path, stretch=stretch, channel=self.channel, seeks=True).clip()
 
 
 @dataclass(frozen=True)

@@ -170,6 +170,7 @@ def test_the_exports_agree_and_the_false_alarms_are_a_class_folder(night, tmp_pa
     for name in names[1:3]:
         assert [each.start for each in read_labels(name).for_clip("night.wav").regions] == starts
     assert [each["start"] for each in api.Scan.load(names[3]).detections] == starts
+    assert str(tmp_path) not in names[3].read_text() and SOURCE not in names[3].read_text()
     peaks = sorted(np.abs(soundfile.read(path)[0]).max() for path in clips.glob("not beep/*.wav"))
     assert peaks == pytest.approx([0.555, 0.655, 0.955])
     record(clips / "beep" / "real.wav", 1, [(0.1, 0.9)])
@@ -208,6 +209,12 @@ def test_the_gate_fails_for_more_alarms_or_less_recall_and_not_for_chance(tmp_pa
     assert earmark(*command).code == 1  # without its labels
     record(path, 180, true)
     assert "the audio has changed" in earmark(*command, *truth).out
+
+
+def test_a_loss_among_too_few_labels_is_no_pass(night):
+    found = scan(night, truth=night.with_suffix(".txt"))
+    assert "under 5 cannot show" in found.at(0.99).compare(found).obstacles[0]
+    assert not found.compare(found).fails
 
 
 def test_scanning_with_a_graph_imports_neither_torch_nor_scikit_learn(tmp_path):

@@ -32,7 +32,9 @@ if __name__ == "__main__":
         assert "streamlit" in server.cmdline()
         threading.Thread(target=watch, daemon=True).start()
         options = browsing.QUIET_NETWORK + browsing.PLAIN_DRAWING
-        with browsing.new_tab(playwright.chromium.launch(executable_path=browsing.chromium_path(), args=options)) as page:
+        with browsing.new_tab(
+            playwright.chromium.launch(executable_path=browsing.chromium_path(), args=options)
+        ) as page:
             page.goto(f"{url}/saved")
             expect(page.get_by_text("What has Earmark kept?")).to_be_visible()
             report("Started")

@@ -15,6 +15,7 @@ from ...errors import EarmarkError
 from ...scan.counting import Counted, Detection
 from ...scan.result import SCANS, Recording
 from ...storage.exports import check_export, write_export
+from ...storage.portable import without_absolute_paths
 from ...storage.uploads import safe_name
 from ..escape import for_spreadsheet
 from ..explanation.raven import SUFFIX as RAVEN
@@ -26,7 +27,12 @@ _VERDICTS = {True: "right", False: "false", None: ""}
 
 
 def as_json(counted: Counted) -> bytes:
-    return SCANS.encode(replace(counted.scan, threshold=counted.threshold))
+    """A baseline, which may be committed, and so names no folder of this machine."""
+    scan = counted.scan
+    recordings = tuple(replace(each, path=each.name) for each in scan.recordings)
+    document = SCANS.encode(replace(scan, threshold=counted.threshold, recordings=recordings))
+    folders = {Path(each.path.removesuffix(each.name)) for each in scan.recordings}
+    return without_absolute_paths(document, [scan.model.source, *folders], None)
 
 
 def as_csv(counted: Counted) -> bytes:
