@@ -1,9 +1,15 @@
+import subprocess
+import sys
+import traceback
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
+import soundfile
 import torch
 
+from core import api
 from core.api import Clip, EarmarkError, Explanation, explain, load_model
 from core.ask.asker import Asker, answers_folder
 from core.edits.masks import Masked
@@ -14,6 +20,7 @@ from core.explain.task import Task
 from core.explain.versions import query_version
 from core.models.classifier import Classifier
 from core.storage.documents import from_plain, to_plain
+from tests.models.test_graphs import peak_graph
 
 CLIP = Clip(np.random.default_rng(0).uniform(-0.5, 0.5, 32_000), 16_000)
 
@@ -167,3 +174,56 @@ def test_one_changed_sample_of_a_long_clip_is_another_clip():
     assert (
         Clip(samples, 16_000).digest != Clip(np.where(np.arange(600_000) == 345_679, 0.1, 0), 16_000).digest
     )
+
+
+def test_nothing_but_the_asker_calls_a_model(tmp_path):
+    """Every command's work is run on models that note who called them. Loading makes its own trial calls."""
+    callers = set()
+
+    def note():
+        files = {Path(frame.filename).as_posix() for frame in traceback.extract_stack()}
+        callers.add(any("/core/ask/" in each or each.endswith("/core/models/loading.py") for each in files))
+
+    def classifier(waveforms):
+        note()
+        return np.c_[np.zeros(len(waveforms)), 40 * waveforms.std(axis=1) - 4]
+
+    def recognizer(samples):
+        note()
+        return "a loud one" if samples.std() > 0.1 else "a soft one"
+
+    classifier.labels = ["soft", "loud"]
+    for number in range(12):
+        path = tmp_path / "clips" / classifier.labels[number % 2] / f"{number}.wav"
+        path.parent.mkdir(parents=True, exist_ok=True)
+        soundfile.write(
+            path, np.random.default_rng(number).uniform(-1, 1, 8000) * (0.02, 0.5)[number % 2], 16_000
+        )
+    explain(path, classifier, frequency=True)
+    explain(path, classifier, method="lr", queries=20)
+    explain(path, recognizer=recognizer, word="loud")
+    api.audit(tmp_path / "clips", classifier)
+    api.stress(tmp_path / "clips", classifier, edits=["gain"])
+    api.stress(tmp_path / "clips", recognizer=recognizer, edits=["gain"])
+    api.transcribe(tmp_path / "clips", recognizer)
+    api.scan(tmp_path / "clips", classifier, target="loud")
+    assert callers == {True}
+
+
+def test_explaining_with_a_graph_imports_no_heavy_library(tmp_path):
+    soundfile.write(tmp_path / "clip.wav", CLIP.samples, 16_000)
+    code = (
+        "import sys, atexit; from core.cli.main import main; "
+        "atexit.register(lambda: print(sorted({'torch', 'sklearn', 'pandas'} & set(sys.modules)))); "
+        "main(sys.argv[1:])"
+    )
+    command = [
+        sys.executable,
+        "-c",
+        code,
+        "explain",
+        tmp_path / "clip.wav",
+        "--model",
+        peak_graph(tmp_path / "net.onnx"),
+    ]
+    assert subprocess.check_output(command, cwd=Path(__file__).parents[1], text=True).endswith("\n[]\n")

@@ -10,9 +10,9 @@ from dataclasses import replace
 
 import numpy as np
 import soxr
-from core.explain.windows import Hearing
 
 from core.api import Clip, load_model
+from core.ask.asker import Asker
 from core.benchmark.mixing import BACKGROUND, DISTRACTOR, SECONDS, Mixer, render
 from core.benchmark.tasks import soundscapes
 from core.corpora.local import RATE, Corpora
@@ -107,9 +107,8 @@ def main(options):
     model = load_model(options.model) if options.model else detector(shelf, pools, options.split)
 
     def hears(clip):
-        hearing = Hearing(clip, model, Settings())
-        rows = hearing.untouched if hearing.timeline is None else hearing.timeline.logits
-        return hearing.target(TargetChoice("dog")).says(rows).any()
+        rows = Asker(model).answer(clip).rows
+        return TargetChoice("dog").resolve(model.spec, rows).says(rows).any()
 
     places = np.linspace(2, SCENES - 3, options.positions).astype(int).tolist()
     for number, place in list(enumerate(places))[options.skip :]:

@@ -14,13 +14,12 @@ import tempfile
 import time
 
 import numpy as np
-import torch
-from core.explain.fills import Masker
-from core.explain.querying import Querier
 
 from core.api import Clip, load_audio, load_model
+from core.ask.asker import Asker
+from core.edits.segments import Segments
 from core.explain.demos import DEMOS
-from core.explain.masks import UNTOUCHED_REPEATS, planned_queries
+from core.explain.masks import random_mask
 from core.explain.settings import Settings
 from core.explain.surrogates import SURROGATES
 from core.models.target import target_of
@@ -33,16 +32,21 @@ def five_seconds_of_speech():
     return Clip(np.resize(clip.samples, 5 * clip.rate), clip.rate)
 
 
-def plain_logits(model, masker, queries):
-    """The network as transformers builds it, on waveforms masked on the host."""
-    batches = (masker(queries[at : at + PLAIN_BATCH]) for at in range(0, len(queries), PLAIN_BATCH))
-    with torch.inference_mode():
-        return torch.cat([model.forward(batch.to(model.device)).cpu() for batch in batches]).numpy()
+def papers_masks(clip, count):
+    segments = Segments.of(len(clip.samples), clip.rate, Settings.segment_seconds)
+    return [random_mask(segments, Settings("rf"), index) for index in range(count)]
 
 
-def tuned_logits(querier, queries):
-    list(querier.fill_table(queries))
-    return querier.table.logits(queries)
+def plain_logits(model, clip, masks):
+    """The network as transformers builds it, in plain float32 batches."""
+    batches = (masks[at : at + PLAIN_BATCH] for at in range(0, len(masks), PLAIN_BATCH))
+    return np.concatenate(
+        [model.run(np.stack([e.render(clip).samples for e in batch]))[:, 0] for batch in batches]
+    )
+
+
+def tuned_logits(model, clip, masks, half):
+    return Asker(model).outputs(clip, masks, half=half)
 
 
 def timed(work, *arguments):
@@ -52,31 +56,31 @@ def timed(work, *arguments):
 
 def speed(options):
     clip = load_audio(options.audio) if options.audio else five_seconds_of_speech()
-    model, settings = load_model(options.model), Settings("rf", queries=options.queries)
-    querier = Querier(clip, model, settings)
-    queries = planned_queries(len(querier.segments), settings)
-    masker = Masker(querier.clip, querier.segments)
+    model = load_model(options.model)
+    queries = papers_masks(clip := model.heard(clip), options.queries)
     # Once each, untimed. Ours decides on its precision here, which a run pays for once.
-    plain_logits(model, masker, queries[:PLAIN_BATCH])
-    _, setup = timed(lambda: next(querier.fill_table(queries)))
-    plain, plain_seconds = timed(plain_logits, model, masker, queries)
-    tuned, tuned_seconds = timed(tuned_logits, querier, queries)
+    whole = Asker(model).logits(clip)
+    half, setup = timed(Asker(model).half_agrees, clip, queries[-PLAIN_BATCH:])
+    plain, plain_seconds = timed(plain_logits, model, clip, queries)
+    tuned, tuned_seconds = timed(tuned_logits, model, clip, queries, half)
     print(f"{options.model} on {model.device}, {clip.seconds:.1f} s, {len(queries)} queries")
     print(f"plain float32 {1000 * plain_seconds / len(queries):8.1f} ms a query")
-    print(
-        f"Earmark       {1000 * tuned_seconds / len(queries):8.1f} ms a query (16 bits: {querier.table.half})"
-    )
+    print(f"Earmark       {1000 * tuned_seconds / len(queries):8.1f} ms a query (16 bits: {half})")
     print(
         f"ratio         {plain_seconds / tuned_seconds:8.2f}, plus {setup:.1f} s once to choose the precision"
     )
-    masks, target = np.stack([query.kept for query in queries[UNTOUCHED_REPEATS:]]), int(plain[0].argmax())
-    scores = [target_of(model.spec, logits.shape[1], target).score(logits) for logits in (plain, tuned)]
+    masks, target = (
+        np.stack([query.kept for query in queries]),
+        target_of(model.spec, len(whole), int(whole.argmax())),
+    )
     for method, fit in SURROGATES.items():
-        curves = [fit(masks, each[UNTOUCHED_REPEATS:], each[0], 0).importance for each in scores]
+        curves = [
+            fit(masks, target.score(each), target.score(whole), 0).importance for each in (plain, tuned)
+        ]
         print(f"correlation of importance, {method}: {np.corrcoef(curves)[0, 1]:.4f}")
-    if model.device.type != "cpu":
+    if model.device != "cpu":
         os.environ["EARMARK_DEVICE"] = "cpu"
-        on_cpu = plain_logits(load_model(options.model), masker, queries[:PLAIN_BATCH])
+        on_cpu = plain_logits(load_model(options.model), clip, queries[:PLAIN_BATCH])
         print(f"largest difference from the CPU's logits: {np.abs(on_cpu - plain[:PLAIN_BATCH]).max():.2g}")
 
 

@@ -12,13 +12,13 @@ from ...edits.masks import CUT, SILENCE, Fill, Masked
 from ...errors import Cancelled, EarmarkError
 from ..explanation import Explanation
 from ..masks import mask_to_text
+from ..search import Range
 from ..settings import AUTO, Settings
 from ..task import Task
 from .pieces import pieces_of
 
 # The noise of a fill is always the same, so that no seed can move an event.
 BACKGROUND, _NOISE = Fill("background", 7), Fill("steady", 7)
-_GOOD_FILL = 0.5  # of what the best fill takes from the score
 _CLEAR_OF_NOISE = 20
 _FEWEST_SPLITS, _SPLITS_A_SECOND, _BESIDES_SPLITS = 13, 2.5, 14
 
@@ -143,12 +143,14 @@ class Masker:
         falls = {
             fill: self.whole - float(task.target.score(each)) for fill, each in (usable or blanks).items()
         }
-        # A fill that takes the answer away need not take most of the score, if the model's noise is far less.
-        least = _GOOD_FILL * max(falls.values())
-        if usable and is_said and not task.model.step:
-            least = min(least, _CLEAR_OF_NOISE * self.noise)
-        good = (fill for fill, fall in falls.items() if fall >= least)
-        fill = next(good, next(iter(falls)))
+        span = Range.of(task.target, self.whole - max(falls.values()), self.whole)
+
+        def is_good(fall: float) -> bool:
+            """It does half of what the best fill does, or takes the answer away by far more than noise."""
+            is_clear = usable and is_said and not task.model.step and fall > _CLEAR_OF_NOISE * self.noise
+            return bool(is_clear or (span.low < span.high and span.share(self.whole - fall) <= 0.5))
+
+        fill = next((fill for fill, fall in falls.items() if is_good(fall)), next(iter(falls)))
         # Silence is simpler to speak of, if it does just the same.
         fill = SILENCE if math.isclose(falls.get(SILENCE, math.inf), falls[fill], rel_tol=0.01) else fill
         return fill, self.whole - falls[fill]
