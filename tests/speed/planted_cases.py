@@ -99,27 +99,6 @@ CLEAN_MODELS = [
     *(("emotions", seed) for seed in range(4)),
     *((base, seed) for base in ("words", "sounds") for seed in range(3)),
 ]
-_DRAWN = [
-    ("ravdess", "clip"),
-    ("ravdess", "speaker"),
-    ("librispeech", "speaker"),
-    ("speechocean762", "speaker"),
-    ("esc50", "clip"),
-]
-
-
-def clean_data(first_seed):
-    """True labels with recording conditions drawn at random, or recordings as they are with labels drawn at
-    random, for each speaker or for each clip.
-    """
-    return [
-        *(("emotions", "true", first_seed + number) for number in range(6)),
-        *(("words", "true", first_seed + number) for number in range(4)),
-        *((corpus, by, first_seed + number) for corpus, by in _DRAWN for number in range(2)),
-    ]
-
-
-CLEAN_DATA = clean_data(0)
 
 
 @dataclass(frozen=True)
@@ -153,22 +132,6 @@ def recordings(base, corpora):
     labels = sorted({each.label for each in audited})
     return train, [
         r for label in labels for r in [each for each in shuffled if each.label == label][:CLIPS_A_CLASS]
-    ]
-
-
-def labelled_at_random(corpus, by, seed, corpora):
-    rng, paths = np.random.default_rng(seed), list(corpora.files(corpus).values())
-    speaker_of = {
-        "ravdess": lambda path: path.stem[-2:],
-        "librispeech": lambda path: path.stem.split("-")[0],
-        "speechocean762": lambda path: path.parent.name,
-        "esc50": lambda path: "",
-    }[corpus]
-    chosen = [paths[row] for row in rng.permutation(len(paths))[:120]]
-    drawn = {key: "abc"[rng.integers(3)] for key in dict.fromkeys([*chosen, *map(speaker_of, chosen)])}
-    return [
-        Recording(path, drawn[speaker_of(path) if by == "speaker" else path], speaker_of(path))
-        for path in chosen
     ]
 
 
