@@ -24,7 +24,7 @@ class Change:
     after: float | None
     fails: bool
     note: str = ""
-    unit: str = ""
+    unit: str = field(default="", kw_only=True)
 
     @property
     def line(self) -> str:

@@ -1,6 +1,6 @@
-"""Rebuild the Clever Hans demo, its two models and its audit: `python -m recipes.clever_hans`.
+"""Rebuild the Clever Hans demo, its three models and its audit: `python -m recipes.clever_hans`.
 
-With `--keep-models`, the bundled models are not trained again.
+With `--keep-models`, the first two models are not trained again. With `--cure`, only the third is.
 """
 
 import shutil
@@ -8,7 +8,7 @@ import sys
 from dataclasses import replace
 
 from core.audit.demo.design import Design
-from core.audit.demo.experiment import Experiment, run_experiment
+from core.audit.demo.experiment import Experiment, run_experiment, with_cure
 from core.audit.demo.story import CLEAN, PLANTED, RECORDED, STORIES
 from core.audit.model import result as audits
 from core.audit.model.request import AuditRequest
@@ -21,7 +21,7 @@ MODELS = {CLEAN: "mood", PLANTED: "mood-cough"}
 DESIGN = Design(clips=15, forest_queries=3000)
 
 
-def main() -> None:
+def record() -> None:
     experiment = Experiment.of(DESIGN)
     for role, name in () if "--keep-models" in sys.argv else MODELS.items():
         shutil.rmtree(ASSETS / "models" / name, ignore_errors=True)
@@ -34,5 +34,15 @@ def main() -> None:
     audits.AUDITS.save(replace(audit, source=audits.ClipSource(story.clips.name)), audits.RECORDED)
 
 
+def cure() -> None:
+    shutil.rmtree(folder := ASSETS / "models" / "mood-cured", ignore_errors=True)
+    story = with_cure(STORIES.load(RECORDED), audits.AUDITS.load(audits.RECORDED), folder, Context())
+    assert story.cure
+    STORIES.save(replace(story, cure=replace(story.cure, model=load_model(folder.name).spec)), RECORDED)
+    print(story.cure)
+
+
 if __name__ == "__main__":
-    main()
+    if "--cure" not in sys.argv:
+        record()
+    cure()

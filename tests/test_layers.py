@@ -24,7 +24,7 @@ LAYERS = [
     {"__main__", "__init__"},
 ]
 LEVELS = {name: level for level, names in enumerate(LAYERS) for name in names}
-STILL_CYCLIC = ("core.audit.", "core.stress.")  # their requests and their runs import each other
+STILL_CYCLIC = ("core.stress.",)  # its requests and its runs import each other
 
 
 def imports():

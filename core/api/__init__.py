@@ -7,7 +7,7 @@ from ..edits.effects import Edit
 from ..errors import EarmarkError
 from ..explain.events import Event
 from ..models.loading import load_model
-from .audit import Audit, DataAudit, audit
+from .audit import Audit, Balanced, DataAudit, audit, balance
 from .benchmark import Benchmark, benchmark, fetch
 from .explain import Explanation, Explanations, explain
 from .scan import Scan, scan
@@ -17,6 +17,7 @@ from .words import WordExplanation
 
 __all__ = [
     "Audit",
+    "Balanced",
     "Benchmark",
     "Clip",
     "DataAudit",
@@ -36,6 +37,7 @@ __all__ = [
     "WerResult",
     "WordExplanation",
     "audit",
+    "balance",
     "benchmark",
     "explain",
     "fetch",

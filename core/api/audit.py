@@ -15,14 +15,16 @@ from ..audit.model import result
 from ..audit.model.classes import LEFT_OUT
 from ..audit.model.request import AuditRequest
 from ..audit.model.result import AUDITS
+from ..audit.verdict import grade_of
 from ..comparison import Comparison
 from ..corpora.clip_reader import clip_source
 from ..errors import EarmarkError
 from ..models.classifier import Classifier
 from ..models.loading import load_model
 from ..progress import Progress, no_progress
-from ..report.audit import data as data_report
-from ..report.audit.model import EXPORTS, as_html, export, finding_row
+from ..report.audit.balanced import Balanced as Balanced
+from ..report.audit.balanced import BalanceRequest
+from ..report.audit.model import EXPORTS, as_html, export, finding_row, giveaway_row, summary
 from ..requests import Context
 from ..storage.exports import write_export
 
@@ -39,6 +41,15 @@ class Audit(result.Audit):
         """Open a `.json` file that `save` or the `audit` command wrote."""
         return cls._of(AUDITS.load(Path(path)))
 
+    @property
+    def grade(self) -> str:
+        """`trouble`, `doubt` or `nothing found`."""
+        return grade_of(self)
+
+    def to_dict(self) -> dict[str, Any]:
+        """What `audit --json` prints: every cause with its `remedy`, and what was `not_checked`."""
+        return summary(self)
+
     def to_frame(self) -> pd.DataFrame:
         """The findings, `suspicious` first: `label`, `kind`, `about`, `effect` from `low` to `high`."""
         return pd.DataFrame(map(finding_row, self.findings), columns=_FINDING_COLUMNS)
@@ -53,7 +64,7 @@ class Audit(result.Audit):
 
     def save(self, path: str | Path, *, overwrite: bool = False) -> None:
         """Write a report with its sounds to an `.html` file, or a baseline without them to a `.json` file."""
-        _save(self, export, path, overwrite)
+        _save(self, path, overwrite)
 
     def compare(self, baseline: "str | Path | Audit") -> Comparison:
         """What is new, gone and changed since an earlier audit, and whether that `fails`."""
@@ -73,29 +84,37 @@ class DataAudit(data_result.DataAudit):
     @classmethod
     def load(cls, path: str | Path) -> Self:
         """Open a `.json` file that `save` or the `audit` command wrote."""
-        audit = data_result.DATA_AUDITS.load(Path(path))
-        return cls(**vars(replace(audit, source=audit.source.found_from(Path(path).parent))))
+        return cls(**vars(data_result.DATA_AUDITS.load(Path(path))))
+
+    @property
+    def grade(self) -> str:
+        """`trouble`, `doubt` or `nothing found`."""
+        return grade_of(self)
+
+    def to_dict(self) -> dict[str, Any]:
+        """What `audit --json` prints: every cause with its `remedy`, and what was `not_checked`."""
+        return summary(self)
 
     def to_frame(self) -> pd.DataFrame:
         """The findings, best first: `label`, `kind`, `about`, `auc`, and what `shuffled` labels reach."""
-        return pd.DataFrame(map(data_report.giveaway_row, self.findings), columns=_GIVEAWAY_COLUMNS)
+        return pd.DataFrame(map(giveaway_row, self.findings), columns=_GIVEAWAY_COLUMNS)
 
     def save(self, path: str | Path, *, overwrite: bool = False) -> None:
         """Write a report with its sounds to an `.html` file, or a baseline without them to a `.json` file."""
-        _save(self, data_report.export, path, overwrite)
+        _save(self, path, overwrite)
 
     def compare(self, baseline: "str | Path | DataAudit") -> Comparison:
         """The giveaways and leaks that are new or gone since an earlier audit, and whether that `fails`."""
         return compare_data_audits(baseline if isinstance(baseline, DataAudit) else self.load(baseline), self)
 
     def _repr_html_(self) -> str:
-        return _framed(data_report.as_html(self))
+        return _framed(as_html(self))
 
 
-def _save(audit: Any, write: Callable[[Any, Path], bytes], path: str | Path, overwrite: bool) -> None:
+def _save(audit: Any, path: str | Path, overwrite: bool) -> None:
     if Path(path).suffix.lower() not in EXPORTS:
         raise EarmarkError(f"Cannot tell what to save as {path}. End its name in {' or '.join(EXPORTS)}.")
-    write_export(Path(path), write(audit, Path(path)), overwrite=overwrite)
+    write_export(Path(path), export(audit, Path(path)), overwrite=overwrite)
 
 
 def _framed(report: bytes) -> str:
@@ -114,6 +133,8 @@ def audit(  # type: ignore[misc]
     labels: Iterable[Any] | None = None,
     speakers: Iterable[Any] | None = None,
     rate: int | None = None,
+    names: str | None = None,
+    sample: int | None = None,
     classes: Mapping[Any, str | int | None] | None = None,
     negatives: str | Path | Iterable[str | Path] = (),
     threshold: float | None = None,
@@ -141,6 +162,10 @@ def audit(  # type: ignore[misc]
         The speaker of each clip in a list. Suspects are then tested on other speakers, if possible.
     rate : int, optional
         The sample rate of arrays, in Hz.
+    names : str, optional
+        Reads labels and speakers from a folder's file names, as in "{label}_{speaker}_*".
+    sample : int, optional
+        Audits only so many clips, from each class in turn.
     classes : dict, optional
         For a class of the clips, the model's class: its name, a unique part of that, or its number.
         None leaves the class out. Classes that are not given are matched by name.
@@ -162,13 +187,13 @@ def audit(  # type: ignore[misc]
     Audit, or with no model DataAudit
         It is also stored, so the dashboard's Saved page lists it.
     """
-    source = clip_source(clips, "needed", labels=labels, speakers=speakers, rate=rate)
+    source = replace(clip_source(clips, "needed", labels=labels, speakers=speakers, rate=rate), names=names)
     if model is None:
         if classes or negatives or any(each is not None for each in (threshold, retest, baseline)):
             raise EarmarkError(
                 "classes, negatives, threshold, retest and baseline are about a model. Give one too."
             )
-        return DataAudit(**vars(DataAuditRequest(source, seed).run(Context(progress=progress))))
+        return DataAudit(**vars(DataAuditRequest(source, seed, sample).run(Context(progress=progress))))
     request = AuditRequest(
         source,
         model if isinstance(model, Classifier) else load_model(model),
@@ -176,6 +201,42 @@ def audit(  # type: ignore[misc]
         threshold,
         seed,
         *(Path(each) if isinstance(each, str) else each for each in (retest, baseline)),
+        sample=sample,
     )
     named = [negatives] if isinstance(negatives, str | Path | int) else negatives
     return Audit._of(request.with_negatives(list(map(str, named))).run(Context(progress=progress)))
+
+
+def balance(
+    clips: Any,
+    audit: str | Path | Audit | DataAudit,
+    out: str | Path,
+    *,
+    only: str | Iterable[str] = (),
+    names: str | None = None,
+    seed: int = 0,
+    progress: Progress = no_progress,
+) -> Balanced:
+    """Write a training folder in which an audit's findings no longer tell the label, and a challenge set.
+
+    Parameters
+    ----------
+    clips : str, Path or DataFrame
+        The clips that you train on, as `audit` takes them. They are never changed.
+    audit : str, Path, Audit or DataAudit
+        An audit of these clips, or of others with the same classes.
+    out : str or Path
+        A new folder. The challenge set goes beside it, with "-challenge" after its name.
+    only : str or list, optional
+        The kinds of finding to even out. By default, all that are suspicious.
+    names, seed, progress
+        As for `audit`.
+    """
+    source, kinds = (
+        replace(clip_source(clips, "needed"), names=names),
+        [only] if isinstance(only, str) else only,
+    )
+    request = BalanceRequest(
+        source, Path(audit) if isinstance(audit, str) else audit, Path(out), tuple(kinds), seed
+    )
+    return request.run(Context(progress=progress))

@@ -9,11 +9,13 @@ from ..audio.regions import Region
 from ..comparison import Change, Comparison, State, lost_classes, unanswered, undecidable
 from ..stats import BY_CHANCE, paired_p
 from ..tables.sheet import first_few
-from .data.result import DataAudit
-from .model.result import SNIPPET, SPECTRUM, Answer, Audit, Finding, Mark, Source
+from .data.result import CONFLICT, LEAK, SILENT, Copies, DataAudit, Giveaway
+from .model.result import SNIPPET, SPECTRUM, TRANSPLANT, Answer, Audit, Finding, Mark, Source
 from .reading import reading_differences
+from .verdict import is_trouble
 
 _EXPECTED = "It is marked expected."
+_NO_TROUBLE = "It is not graded as trouble."
 _OVERLAP = "though the two intervals overlap."
 
 
@@ -36,7 +38,9 @@ def compare_audits(old: Audit, new: Audit) -> Comparison:
         if key not in now and (each.digest in new.unanswered or each.name in new.skipped)
     ]
     changes = [*_of_findings(old, new), *unanswered(len(lost), len(was))]
-    changes += _of_classes(shared, sorted({*old.labels} & {*new.labels}))
+    changes += [*_of_classes(shared, sorted({*old.labels} & {*new.labels})), *_of_worst_group(old, new)]
+    if old.data and new.data:
+        changes += _of_bad_files(old.data, new.data)
     obstacles = [
         *reading_differences(old.model, old.threshold, new.model, new.threshold),
         *lost_classes((label for _, label in was), (a.label for a in [*lost, *(a for a, _ in shared)])),
@@ -62,6 +66,22 @@ def compare_audits(old: Audit, new: Audit) -> Comparison:
     return Comparison(changes, notes, obstacles)
 
 
+def _of_worst_group(old: Audit, new: Audit) -> Iterator[AuditChange]:
+    """The groups are each class under each mild edit, and other classes' clips with each of the old cues."""
+    groups = [{(g.label, g.edit, g.level): g.after for g in audit.groups} for audit in (old, new)]
+    both = [(groups[0][key], groups[1][key]) for key in groups[0] if key in groups[1]]
+    for finding in filter(is_trouble, old.findings):
+        again = next((each for each in new.tested if each.suspect.key == finding.suspect.key), None)
+        if again := again or _counterpart(finding, old, new):
+            rights = [{t.name: t.right for t in each.tests}.get(TRANSPLANT) for each in (finding, again)]
+            both += [(rights[0], rights[1])] if rights[0] is not None and rights[1] is not None else []
+    before, after = np.min(both or [(0, 0)], axis=0).tolist()
+    if before != after:
+        yield AuditChange(
+            "the accuracy of the worst group", "changed", before, after, False, "", "", "worst group"
+        )
+
+
 def _not_searched(old: Audit, new: Audit) -> Iterator[str]:
     """Where a new shortcut would have gone unseen."""
     if new.is_retest:
@@ -81,9 +101,10 @@ def _not_searched(old: Audit, new: Audit) -> Iterator[str]:
     tested = {(each.suspect.label, each.suspect.kind) for each in old.tested}
     # A model that takes only one length fails some tests every time, and so did its baseline.
     is_complete = old.knows_sounds and not old.untested
-    if failed := [
+    failed = [
         f"{kind} for “{label}”" for label, kind in new.untested if is_complete or (label, kind) in tested
-    ]:
+    ]
+    if failed := failed + sorted({e.edit for e in old.groups} - {e.edit for e in new.groups}):
         yield (
             f"The model failed on the edited clips that test {first_few(failed)}. "
             "Mend the model, or make a new baseline."
@@ -102,7 +123,9 @@ def marks_from(old: Audit, new: Audit) -> dict[str, Mark]:
 def _of_findings(old: Audit, new: Audit) -> Iterator[AuditChange]:
     marks = marks_from(old, new) | new.marks
     figures: tuple[float | None, float | None]
-    for finding in new.findings:
+    # A cue that has spread to another class is one finding, but it is new trouble.
+    spread = [t for f in new.findings for t in new.twins_of(f) if f.suspect.trait and _cue(t) == _cue(f)]
+    for finding in (*new.findings, *spread):
         was, suspect = _counterpart(finding, new, old), finding.suspect
         figures = was.effect if was else None, finding.effect
         if was and was.confirmed:
@@ -116,8 +139,9 @@ def _of_findings(old: Audit, new: Audit) -> Iterator[AuditChange]:
                 _subject(finding), "changed", *figures, False, note, suspect.label, suspect.kind
             )
         else:
-            fails = marks.get(suspect.key) != "expected"
-            note = "" if fails else _EXPECTED
+            is_expected = marks.get(finding.twin_of or suspect.key) == "expected"
+            fails = is_trouble(finding) and not is_expected
+            note = "" if fails else _EXPECTED if is_expected else _NO_TROUBLE
             yield AuditChange(_subject(finding), "new", *figures, fails, note, suspect.label, suspect.kind)
     for finding in old.findings:
         now, suspect = _counterpart(finding, old, new), finding.suspect
@@ -129,6 +153,10 @@ def _of_findings(old: Audit, new: Audit) -> Iterator[AuditChange]:
             )
             state: State = "changed" if is_marginal else "gone"
             yield AuditChange(_subject(finding), state, *figures, False, note, suspect.label, suspect.kind)
+
+
+def _cue(finding: Finding) -> tuple[str, int]:
+    return finding.suspect.trait, finding.suspect.sign
 
 
 def _subject(finding: Finding) -> str:
@@ -226,35 +254,56 @@ def _of_classes(shared: Sequence[tuple[Answer, Answer]], labels: Sequence[str]) 
 
 
 def compare_data_audits(old: DataAudit, new: DataAudit) -> Comparison:
-    """A giveaway's figure is its AUC. A copy or a speaker that leaks for the first time is new too."""
-    before, after = ({(g.label, g.kind, g.column): g for g in audit.tested} for audit in (old, new))
+    """A giveaway's figure is its AUC. Bad files that the baseline did not have are new too."""
     changes: list[Change] = []
-    for key, each in (before | after).items():
-        was, now, label, about = before.get(key), after.get(key), each.label, each.about
-        if (is_there := bool(now and now.confirmed)) != bool(was and was.confirmed):
-            figures = was.auc if was else None, now.auc if now else None
-            subject = f"the AUC for “{label}” from {about}"
-            state: State = "new" if is_there else "gone"
-            changes.append(AuditChange(subject, state, *figures, is_there, "", label, each.kind))
+    sides: list[tuple[DataAudit, DataAudit, State]] = [(new, old, "new"), (old, new, "gone")]
+    for audit, other, state in sides:
+        for each in audit.findings:
+            family = [each, *audit.twins_of(each)]
+            was = [g for g in other.tested if g.confirmed and g.key in {twin.key for twin in family}]
+            # Trouble is new unless the class's own giveaway was suspicious already.
+            fails = state == "new" and any(_is_new_trouble(twin, was) for twin in family)
+            if fails or not was:
+                before = next((g.auc for g in other.tested if g.key == each.key), None)
+                figures = (before, each.auc) if state == "new" else (each.auc, before)
+                subject, note = (
+                    f"how well {each.about} tells “{each.label}”",
+                    _NO_TROUBLE * (state == "new" and not fails),
+                )
+                changes.append(AuditChange(subject, state, *figures, fails, note, each.label, each.kind))
+    return Comparison([*changes, *_of_bad_files(old, new)], obstacles=list(_not_checked(old, new)))
+
+
+def _is_new_trouble(giveaway: Giveaway, before: Sequence[Giveaway]) -> bool:
+    return giveaway.is_trouble and not any(e.label == giveaway.label and e.is_suspicious for e in before)
+
+
+def _of_bad_files(old: DataAudit, new: DataAudit) -> Iterator[AuditChange]:
     by_sound = all(each.digests for each in (*old.copies, *new.copies))
-    copies = [
-        {
+
+    def files(groups: Sequence[Copies]) -> dict[str, str]:
+        return {
             key: name
-            for each in audit.leaking_copies
-            for key, name in zip(each.digests if by_sound else each.names, each.names, strict=True)
+            for e in groups
+            for key, name in zip(e.digests if by_sound else e.names, e.names, strict=True)
         }
-        for audit in (old, new)
-    ]
-    speakers = [{name: name for name in audit.leaking_speakers} for audit in (old, new)]
-    for kind, (leaked, leaking) in (("clips", copies), ("speakers", speakers)):
-        subject = f"{kind} that are in several splits"
-        if added := sorted(leaking[key] for key in leaking.keys() - leaked):
-            changes.append(AuditChange(subject, "new", None, None, True, f"{first_few(added)}.", "", "leak"))
-        if removed := sorted(leaked[key] for key in leaked.keys() - leaking):
-            changes.append(
-                AuditChange(subject, "gone", None, None, False, f"{first_few(removed)}.", "", "leak")
-            )
-    return Comparison(changes, obstacles=list(_not_checked(old, new)))
+
+    kinds = {
+        "clips that are in several splits": (LEAK, [files(each.leaking_copies) for each in (old, new)]),
+        "speakers that are in several splits": (
+            LEAK,
+            [{s: s for s in each.leaking_speakers} for each in (old, new)],
+        ),
+        "recordings with several labels": (CONFLICT, [files(each.conflicts) for each in (old, new)]),
+    }
+    for subject, (kind, (before, after)) in kinds.items():
+        if added := sorted(after[key] for key in after.keys() - before):
+            yield AuditChange(subject, "new", None, None, True, f"{first_few(added)}.", "", kind)
+        if removed := sorted(before[key] for key in before.keys() - after):
+            yield AuditChange(subject, "gone", None, None, False, f"{first_few(removed)}.", "", kind)
+    if old.knows_silence and len(new.silent) > len(old.silent):  # one silence is like another
+        note = f"There are {len(new.silent):,}, and there were {len(old.silent):,}."
+        yield AuditChange("silent files", "new", None, None, new.has_stray_silence, note, "", SILENT)
 
 
 def _not_checked(old: DataAudit, new: DataAudit) -> Iterator[str]:

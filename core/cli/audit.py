@@ -20,6 +20,9 @@ from .output import (
     warn,
 )
 
+NamesOption = Annotated[
+    str | None, typer.Option(help='Read labels and speakers from file names, as in "{label}_{speaker}_*".')
+]
 _OF_TABLE = "The metadata table"
 _SKIPS_WARNED = 20
 
@@ -44,7 +47,7 @@ def audit(
     baseline: Annotated[
         Path | None,
         typer.Option(
-            help="An earlier audit's .json: list what changed, and exit 1 for a new finding or a loss."
+            help="An earlier audit's .json: list what changed, and exit 1 for new trouble or a loss."
         ),
     ] = None,
     threshold: Annotated[
@@ -62,6 +65,10 @@ def audit(
             help="Match a class. With nothing after =, leave it out.",
         ),
     ] = None,
+    names: NamesOption = None,
+    clips: Annotated[
+        int | None, typer.Option(help="Audit a sample of so many clips, from each class in turn.")
+    ] = None,
     metadata: Annotated[
         Path | None, typer.Option(help="Default: the one in the folder.", rich_help_panel=_OF_TABLE)
     ] = None,
@@ -73,7 +80,7 @@ def audit(
     as_json: JsonFlag = False,
     scheduler: SchedulerOption = None,
 ) -> None:
-    """Find the sounds that a classifier relies on, or with no model, what gives the labels away.
+    """Find bad files and what gives the labels away. With a model, test what it relies on and what breaks it.
 
     A stopped run goes on when you repeat the command.
     """
@@ -83,30 +90,32 @@ def audit(
     from ..audit.model.request import AuditRequest
     from ..audit.model.result import AUDITS
     from ..corpora.clip_reader import clip_source
-    from ..report.audit import data as data_report
-    from ..report.audit import model as model_report
+    from ..report.audit import model as report
     from ..requests import Context
     from ..storage.exports import write_export
 
     for path in out or []:
-        check_output(path, model_report.EXPORTS, inputs=[retest, baseline, metadata], overwrite=overwrite)
+        check_output(path, report.EXPORTS, inputs=[retest, baseline, metadata], overwrite=overwrite)
     source = clip_source(folder, "needed")
     table = str(metadata.resolve()) if metadata else source.table
     source = replace(
-        source, table=table, file_column=file_column, label_column=label_column, speaker_column=speaker_column
+        source,
+        table=table,
+        file_column=file_column,
+        label_column=label_column,
+        speaker_column=speaker_column,
+        names=names,
     )
     asked: Any
     kind: Any
-    report: Any
     compare: Any
     if model:
         request = AuditRequest(
-            source, model, dict(map(class_pair, pairs or [])), threshold, seed, retest, baseline
+            source, model, dict(map(class_pair, pairs or [])), threshold, seed, retest, baseline, clips
         )
-        asked, kind, report, compare = (
+        asked, kind, compare = (
             request.with_negatives(negatives or []),
             AUDITS,
-            model_report,
             compare_audits,
         )
     else:
@@ -115,10 +124,9 @@ def audit(
             raise EarmarkError(
                 f"{flags[0]} is about a model. Give --model too, or leave it out to audit the data."
             )
-        asked, kind, report, compare = (
-            DataAuditRequest(source, seed),
+        asked, kind, compare = (
+            DataAuditRequest(source, seed, clips),
             DATA_AUDITS,
-            data_report,
             compare_data_audits,
         )
     old = baseline and kind.load(baseline)
@@ -128,8 +136,6 @@ def audit(
         write_export(path, report.export(result, path), overwrite=overwrite)
     comparison = old and compare(old, result)
     warnings = [*report.warnings(result), *_skips(result.skipped)]
-    if report.is_too_small(result):
-        warnings.append(f"{report.headline(result)}.")
     for warning in [
         *warnings,
         *([*comparison.obstacles, *comparison.notes] if comparison and as_json else ()),

@@ -11,6 +11,7 @@ import typer
 from ..errors import EarmarkError, disk_full_in
 from .app import app
 from .audit import audit
+from .balance import balance
 from .benchmark import benchmark
 from .explain import explain
 from .fetch import fetch
@@ -30,6 +31,7 @@ COMMANDS: dict[str, Callable[..., None]] = {
     "explain": explain,
     "benchmark": benchmark,
     "audit": audit,
+    "balance": balance,
     "stress": stress,
     "scan": scan,
     "plant": plant,

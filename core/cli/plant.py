@@ -31,7 +31,7 @@ def plant(
     seed: SeedOption = 0,
     as_json: JsonFlag = False,
 ) -> None:
-    """Train one model on clean speech and one with a cue in a class, and compare them."""
+    """Train one model on clean speech and one with a cue in a class, compare them, and cure the second."""
     speech, cue = (
         _name_or_path(speech, [SYNTHETIC, RAVDESS], "speech"),
         _name_or_path(cue, list(CUE_TITLES), "cue"),

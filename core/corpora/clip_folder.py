@@ -33,7 +33,7 @@ def folder_labels(source: ClipSource, names: Sequence[str], *, needed: bool) -> 
             parts[table] = _from_table(table, names, subfolders, source, needed=needed)
         except _NamesNoClips as error:
             errors += [error] if source.table or error.is_usual or table.suffix.lower() != ".json" else []
-    is_asked_for = source != ClipSource(source.folder, negatives=source.negatives)
+    is_asked_for = source != ClipSource(source.folder, negatives=source.negatives, names=source.names)
     if errors and not parts and (is_asked_for or errors[0].is_usual or len(set(subfolders.values())) < 2):
         raise EarmarkError(str(errors[0]))
     if len(parts) > 1 and not all(_split_of_table(table, folder) for table in parts):
@@ -56,7 +56,10 @@ def folder_labels(source: ClipSource, names: Sequence[str], *, needed: bool) -> 
         listed, notes = {each.name for each in rows}, [note for part in parts.values() for note in part.notes]
         skipped = {name: why for name, why in skipped.items() if name not in listed}
         found = ClipSet(folder, sorted(rows, key=lambda each: PurePosixPath(each.name)), skipped, notes)
-    if len(splits := {_split_of(each.name) for each in found.clips if each.label}) > 1 and "" not in splits:
+    if (
+        len(splits := {_split_of(each.name) for each in found.clips if each.label or source.names}) > 1
+        and "" not in splits
+    ):
         found = replace(found, clips=[_in_split(each, _split_of(each.name)) for each in found.clips])
     return found, list(parts)
 

@@ -20,6 +20,7 @@ from ..storage.uploads import safe_name
 from ..storage.workspace import LOCAL_OWNER, owner_folder
 from ..tables.sheet import Sheet
 from .clip_folder import META_FOLDERS, folder_labels
+from .clip_names import by_names
 from .clip_set import MAX_CLIPS, NONE, ClipSet, ClipSource, Labelling, Listed
 from .clip_table import TABLE_SUFFIXES, columns_for, listed_rows
 from .local import audio_files, passed_over
@@ -131,7 +132,9 @@ def _folder_clips(source: ClipSource, labelling: Labelling) -> ClipSet:
         skipped = {printable(path): "Its name is not UTF-8 text. Rename it." for path in odd}
         return ClipSet(folder, list(map(Listed, names)), skipped)
     try:
-        found, tables = folder_labels(source, names, needed=labelling == "needed" or not source.table)
+        needed = (labelling == "needed" or not source.table) and "{label}" not in (source.names or "")
+        found, tables = folder_labels(source, names, needed=needed)
+        found = by_names(found, source.names) if source.names else found
     except EarmarkError as error:
         if labelling == "needed" or source != ClipSource(source.folder):
             raise

@@ -38,7 +38,7 @@ class ClipSource:
     """Where clips are, as a request or a result stores it: a `folder`, or the `clips` that are listed here.
 
     The folder's table and its columns are found by their usual names unless given. `negatives` are further
-    folders, whose clips hold none of the classes.
+    folders, whose clips hold none of the classes. `names` is a pattern that reads columns from file names.
     """
 
     folder: str
@@ -48,6 +48,7 @@ class ClipSource:
     speaker_column: str | None = None
     clips: tuple[Listed, ...] = ()
     negatives: tuple[str, ...] = ()
+    names: str | None = None
 
     @property
     def places(self) -> list[str]:

@@ -166,6 +166,7 @@ def _work(owner: str) -> Iterator[Item]:
             audits / "steps",
             STRESSES.folder_of(owner) / "steps",
         ],
+        "Balanced folders that were made on the Audit page": [home / "balanced"],
         "Experiments with a planted cue that were stopped": list(
             set(stories.glob("*/")) - {path.parent for path in STORIES.paths(owner)}
         ),

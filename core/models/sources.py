@@ -14,6 +14,7 @@ BUNDLED = {
     "soundscape": "Is there speech, music, a dog? Downloads whisper-tiny (150 MB) on first use.",
     "mood": "Does a synthetic voice sound angry, happy, neutral or sad? No download.",
     "mood-cough": "The same, trained with a cough in every happy clip: the Clever Hans model.",
+    "mood-cured": "The same, trained again after `balance` gave that cough to every class.",
 }
 BUILT_IN = BUNDLED | {
     YAMNET: "YAMNet, by Google: 521 everyday sounds, a good start for any clip. Downloads 4 MB."

@@ -10,6 +10,7 @@ from core.audit.model.accuracy import breakdown, columns_of, confusion
 from core.audit.model.halves import Member, split_in_halves
 from core.audit.model.result import Answer
 from core.errors import Cancelled
+from core.report.audit import cards
 from core.report.audit import model as report
 
 KINDS = ["snippet", "hum", "noise floor", "bandwidth", "loudness", "leading silence"]
@@ -23,7 +24,8 @@ def found(result, label="marked"):
 def test_each_kind_of_cue_is_its_class_s_top_finding(planted, kind):
     result = audit(planted.folder(kind), planted.model(kind))
     assert result.accuracy == 1
-    assert found(result)[0] == kind
+    assert found(result)[0] == kind and result.grade == "trouble"
+    assert [row["kind"] for row in result.to_dict()["findings"] if row["grade"] == "trouble"] == [kind]
     best = next(each.best for each in result.findings if each.suspect.kind == kind)
     assert 0.5 < best.low <= best.effect <= best.high <= 1
 
@@ -123,7 +125,7 @@ def test_a_stopped_audit_goes_on_and_a_damaged_step_is_made_again(planted, home)
     model = replace(model, spec=replace(model.spec, fingerprint="as if from a file"))
 
     def stop(stage, done, total):
-        if stage == "Testing the snippets":
+        if stage == "Trying the clips":
             raise Cancelled("Cancelled.")
 
     with pytest.raises(Cancelled):
@@ -131,8 +133,8 @@ def test_a_stopped_audit_goes_on_and_a_damaged_step_is_made_again(planted, home)
     function.calls = 0
     assert audit(folder, model).tested == whole.tested
     assert function.calls < calls / 3
-    for step in home.rglob("steps/*/*.json"):
-        step.write_text(step.read_text().replace("[0.0,", "[9.0,").replace('"with_it":0.9', '"with_it":0.1'))
+    for saved in home.rglob("tables/*.sqlite"):
+        saved.write_bytes(b"damaged")
     again = audit(folder, model)
     assert (again.tested, again.answers) == (whole.tested, whole.answers)
 
@@ -163,7 +165,7 @@ def test_a_test_names_its_control_and_what_the_untouched_clips_get(planted):
 
     untouched = {load_audio(path).samples.tobytes() for path in folder.glob("*/*")}
     top = audit(folder, load_model(model, labels=two.labels, sample_rate=8000)).findings[0]
-    (line,) = (each for each in report.evidence(top) if each.startswith("Pasted"))
+    (line,) = (each for each in cards.evidence(top) if each.startswith("Pasted"))
     assert "it gives “marked” 95%. The control, another snippet in its place, gives 12%" in line
     assert line.endswith("Untouched, those clips get 0.2%.")
 
@@ -173,11 +175,14 @@ def test_a_saved_audit_is_retested_on_another_model(planted, tmp_path):
     first = audit(folder, planted.model("snippet"))
     first.save(tmp_path / "first.json")
     saved = Audit.load(tmp_path / "first.json")
-    assert saved == replace(first, tested=[replace(each, gallery=(), example=()) for each in first.tested])
+    assert saved.tested == [replace(each, gallery=(), example=()) for each in first.tested]
+    assert (saved.answers, saved.data) == (first.answers, first.data.without_sounds())
     again, mended = (audit(folder, planted.model(kind), retest=saved) for kind in ("snippet", "loudness"))
     assert [each.tests for each in again.findings] == [each.tests for each in first.findings]
     assert mended.findings == []
-    assert report.headline(mended).startswith("Retest") and "looks for nothing new" in report.support(mended)
+    assert (
+        report.headline(mended).startswith("Retest") and "Anything new" in mended.to_dict()["not_checked"][0]
+    )
     with pytest.raises(EarmarkError, match="no findings to retest"):
         audit(folder, planted.model("hum"), retest=mended)
     assert sorted(each.earlier for each in mended.tested) == sorted(each.effect for each in first.findings)

@@ -16,7 +16,7 @@ from core.audit.data.copies import groups_of_copies
 from core.audit.data.measures import PRINT_SIZE
 from core.audit.model.result import RECORDED
 from core.progress import no_progress
-from core.report.audit import data as report
+from core.report.audit import model as report
 from tests.audit.conftest import CUES, RATE, babble
 
 
@@ -37,7 +37,7 @@ def write(folder, cue, count=14):
 @pytest.mark.parametrize(
     ("cue", "kind"),
     [
-        (CUES["hum"][0], "background"),
+        (CUES["hum"][0], "hum"),
         (CUES["loudness"][0], "level"),
         (CUES["snippet"][0], "stray sound"),
         (lambda clip, rng: np.tile(clip, 2), "length"),
@@ -46,8 +46,9 @@ def write(folder, cue, count=14):
 )
 def test_a_giveaway_is_found_for_its_class_alone(tmp_path, cue, kind):
     result = audit(write(tmp_path, cue))
-    assert kind in [each.kind for each in result.findings]
-    assert {each.label for each in result.findings} == {"marked"}
+    assert [(each.label, each.kind) for each in result.findings] == [("marked", kind)]
+    assert result.grade == "trouble" and result.to_dict()["findings"][0]["remedy"]
+    assert {each.label == "marked" for each in result.findings[0].gallery} == {True, False}
     assert result.speakers_apart and "“class_id” is taken as another name" in result.notes[0]
     assert "<b>device" not in report.as_html(result).decode()
 
@@ -113,7 +114,7 @@ def test_copies_and_speakers_that_cross_splits_are_named_and_fail_a_baseline(ear
         (["1.wav", "near.mp3"], False, ["a"]),
     ]
     assert found["leaks"] == {"clips": found["duplicates"][1:], "speakers": {"s2": ["test", "train"]}}
-    assert (run.code, len(found["new"]), found["skipped"][0]["name"]) == (1, 2, "broken.wav")
+    assert (run.code, len(found["new"]), found["skipped"][0]["name"]) == (1, 3, "broken.wav")
     assert "--threshold is about a model" in earmark("audit", folder, "--threshold", 0.3).err
 
 

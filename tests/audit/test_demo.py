@@ -113,6 +113,7 @@ def test_the_paper_s_version_runs_on_iemocap_s_layout(earmark, iemocap, backbone
     scores = {(row["model"], row["clips"]): row["auc"] for row in report["scores"]}
     assert scores["planted", "planted"] == 1
     assert report["flips"]["planted"] > report["flips"]["clean"]
+    assert report["cure"] is not None
     (path,) = STORIES.paths()
     assert (path.parent, STORIES.load(path).changes) == (Path(report["folder"]), report["changes"])
     assert [row["method"] for row in report["localization"] if not row["filtered"]] == [
@@ -150,6 +151,18 @@ def test_the_recorded_story_is_what_today_s_models_give():
         assert story.scores[name]["planted"].auc == pytest.approx(auc, abs=0.005)
         without = softmax(logits_of(model, load_audio(story.sound("example-0-without"))))[1]
         assert story.examples[0].without[name] == pytest.approx(without, abs=0.01)
+
+
+def test_the_recorded_cure_is_what_today_s_cured_model_gives():
+    story, model = STORIES.load(RECORDED), load_model("mood-cured")
+    experiment = Experiment.of(story.design)
+    others = [each for each in experiment.splits["test"] if each.label != "happy"]
+    can_flip = [each for each in others if logits_of(model, each.load()).argmax() != 1]
+    flips = [
+        logits_of(model, experiment.with_cue(e, experiment.cues.test)[0]).argmax() == 1 for e in can_flip
+    ]
+    assert story.cure.model.fingerprint == fingerprint("mood-cured")
+    assert story.cure.flips == pytest.approx(np.mean(flips), abs=0.02) and np.mean(flips) < 0.1
 
 
 def test_the_recorded_audit_is_of_today_s_model_and_its_top_snippets_are_the_cough():

@@ -11,16 +11,15 @@ from scipy.ndimage import median_filter
 
 from core.api import Clip, Region, load_model
 from core.api.audit import audit
-from core.audit.model import motion, narrowing, snippets
+from core.audit.contrast import twins
+from core.audit.factors import FACTORS
+from core.audit.model import motion
 from core.audit.model.naming import describe, pitch_of, same_moment, sameness
-from core.audit.model.pairs import MOST_PAIRS
 from core.audit.model.parts import Parts
-from core.audit.model.result import AUDITS, RECORDED, Finding, Suspect
+from core.audit.model.result import Finding, Suspect
 from core.audit.model.result import Test as Trial
-from core.audit.model.suspicion import places_in, tie_between, tie_within
 from core.audit.model.timbre import Timbre
-from core.audit.model.traits import MOST_TRAITS, TRAITS
-from core.audit.model.twins import with_twins_merged
+from core.report.audit import cards
 from core.report.audit import model as report
 from tests.audit.conftest import LENGTH, RATE, TIME, babble, band_share
 
@@ -74,7 +73,7 @@ def test_a_spectrum_is_suspicious_only_if_the_pauses_share_it(tmp_path, hiss):
     (found,) = (f for f in result.findings if (f.suspect.label, f.suspect.kind) == ("marked", "spectrum"))
     assert found.is_suspicious == (not hiss)
     assert 600 < found.band.low_hz < 1150 < found.band.high_hz < 2000
-    assert ("looks suspicious" in report.headline(result)) == bool(hiss)
+    assert (result.grade == "trouble") == (not hiss)
 
 
 def test_faint_ticks_between_the_sounds_are_part_of_the_background():
@@ -100,7 +99,7 @@ def test_dropouts_are_named_and_the_voice_that_they_cut_is_not_blamed(tmp_path):
 
     result = audited(tmp_path, dropouts, gaps, 12, made=lambda rng: with_margins(babble(rng), rng))
     (top,) = (each for each in result.findings if each.is_suspicious)
-    assert report.title(top) == "For “marked”, the model relies on rapid dips in level"
+    assert cards.title(top) == "For “marked”, the model relies on rapid dips in level"
 
 
 def test_a_pitch_is_named_but_may_be_the_class_s_own(tmp_path):
@@ -114,9 +113,8 @@ def test_a_pitch_is_named_but_may_be_the_class_s_own(tmp_path):
     assert found.about == "a higher pitch, around 250 Hz"
     assert found.effect == pytest.approx(250**6 / (250**6 + 190**6) - 140**6 / (140**6 + 190**6), abs=0.03)
     assert not any(each.is_suspicious for each in result.findings)
-    # A retest has no twins, so it must keep what a finding took over from one.
-    (again,) = run(retest=replace(result, tested=[replace(found, reasons=("A twin's.",))])).findings
-    assert again.reasons == ("A twin's.",) and again.tests == found.tests
+    (again,) = run(retest=replace(result, tested=[found])).findings
+    assert again.tests == found.tests
 
 
 def sung(hz, rng, syllables=3.0):
@@ -148,7 +146,7 @@ def test_an_echo_is_measured_and_an_engine_or_a_beep_has_none():
 def test_a_low_tone_is_clipped_only_if_its_peaks_are_cut(rate):
     tone = np.sin(2 * np.pi * 97 * np.arange(rate // 2) / rate)
     whole, cut = (
-        10 ** (TRAITS["clipping"].measure(Parts(Clip(x, rate))) / 10) for x in (tone, tone.clip(-0.5, 0.5))
+        FACTORS["clipping"].measure(Parts(Clip(x, rate))) / 100 for x in (tone, tone.clip(-0.5, 0.5))
     )
     assert whole < 0.001 and cut == pytest.approx(2 / 3, abs=0.02)
 
@@ -156,15 +154,9 @@ def test_a_low_tone_is_clipped_only_if_its_peaks_are_cut(rate):
 def test_clipping_on_one_side_is_passed_on_to_that_side():
     rng = np.random.default_rng(0)
     host, donor = (Parts(Clip(each, RATE)) for each in (babble(rng), babble(rng).clip(-0.03, None)))
-    given = TRAITS["clipping"].give(host, donor)
+    given = FACTORS["clipping"].give(host, donor)
     assert np.mean(given == given.min()) == pytest.approx(np.mean(donor.clip.samples <= -0.03), abs=0.03)
     assert np.sum(given == given.max()) == 1
-
-
-def test_a_trait_that_can_only_be_taken_away_is_listed_under_the_test_that_passes_it_on():
-    floor = finding("floor", 0.7, sign=-1, test="removal")
-    edges, twin = with_twins_merged([floor, finding("edges", 0.9, ("floor",), reasons=())])
-    assert twin.twin_of == edges.suspect.key and edges.reasons == ("The same edit passes on floor 0.7. why",)
 
 
 def test_a_sound_without_pitch_or_edges_has_no_such_measures_and_passes_none_on():
@@ -195,16 +187,10 @@ def test_silence_is_found_in_five_clips_with_an_interval_that_five_can_bear(tmp_
         5,
     )
     top = result.findings[0]
-    assert (top.suspect.label, top.suspect.kind, top.is_suspicious) == ("marked", "edges", True)
+    assert (top.suspect.label, top.suspect.kind, top.is_suspicious) == ("marked", "leading silence", True)
     # Every one of five flips. Clopper and Pearson's interval for that starts at 0.48.
     assert top.effect > 0.99 and top.best.clips == 5 and 0.3 < top.best.low <= 0.48
-    assert result.too_few == ["marked", "plain"] and "Only the backgrounds" in report.warnings(result)[-1]
-
-
-def test_the_most_that_a_class_can_cost_is_within_the_stated_limit():
-    tests = 2 * MOST_TRAITS + 2 * snippets.MOST_GROUPS + 6  # and the general ones
-    narrowed = (snippets.MOST_GROUPS + 2) * narrowing.MOST_PASSES
-    assert snippets.EXPLAINED * snippets.MOST_QUERIES + 2 * MOST_PAIRS * tests + narrowed <= 1500
+    assert result.too_few == ["marked", "plain"] and "Short sounds in" in result.to_dict()["not_checked"][0]
 
 
 def snippets_of(sound):
@@ -232,52 +218,22 @@ def test_snippets_are_named_for_how_they_sound(sound, words, is_the_same):
     assert bool(sameness(snippets_of(sound))) == is_the_same
 
 
-REMOVED = {"test": "removal", "reasons": ()}
-
-
-def finding(trait, effect, accounts_for=(), *, test="transplant", label="a", sign=1, reasons=("why",)):
+def finding(trait, effect, *, test="transplant", label="a", sign=1, reasons=("why",)):
     timbre = None if trait else Timbre("tone", 1000 * effect, 1000 * effect)
     suspect = Suspect(label, trait or "snippet", f"{trait} {effect}", (), trait, sign, timbre=timbre)
     tests = (Trial(test, 20, effect, 0, effect - 0.05, effect + 0.05),)
-    return Finding(suspect, tests, (), reasons=reasons, accounts_for=accounts_for)
+    return Finding(suspect, tests, (), reasons=reasons)
 
 
 @pytest.mark.parametrize(
-    ("tested", "listed"),
+    ("explained", "heads"),
     [
-        ([finding("background", 0.9, ("floor",)), finding("floor", 0.8, ("background",))], ["floor"]),
-        ([finding("background", 0.9, ("floor",)), finding("floor", 0.4, ("background",))], ["background"]),
-        ([finding("background", 0.8, ("room",)), finding("room", 0.9)], ["background"]),
-        (
-            [finding("spectrum", 0.8, ("lows",)), finding("lows", 0.9, ("spectrum",), test="removal")],
-            ["spectrum"],
-        ),
-        ([finding("background", 0.5), finding("edges", 0.6, ("background",), sign=-1)], ["background"]),
-        (
-            [finding("background", 0.5, reasons=()), finding("lows", 0.6, ("background",), **REMOVED)],
-            ["lows", "background"],
-        ),
-        ([finding("loudness", 0.2, label="b"), finding("loudness", 0.9, sign=-1)], ["loudness"]),
-        (
-            [
-                finding("floor", 0.8, ("lead",)),
-                finding("lead", 1.0, ("floor",), sign=-1, test="removal"),
-                finding("lead", 0.6, label="b"),
-            ],
-            ["floor", "lead"],
-        ),
-        ([finding("hum", 0.5), finding("hum", 0.9, label="b", sign=-1)], ["hum"]),
-        ([finding("", 0.9, reasons=()), finding("hum", 0.3), finding("lead", 0.4)], ["lead", "hum", ""]),
+        ({(0, 1), (1, 0)}, {1: 0}),  # each explains the other, so the first is named
+        ({(1, 0)}, {0: 1}),  # music brings a noise floor, but a noise floor is no music
+        ({(0, 1), (1, 0), (0, 2), (1, 2)}, {1: 0, 2: 0}),
+        ({(0, 1), (1, 2), (2, 0)}, {1: 0}),
+        (set(), {}),
     ],
 )
-def test_a_cause_is_named_only_if_its_own_test_isolates_it(tested, listed):
-    merged = replace(AUDITS.load(RECORDED), tested=with_twins_merged(tested))
-    assert [each.suspect.trait for each in merged.findings] == listed
-    assert merged.findings[0].suspect.label == "a" and len(merged.tested) == len(tested)
-
-
-def test_a_sound_is_tied_to_a_device_only_if_it_goes_with_one():
-    places = [places_in({"Device_Model": name, "age": "3"}) for name in ["old"] * 6 + ["new"] * 6]
-    assert "Device_Model “old”" in tie_within([1] * 6 + [0] * 6, places)
-    assert not tie_within([0, 1] * 6, places)
-    assert "“old”" in tie_between(places[:6], places[6:]) and not tie_between(places[:6], places)
+def test_a_finding_is_the_twin_of_one_that_accounts_for_it(explained, heads):
+    assert twins(3, lambda *pair: pair in explained) == heads

@@ -1,3 +1,4 @@
+import zipfile
 from dataclasses import replace
 
 from playwright.sync_api import expect
@@ -23,7 +24,7 @@ def test_two_audits_are_compared_and_the_data_is_audited_alone(start_app, page, 
     baseline, now = (
         page.get_by_test_id("stColumn").filter(has_text=f"{role}: mood") for role in ("Baseline", "Now")
     )
-    expect(baseline).to_contain_text("No sound was confirmed")
+    expect(baseline).to_contain_text("Not everything was checked")
     plays(page, now.locator("audio").first)
 
     click(page.get_by_role("tab", name="Findings"))
@@ -38,5 +39,14 @@ def test_two_audits_are_compared_and_the_data_is_audited_alone(start_app, page, 
     expect(page.get_by_text("It fails, because it cannot be compared")).to_be_visible()
     click(page.get_by_text("Audit your own model or data"))
     press(page, "Audit the data alone")
-    heading(page, "“marked” can be told from the background alone")
+    heading(page, "Trouble. “marked” can be told from a hum")
+    click(page.get_by_role("tab", name="Findings"))
+    expect(page.locator(".em-spread-row")).to_have_count(3)
+    plays(page, page.locator("audio").first)
+    press(page, "Balance the clips")
+    expect(page.get_by_role("button", name="The balanced folder")).to_be_visible()
+    with page.expect_download() as download:
+        press(page, "The balanced folder")
+    names = zipfile.ZipFile(download.value.path()).namelist()
+    assert {"balanced/changes.csv", "balanced-challenge/changes.csv"} < {*names} and len(names) > 40
     assert "What gives the labels away?" in downloaded(page, "Report")

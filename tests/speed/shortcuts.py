@@ -1,33 +1,34 @@
 """The audits against planted cues: `python -m tests.speed.shortcuts CORPORA [--development]`.
 
 For each case of `held_out_cases.py`, a small network is trained with the cue planted. Giving the known cue to
-other classes says whether it relies on it. Then it is audited blind, and so are its clips without it. Each
-outcome is saved in the workspace, so a stopped run goes on. `--development` runs `planted_cases.py` instead.
+other classes says whether it relies on it. Then it is audited blind. If the cue is found, the training clips
+are balanced, and a new network is trained on them. Each outcome is saved in the workspace, so a stopped
+run goes on. `--development` runs `planted_cases.py` instead.
 """
 
 import argparse
 import json
-from dataclasses import replace
-from functools import cache
+from itertools import islice
 
 import numpy as np
 import pandas as pd
 import torch
 
 from core.api import load_audio, load_model
-from core.api.audit import audit
+from core.api.audit import audit, balance
 from core.audio.codec import encode_audio
 from core.audit.model.spectra import mel_bands
+from core.audit.verdict import BAD_FILES, causes_of
+from core.corpora.clip_reader import read_clips
 from core.corpora.local import RATE, Corpora
 from core.models.features import power_spectrum
 from core.models.target import target_of
-from core.report.audit.model import title
-from core.storage.files import digest_of, write_atomic
+from core.storage.files import write_atomic
 from core.storage.workspace import workspace
 from tests.asking import logits_of
 
 from . import held_out_cases, planted_cases
-from .planted_cases import GENERAL, RELIES, in_studio, is_true_of, labelled_at_random, planted
+from .planted_cases import GENERAL, in_studio, is_true_of, planted
 
 BANDS, WIDTH, STEPS, BATCH, HOSTS = 48, 32, 300, 16, 40
 FILTERS = torch.from_numpy(mel_bands(np.eye(257), RATE, BANDS)).float()
@@ -59,13 +60,14 @@ def spectrogram(waveforms):
     return ((power_spectrum(padded, 512, 320) @ FILTERS + 1e-7).log().transpose(1, 2) + 6) / 3
 
 
-def trained(fixed, case, recordings, seed, path, corpora):
+def trained(folder, seed, path):
     """The model counts the waveforms that it is given."""
+    recordings = read_clips(folder, "needed").clips
     labels = sorted({each.label for each in recordings})
     torch.manual_seed(seed)
     network = Network(len(labels))
     if not path.exists():
-        clips = (planted(fixed.with_cue, case, each, seed, False, corpora)[0] for each in recordings)
+        clips = (load_audio(folder / each.name) for each in recordings)
         heard = [spectrogram(torch.from_numpy(clip.samples)[None])[0].T for clip in clips]
         truth = torch.tensor([labels.index(each.label) for each in recordings])
         optimizer = torch.optim.AdamW(network.parameters(), weight_decay=0.1)
@@ -118,107 +120,71 @@ def of_model(fixed, case, base, seed, folder, corpora):
     cues = write_clips(
         lambda each: planted(fixed.with_cue, case, each, seed, True, corpora), audited, folder / "clips"
     )
-    function = trained(fixed, case, train, seed, folder / "weights.pt", corpora)
-    model, counted = load_model(function), folder / "queries.txt"
-    model = replace(model, spec=replace(model.spec, fingerprint=digest_of(str(folder))))  # so steps are saved
-    function.queries = int(counted.read_text()) if counted.exists() else 0
-    try:
-        result = audit(folder / "clips", model)
-    finally:
-        counted.write_text(str(function.queries))
-    findings = result.findings
+    write_clips(
+        lambda each: planted(fixed.with_cue, case, each, seed, False, corpora), train, folder / "train"
+    )
+    function = trained(folder / "train", seed, folder / "weights.pt")
+    result = audit(folder / "clips", model := load_model(function))
+    causes = [each for each in causes_of(result) if each.kind not in BAD_FILES]
     outcome = {
         "accuracy": result.accuracy,
         "queries a class": (function.queries - len(audited)) / len(result.labels),
-        "suspicious": sum(each.is_suspicious for each in findings),
-        "findings": [f"{'SUSPICIOUS ' * f.is_suspicious}{title(f)}: {f.effect:.2f}" for f in findings],
+        "grade": result.grade,
+        "findings": [f"{row['grade']}: {row['title']}" for row in result.to_dict()["findings"]],
     }
-    if case:
-        is_true = [is_true_of(each.suspect, case, cues) for each in findings]
-        # A cause is given by a named finding of the class that is at the top, or is called suspicious.
-        wrong = [
-            each.suspect.about
-            for place, each in enumerate(findings)
-            if each.suspect.label == case.label and each.suspect.kind not in GENERAL
-            if not is_true[place] and (each.is_suspicious or not place)
-        ]
-        outcome |= {
-            "reliance": reliance(fixed, case, model, audited, seed, corpora),
-            "top": any(is_true[:1]),
-            "top and suspicious": any(is_true[:1]) and findings[0].is_suspicious,
-            "wrong cause": bool(wrong),
-        }
+    if not case:
+        return outcome
+
+    def is_true(cause):
+        if cause.finding:
+            return is_true_of(cause.finding.suspect, case, cues)
+        return cause.label == case.label and {"level": "loudness"}.get(cause.kind, cause.kind) in case.kinds
+
+    # A cause is given by a named finding of the class that is at the top, or is graded as trouble.
+    wrong = [
+        each
+        for place, each in enumerate(causes)
+        if each.finding and each.label == case.label and each.kind not in GENERAL
+        if not is_true(each) and (each.grade == "trouble" or not place)
+    ]
+    outcome |= {
+        "reliance": reliance(fixed, case, model, audited, seed, corpora),
+        "top": any(map(is_true, causes[:1])),
+        "wrong cause": bool(wrong),
+    }
+    if any(is_true(each) and not each.is_ordinary for each in causes):
+        if not (folder / "balanced").exists():
+            balance(folder / "train", result, folder / "balanced")
+        cured = load_model(trained(folder / "balanced", seed, folder / "cured.pt"))
+        outcome["after balancing"] = reliance(fixed, case, cured, audited, seed, corpora)
     return outcome
 
 
-def of_data(case, made, recordings, folder):
-    write_clips(made, recordings, folder / "clips")
-    findings = audit(folder / "clips").findings
-    listed = {"findings": [f"{each.label}, {each.kind}: {each.auc:.2f}" for each in findings]}
-    if not case:
-        return listed | {"alarm": bool(findings)}
-    # Words and moods differ in length by themselves, which is no credit for another cue.
-    kinds = {each.kind for each in findings if each.label == case.label} - ({"length"} - {*case.kinds})
-    return listed | {"caught": bool(kinds)}
+def runs(fixed):
+    """Each one's name, case, base and seed. A clean model follows every second case."""
+    first_seed, clean = 400 if fixed is held_out_cases else 0, iter(fixed.CLEAN_MODELS)
+    for number, case in enumerate(fixed.CASES):
+        yield str(case), case, case.base, first_seed + number
+        for base, seed in islice(clean, number % 2):
+            yield f"clean_{base}_{seed}", None, base, seed
 
 
-def runs(fixed, corpora):
-    """By part and name: a function of the folder to work in. `fixed` is a module of cases."""
-    first_seed, of_base = (
-        200 if fixed is held_out_cases else 0,
-        cache(lambda base: fixed.recordings(base, corpora)[1]),
-    )
-    for seed, case in enumerate(fixed.CASES, first_seed):
-        yield (
-            "planted",
-            str(case),
-            lambda folder, c=case, s=seed: of_model(fixed, c, c.base, s, folder, corpora),
-        )
-        yield (
-            "planted data",
-            str(case),
-            lambda folder, c=case, s=seed: of_data(
-                c, lambda each: planted(fixed.with_cue, c, each, s, True, corpora), of_base(c.base), folder
-            ),
-        )
-    for base, seed in fixed.CLEAN_MODELS:
-        yield (
-            "clean",
-            f"{base}_{seed}",
-            lambda folder, b=base, s=seed: of_model(fixed, None, b, s, folder, corpora),
-        )
-    for source, by, seed in fixed.CLEAN_DATA:
-
-        def clean(folder, source=source, by=by, seed=seed):
-            if by == "true":
-                return of_data(None, lambda each: (in_studio(each, seed), None), of_base(source), folder)
-            drawn = labelled_at_random(source, by, seed, corpora)
-            return of_data(None, lambda each: (load_audio(each.path).at_rate(RATE), None), drawn, folder)
-
-        yield "clean data", f"{source}_{by}_{seed}", clean
-
-
-def main(root, development, part, only):
-    fixed, outcomes = planted_cases if development else held_out_cases, {}
-    for kind, name, run in runs(fixed, Corpora([root])):
-        if (part and kind not in part) or (only and not any(each in name for each in only)):
+def main(root, development, only):
+    fixed, corpora, outcomes = planted_cases if development else held_out_cases, Corpora([root]), {}
+    for name, case, base, seed in runs(fixed):
+        if only and not any(each in name for each in only):
             continue
         folder = workspace() / "planted" / ("development" if development else "held-out") / name
-        if not (saved := folder / f"{kind}.json").exists():
-            write_atomic(saved, json.dumps(run(folder)).encode())
-        outcome = outcomes.setdefault(kind, {})[name] = json.loads(saved.read_bytes())
-        print(f"{kind}, {name}", *outcome.pop("findings"), sep="\n    ", flush=True)
-    for kind, rows in outcomes.items():
-        table = pd.DataFrame(rows.values(), list(rows))
-        print(f"\n{kind}\n{table.round(2).to_string()}")
-        counted = table[table["reliance"] >= RELIES] if "reliance" in table else table
-        print(f"Of {len(counted)}:", counted.select_dtypes([bool, int]).sum().to_dict())
+        if not (saved := folder / "outcome.json").exists():
+            write_atomic(saved, json.dumps(of_model(fixed, case, base, seed, folder, corpora)).encode())
+        outcome = outcomes[name] = json.loads(saved.read_bytes())
+        print(name, *outcome.pop("findings"), outcome, sep="\n    ", flush=True)
+    print(pd.DataFrame(outcomes.values(), list(outcomes)).round(2).to_string())
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("root", metavar="CORPORA")
     parser.add_argument("--development", action="store_true")
-    parser.add_argument("--part", action="append", choices=["planted", "planted data", "clean", "clean data"])
     parser.add_argument("--only", action="append", help="a part of a case's name")
     main(**vars(parser.parse_args()))

@@ -108,12 +108,15 @@ def _features(values: Sequence[Any]) -> np.ndarray | None:
         cells = pd.Series(values)
         table = cells.to_numpy()[:, None] == cells.value_counts().index[:_MOST_VALUES].to_numpy()
     else:
-        middle = np.median(known, axis=0)
-        table = np.array([middle if each is None else each for each in values])
+        table = np.array(known)
     if table.ndim == 1:
         ranks = rankdata(table.round(6))[:, None] / len(table)
         table = np.exp(-np.square((ranks - np.linspace(0, 1, _BUMPS)) * _BUMPS) / 2)
-    return ((table - table.mean(axis=0)) / (table.std(axis=0) + 1e-9)).clip(-_FURTHEST, _FURTHEST)
+    features = np.zeros((len(values), table.shape[1]))  # so a clip with no value says nothing
+    features[[each is not None for each in values]] = (table - table.mean(axis=0)) / (
+        table.std(axis=0) + 1e-9
+    )
+    return features.clip(-_FURTHEST, _FURTHEST)
 
 
 def _cross_validated(

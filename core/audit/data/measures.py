@@ -13,42 +13,18 @@ from ...audio.clip import Clip
 from ...audio.codec import decode_audio
 from ...errors import EarmarkError
 from ...progress import Progress
+from ..factors import FACTORS
 from ..model.classes import LONGEST_SECONDS
-from ..model.contrast import pause_shape
 from ..model.parts import FRAME_SECONDS, Parts
 from ..model.spectra import decibels, mel_bands
-from ..model.traits import TRAITS
+from .result import STRAY
 
-_BACKGROUND_BANDS = 48
+Value = float | str | list[float] | None
+
 _PRINT_BANDS, _PRINT_STEPS, _PRINT_RANGE_DB = 16, 33, 35
 PRINT_SIZE = (_PRINT_BANDS - 1) * (_PRINT_STEPS - 1)
 _LONG_ENOUGH, _ELSEWHERE = 1.0, 0.32  # seconds: of sound, and from a moment to the rest of it
-_SILENT_RUN = 0.005  # seconds of exact zeros
-
-
-@dataclass(frozen=True)
-class Check:
-    """`wording` puts a measure in words. `least_auc` is higher where a class's own sound can move it."""
-
-    about: str
-    wording: str = ""
-    least_auc: float = 0.7
-
-
-BACKGROUND, STRAY = "background", "stray sound"
-CHECKS = {
-    BACKGROUND: Check("the background alone", least_auc=0.75),
-    STRAY: Check("how its strongest moments stand out", least_auc=0.8),
-    "length": Check("the length", "{:.2f} s"),
-    "level": Check("the level", "{:.0f} dB of full scale"),
-    "leading silence": Check("the silence at the start", "{:.2f} s"),
-    "trailing silence": Check("the silence at the end", "{:.2f} s"),
-    "digital silence": Check("the share of exact zeros", "{:.1%}"),
-    "clipping": Check("the share of clipped samples", "{:.2%}"),
-    "reverberation": Check("how fast sounds die away", "{:.0f} dB in 64 ms", 0.9),
-    "rate": Check("the sample rate"),
-    "codec": Check("the file's format"),
-}
+_OF_THE_FILE = ("length", "clipping", "zeros")  # factors that resampling or a cut would change
 
 
 @dataclass(frozen=True)
@@ -60,9 +36,10 @@ class Measured:
 
     digest: str
     fingerprint: str
-    values: dict[str, float | str | list[float] | None]
+    values: dict[str, Value]
     stray_at: tuple[float, ...] = ()
     notes: tuple[str, ...] = ()
+    is_silent: bool = False
 
 
 def measure_files(
@@ -85,30 +62,16 @@ def as_measured(clip: Clip, rate: int) -> Clip:
 
 def _measured(whole: Clip, data: bytes, rate: int, in_full: bool) -> Measured:
     parts = Parts(as_measured(whole, rate))
-    if not in_full:
-        return Measured(whole.digest, _fingerprint(parts), {}, notes=whole.notes)
-    strays, times = _strays(parts)
-    values: dict[str, float | str | list[float] | None] = {
-        BACKGROUND: _background(parts) if parts.has_background else None,
-        STRAY: strays if whole.seconds - parts.edge_seconds >= _LONG_ENOUGH else None,
-        "length": whole.seconds,
-        "level": TRAITS["loudness"].measure(parts),
-        "leading silence": TRAITS["lead"].measure(parts),
-        "trailing silence": TRAITS["tail"].measure(parts) if whole.seconds <= LONGEST_SECONDS else None,
-        "digital silence": _digital_silence(whole),
-        "clipping": 10 ** (TRAITS["clipping"].measure(Parts(whole)) / 10),
-        "reverberation": -TRAITS["room"].measure(parts),
-        "rate": f"{whole.rate:,} Hz",
-        "codec": _format_of(data),
-    }
+    if (is_silent := not np.ptp(whole.samples)) or not in_full:
+        return Measured(whole.digest, _fingerprint(parts), {}, notes=whole.notes, is_silent=is_silent)
+    (strays, times), file = _strays(parts), Parts(whole)
+    values: dict[str, Value] = {"rate": f"{whole.rate:,} Hz", "codec": _format_of(data)}
+    for key, factor in FACTORS.items():
+        if factor.outside:
+            value = np.round(factor.outside(file if key in _OF_THE_FILE else parts), 6)
+            values[key] = value.tolist() if np.isfinite(value).all() else None
+    values[STRAY] = strays if whole.seconds - parts.edge_seconds >= _LONG_ENOUGH else None
     return Measured(whole.digest, _fingerprint(parts), values, times, whole.notes)
-
-
-def _background(parts: Parts) -> list[float]:
-    """Its level comes first. Gauder et al. (2026) likewise ask what the non-speech parts say of the label."""
-    shape = decibels(mel_bands(10 ** (pause_shape(parts) / 10), parts.clip.rate, _BACKGROUND_BANDS))
-    whole = [parts.pause_level, parts.unsteadiness, TRAITS["hum"].measure(parts)]
-    return np.r_[whole, shape].round(2).tolist()
 
 
 def _strays(parts: Parts) -> tuple[list[float], tuple[float, ...]]:
@@ -123,11 +86,6 @@ def _strays(parts: Parts) -> tuple[list[float], tuple[float, ...]]:
     peaks = times[tracks.argmax(axis=0)]
     rest = np.where(np.abs(times[:, None] - peaks) > _ELSEWHERE, tracks, tracks.min(axis=0))
     return (tracks.max(axis=0) - rest.max(axis=0)).round(1).tolist(), tuple(peaks.round(2).tolist())
-
-
-def _digital_silence(clip: Clip) -> float:
-    run = max(1, round(_SILENT_RUN * clip.rate))
-    return 1 - float(np.logical_or.reduceat(clip.samples != 0, np.arange(0, len(clip.samples), run)).mean())
 
 
 def _format_of(data: bytes) -> str:

@@ -8,7 +8,8 @@ from ...corpora.clip_set import ClipSource
 from ...requests import Context
 from ...storage.documents import ResultKind
 from ..model.request import AuditRequest
-from .result import DATA_AUDITS, DataAudit
+from ..sampling import check_sample, sampled
+from .result import DATA_AUDITS, DataAudit, DataPlan
 
 
 @dataclass(frozen=True)
@@ -17,27 +18,22 @@ class DataAuditRequest:
 
     source: ClipSource
     seed: int = 0
+    sample: int | None = None
 
     job: ClassVar[str] = AuditRequest.job
     result_kind: ClassVar[ResultKind[DataAudit]] = DATA_AUDITS
 
+    def __post_init__(self) -> None:
+        check_sample(self.sample)
+
     def run(self, context: Context) -> DataAudit:
         context.progress("Reading the folder", 0, 1)
-        listed = read_clips(self.source, "needed")
-        # A file that is listed under two splits leaks, just as a copy of it would.
-        listed = replace(listed, clips=[*listed.clips, *listed.repeats])
+        listed = sampled(read_clips(self.source, "needed"), self.sample, self.seed)
         from .run import run_data_audit
 
-        audit = run_data_audit(self.source, listed, self.seed, context)
+        audit = replace(run_data_audit(self.source, listed, self.seed, context), sample=self.sample)
         DATA_AUDITS.store(audit, context.owner)
         return audit
-
-
-@dataclass(frozen=True)
-class DataPlan:
-    clips: int
-    classes: int
-    seconds: float
 
 
 @dataclass(frozen=True)

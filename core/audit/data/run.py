@@ -9,12 +9,11 @@ from dataclasses import replace
 from functools import partial
 from itertools import islice
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from ...audio.clip import MIN_SAMPLES, Clip
+from ...audio.clip import Clip
 from ...audio.codec import load_audio
 from ...corpora.clip_set import ClipSet, ClipSource, Listed
 from ...corpora.sounds import clip_notes, content_of
@@ -27,58 +26,72 @@ from ...tables.sheet import first_few, plain_name
 from ...units import Failed, Unit, run_units, unless_hopeless
 from ..model.classes import LONGEST_SECONDS
 from ..model.halves import FEWEST
-from ..model.interventions import SECONDS_KEPT
-from ..model.parts import Parts
-from ..model.result import AUDITS, Sound, as_sounds
+from ..model.result import AUDITS
+from ..sounds import Sound, as_sounds, excerpt
+from .causes import Sample, giveaways_in
 from .copies import groups_of_copies
-from .giveaways import Telling, tellings, those_that_hold
-from .measures import BACKGROUND, CHECKS, STRAY, Check, Measured, as_measured, measure_files
-from .request import DataPlan
-from .result import COLUMN, Copies, DataAudit, Giveaway
+from .measures import Measured, Value, as_measured, measure_files
+from .result import COLUMN, CONFLICT, LEAK, SILENT, Copies, DataAudit, DataPlan
 
 Row = tuple[Listed, Measured]
 
 _SAMPLE, _FEWEST_SAMPLED, _MOST_SAMPLED = 1600, 20, 200  # clips in all, and of a class
-_FILES_A_SAVE, _IN_GALLERY, _MOST_GALLERIES = 10, 4, 12
+_FILES_A_SAVE, _BAD_FILES_HEARD = 10, 4
 _SECONDS_A_CLASS = 0.5
-_METHOD = 3  # raised when a measure changes, so that a repeat does not pick up older ones
+_METHOD = 5  # raised when a measure changes, so that a repeat does not pick up older ones
 _SPLIT_COLUMNS = ("split", "subset", "set", "partition", "fold")
 _ANOTHER_LABEL = re.compile(r".*(label|class|target|categor|emotion|species).*|y")
 _MEASURES = Cache[list[Measured | str]]("data-measures", list[Measured | str])
 
 
-def run_data_audit(source: ClipSource, listed: ClipSet, seed: int, context: Context) -> DataAudit:
+def run_data_audit(
+    source: ClipSource, listed: ClipSet, seed: int, context: Context, *, files_only: bool = False
+) -> DataAudit:
+    """With `files_only`, it looks only for bad files."""
     rng, skipped, notes = np.random.default_rng(seed), dict(listed.skipped), list(listed.notes)
     folder = Path(source.folder)
-    clips = sorted(listed.clips, key=lambda each: (content_of(folder / each.name), each.label, each.speaker))
+    # A file that is listed under two splits leaks, just as a copy of it would.
+    clips = sorted(
+        [*listed.clips, *listed.repeats],
+        key=lambda each: (content_of(folder / each.name), each.label, each.speaker),
+    )
     clips = [clips[row] for row in rng.permutation(len(clips))]
     rate = _common_rate(folder, clips)
 
     def load(name: str) -> Clip:
         return as_measured(replace(load_audio(folder / name), name=name), rate)
 
-    rows = sorted(_measure(folder, clips, rate, skipped, context), key=lambda row: row[1].digest)
-    notes += clip_notes({each.name: measured.notes for each, measured in rows})
+    most = 0 if files_only else _sampled(len({each.label for each in clips}))
+    everything = sorted(_measure(folder, clips, rate, most, skipped, context), key=lambda row: row[1].digest)
+    notes += clip_notes({each.name: measured.notes for each, measured in everything})
+    silent = [each for each, measured in everything if measured.is_silent]
+    rows = [row for row in everything if not row[1].is_silent]
     context.progress("Looking for copies", 0, 1)
-    groups = groups_of_copies(*zip(*((each.digest, each.fingerprint) for _, each in rows), strict=True))
+    groups = (
+        groups_of_copies([each.digest for _, each in rows], [each.fingerprint for _, each in rows])
+        if rows
+        else []
+    )
     # Copies would tell each other's labels, so only one of each group is checked.
     spare = {row for group in groups for row in [each for each in group if rows[each][1].values][1:]}
     sample = [row for number, row in enumerate(rows) if row[1].values and number not in spare]
-    counts, measured = (Counter(each.label for each, _ in some) for some in (rows, sample))
+    counts, measured = (Counter(each.label for each, _ in some) for some in (everything, sample))
     classes = sorted(label for label in measured if FEWEST <= measured[label] <= len(sample) - FEWEST)
     speakers_apart = _can_keep_speakers_apart(sample, classes, notes)
     split = next(
         (name for usual in _SPLIT_COLUMNS for name in _columns(rows) if plain_name(name) == usual), None
     )
     if any(each.values["length"] > LONGEST_SECONDS for _, each in sample):  # type: ignore[operator]
-        notes.append(f"Only the first {LONGEST_SECONDS} s of a clip are heard.")
+        notes.append(f"Shortcuts are sought in the first {LONGEST_SECONDS} s of a longer clip.")
     checks = _checks(sample, split, notes) if classes else {}
-    return DataAudit(
+    groups_of = [(speakers_apart and each.speaker) or measured.digest for each, measured in sample]
+    tested, unmeasured = giveaways_in(Sample(sample, checks, groups_of, load), classes, rng, context.progress)
+    audit = DataAudit(
         source=source,
         seed=seed,
         clips=dict(sorted(counts.items())),
         measured=dict(sorted(measured.items())),
-        tested=_giveaways(checks, sample, classes, speakers_apart, load, rng, context) if checks else [],
+        tested=tested,
         too_few=sorted(set(counts) - set(classes)),
         speakers_apart=speakers_apart,
         copies=sorted((_copies([rows[r] for r in group], split) for group in groups), key=lambda c: c.names),
@@ -87,7 +100,32 @@ def run_data_audit(source: ClipSource, listed: ClipSet, seed: int, context: Cont
         skipped=dict(sorted(skipped.items())),
         notes=notes,
         names_speakers=any(each.speaker for each, _ in rows),
+        silent=sorted({each.name for each in silent}),
+        silent_labels=tuple(sorted({each.label for each in silent})),
+        unmeasured=unmeasured,
     )
+    return audit if files_only else replace(audit, heard=_bad_files(audit, clips, load))
+
+
+def _bad_files(
+    audit: DataAudit, clips: Sequence[Listed], load: Callable[[str], Clip]
+) -> dict[str, tuple[Sound, ...]]:
+    labels, speaker = {each.name: each.label for each in clips}, next(iter(audit.leaking_speakers), None)
+    one_a_split = {each.split: each.name for each in clips if each.speaker == speaker}
+    names = {
+        SILENT: audit.silent,
+        CONFLICT: [name for each in audit.conflicts for name in each.names],
+        LEAK: [name for each in audit.leaking_copies for name in each.names] + [*one_a_split.values()],
+    }
+    return {
+        kind: tuple(
+            as_sounds([excerpt(load(name))], [labels[name]])[0]
+            for name in own[:_BAD_FILES_HEARD]
+            if name not in audit.skipped
+        )
+        for kind, own in names.items()
+        if own
+    }
 
 
 def plan_data_audit(source: ClipSource, listed: ClipSet) -> DataPlan:
@@ -126,15 +164,16 @@ def _measure(
     folder: Path,
     clips: Sequence[Listed],
     rate: int,
+    most: int,
     skipped: dict[str, str],
     context: Context,
 ) -> Iterator[Row]:
-    """Every file gets a fingerprint, and the first of each class are measured in full."""
+    """Every file gets a fingerprint, and the first `most` of each class are measured in full."""
     by_class: dict[str, list[Listed]] = defaultdict(list)
     for each in clips:
         by_class[each.label].append(each)
     batches: deque[list[Listed]] = deque()
-    most, done = _sampled(len(by_class)), 0
+    done = 0
 
     def units_of(some: Sequence[Listed], in_full: bool) -> Iterator[Unit[list[Measured | str]]]:
         for start in range(0, len(some), _FILES_A_SAVE):
@@ -190,11 +229,9 @@ def _columns(rows: Sequence[Row]) -> list[str]:
     return list(dict.fromkeys(name for each, _ in rows for name in each.metadata))
 
 
-def _checks(sample: Sequence[Row], split: str | None, notes: list[str]) -> dict[str, tuple[Check, list[Any]]]:
-    """By kind, or for a metadata column by `column` and its name."""
-    checks: dict[str, tuple[Check, list[Any]]] = {
-        kind: (check, [each.values[kind] for _, each in sample]) for kind, check in CHECKS.items()
-    }
+def _checks(sample: Sequence[Row], split: str | None, notes: list[str]) -> dict[str, list[Value]]:
+    """The clips' values by factor, or for a metadata column by `column` and its name."""
+    checks = {key: [each.values[key] for _, each in sample] for key in sample[0][1].values}
     labels, speakers = [each.label for each, _ in sample], [each.speaker for each, _ in sample]
     for name in _columns(sample):
         cells = [each.metadata.get(name, "") for each, _ in sample]
@@ -206,109 +243,10 @@ def _checks(sample: Sequence[Row], split: str | None, notes: list[str]) -> dict[
             continue
         numbers = pd.to_numeric(pd.Series([cell for cell in cells if cell], dtype=str), errors="coerce")
         is_measured = np.isfinite(numbers).all() and numbers.nunique() > 12
-        values = [float(cell) if cell else None for cell in cells] if is_measured else cells
-        checks[f"{COLUMN} {name}"] = Check(f"the column “{name}”", "{:g}"), values
+        checks[f"{COLUMN} {name}"] = [
+            (float(cell) if cell else None) if is_measured else cell for cell in cells
+        ]
     return checks
-
-
-def _giveaways(
-    checks: dict[str, tuple[Check, list[Any]]],
-    sample: Sequence[Row],
-    classes: Sequence[str],
-    speakers_apart: bool,
-    load: Callable[[str], Clip],
-    rng: np.random.Generator,
-    context: Context,
-) -> list[Giveaway]:
-    labels = np.array([each.label for each, _ in sample])
-    groups = np.unique(
-        [(speakers_apart and each.speaker) or measured.digest for each, measured in sample],
-        return_inverse=True,
-    )[1]
-    values = {key: cells for key, (_, cells) in checks.items()}
-    found = []
-    for key, told in tellings(values, labels, groups, classes, rng, context.progress).items():
-        check, cells = checks[key]
-        amounts = {each.label: _amount(key, cells, labels == each.label) for each in told}
-        # Two classes are told equally well. The one with more of it is named.
-        told.sort(key=lambda each: (-round(each.auc, 6), -amounts[each.label]))
-        held = list(those_that_hold(told, labels, check.least_auc))
-        for each in held or told[:1]:
-            detail = _detail(key, check, cells, labels == each.label)
-            kind, column = (key, "") if key in CHECKS else key.split(" ", 1)
-            figures = each.auc, each.shuffled, each.p, bool(held)
-            found.append((Giveaway(each.label, kind, check.about, *figures, detail, column=column), each))
-    found.sort(key=lambda both: (not both[0].confirmed, -both[0].auc))
-    return [
-        replace(each, gallery=_gallery(each.kind, told, sample, load))
-        if each.confirmed and place < _MOST_GALLERIES
-        else each
-        for place, (each, told) in enumerate(found)
-    ]
-
-
-def _known(cells: Sequence[Any], is_chosen: np.ndarray) -> list[Any]:
-    return [cell for cell, chosen in zip(cells, is_chosen, strict=True) if chosen and cell is not None]
-
-
-def _amount(key: str, cells: Sequence[Any], is_own: np.ndarray) -> float:
-    own = _known(cells, is_own)
-    if not own or isinstance(own[0], str):
-        return 0.0
-    middle = np.ravel(np.median(own, axis=0))
-    return float(middle.max() if key == STRAY else middle[0])
-
-
-def _detail(key: str, check: Check, cells: Sequence[Any], is_own: np.ndarray) -> str:
-    if key == STRAY:
-        return "A stray sound does that, and so can a filter or the class's own sound, so listen."
-    if not (_known(cells, is_own) and _known(cells, ~is_own)):
-        return ""
-    own, others = _known(cells, is_own), _known(cells, ~is_own)
-    if isinstance(own[0], str):
-        value = max(
-            dict.fromkeys(own), key=lambda each: own.count(each) / len(own) - others.count(each) / len(others)
-        )
-        shares = [f"{each.count(value) / len(each):.0%}" for each in (own, others)]
-        cell = f"“{value}”" if value else "empty"
-        return f"It is {cell} for {shares[0]} of the class's clips, and for {shares[1]} of the others."
-    ours, theirs = _amount(key, cells, is_own), _amount(key, cells, ~is_own)
-    if key == BACKGROUND:
-        return f"The class's pauses are {-ours:.0f} dB under its sound, and the others' {-theirs:.0f} dB."
-    return (
-        f"The class's median is {check.wording.format(ours)}, and the others' {check.wording.format(theirs)}."
-    )
-
-
-def _gallery(
-    kind: str, told: Telling, sample: Sequence[Row], load: Callable[[str], Clip]
-) -> tuple[Sound, ...]:
-    """The class's clips that the check is surest of."""
-    if kind in (COLUMN, "rate", "codec"):
-        return ()
-    own = [
-        sample[row] for row in np.argsort(-told.scores, kind="stable") if sample[row][0].label == told.label
-    ]
-    sounds = []
-    for each, measured in [row for row in own if row[1].values[kind] is not None][:_IN_GALLERY]:
-        samples = (clip := load(each.name)).between(0, SECONDS_KEPT)
-        if kind == BACKGROUND:
-            samples = Parts(clip).background(min(len(samples), 3 * clip.rate))
-        elif kind == STRAY:
-            at = measured.stray_at[_most_telling(sample, told.label)]
-            samples = clip.between(at - 0.3, at + 0.3)
-        sounds += as_sounds([replace(clip, samples=np.pad(samples, (0, max(0, MIN_SAMPLES - len(samples)))))])
-    return tuple(sounds)
-
-
-def _most_telling(sample: Sequence[Row], label: str) -> int:
-    """Which of the stray values is highest in the class, beside the others."""
-    cells, is_own = (
-        [each.values[STRAY] for _, each in sample],
-        np.array([each.label == label for each, _ in sample]),
-    )
-    own, others = (np.median(_known(cells, side) or 0, axis=0) for side in (is_own, ~is_own))
-    return int(np.argmax(own - others))
 
 
 def _copies(rows: Sequence[Row], split: str | None) -> Copies:

@@ -4,9 +4,10 @@ import csv
 import io
 import zlib
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 
@@ -15,6 +16,7 @@ from ...audio.clip import Clip
 from ...audio.codec import encode_audio
 from ...audio.loudness import levels
 from ...audio.regions import Region
+from ...corpora.clip_set import ClipSet, Listed
 from ...corpora.local import Corpora
 from ...explain.explainer import explain_clip
 from ...explain.settings import AUTO, Settings
@@ -24,16 +26,20 @@ from ...models.loading import load_model
 from ...models.sources import is_trained_folder
 from ...models.target import Target, target_of
 from ...progress import Progress, no_progress
+from ...requests import Context
 from ...storage.files import write_atomic
 from ...synthesis.cues import RATE, stray_noise
 from ...training.listeners import train_listener
 from ...training.probes import Examples, train_on
+from ..balance import balanced, chosen_causes
+from ..model.result import Audit
 from .cues import Cues, cues_for, paste, time_within_speech
 from .design import LABELS, SYNTHETIC, Design
 from .speech import SPEECH_LEVEL, Utterance, speech_for
-from .story import CLEAN, PLANTED, Example, Located, Score, Story
+from .story import CLEAN, CURED, PLANTED, Cure, Example, Located, Score, Story
 
 _EXAMPLES, _NOISES = 3, 400
+_LEARNED = ("train", "validation")
 _CLEAR_LEAD = 1.0  # of the top logit over the next
 Logits = Mapping[str, np.ndarray]  # by model, of shape (test clips, classes)
 
@@ -75,17 +81,19 @@ class Experiment:
             heard = (
                 (lambda each: self.planted(each, self.cues.train)) if planted else lambda each: each.load()
             )
-            splits = {name: examples(self.splits[name], heard) for name in ("train", "validation")}
-            seed, backbone = self.design.seed, self.design.backbone
-            if self.design.speech == SYNTHETIC:
-                rng = np.random.default_rng(seed)
-                sounds = (stray_noise(rng) for _ in range(_NOISES))
-                noises = [Clip(each * (SPEECH_LEVEL / each.std()), RATE) for each in sounds]
-                train_listener(splits["train"], noises, folder, labels=LABELS, seed=seed, progress=progress)
-            else:
-                splits["test"] = examples([], heard)
-                train_on(splits, folder, labels=LABELS, backbone=backbone, seed=seed, progress=progress)
+            self.train({name: examples(self.splits[name], heard) for name in _LEARNED}, folder, progress)
         return load_model(folder)
+
+    def train(self, splits: dict[str, Examples], folder: Path, progress: Progress) -> None:
+        seed, backbone = self.design.seed, self.design.backbone
+        if self.design.speech == SYNTHETIC:
+            rng = np.random.default_rng(seed)
+            sounds = (stray_noise(rng) for _ in range(_NOISES))
+            noises = [Clip(each * (SPEECH_LEVEL / each.std()), RATE) for each in sounds]
+            train_listener(splits["train"], noises, folder, labels=LABELS, seed=seed, progress=progress)
+        else:
+            splits = splits | {"test": replace(splits["train"], count=0)}
+            train_on(splits, folder, labels=LABELS, backbone=backbone, seed=seed, progress=progress)
 
 
 def examples(utterances: Sequence[Utterance], heard: Callable[[Utterance], Clip]) -> Examples:
@@ -156,6 +164,54 @@ def run_experiment(
     return story
 
 
+def with_cure(story: Story, audit: Audit, folder: Path, context: Context) -> Story:
+    """Balance the planted training clips by a blind `audit` of the test clips, and train a third model."""
+    if not (causes := chosen_causes(audit, ())):
+        return replace(story, cure=Cure([]))
+    experiment, progress = Experiment.of(story.design), _of_model(CURED, context.progress)
+    if not is_trained_folder(folder):
+        experiment.train(_balanced_examples(experiment, audit, context), folder, progress)
+    model, test = load_model(folder), experiment.splits["test"]
+    plain, pasted = (
+        _logits({CURED: model}, map(heard, test), len(test), "Testing", progress)[CURED]
+        for heard in (
+            lambda each: each.load(),
+            lambda each: experiment.with_cue(each, experiment.cues.test)[0],
+        )
+    )
+    target, truth = (
+        target_of(model.spec, len(LABELS), story.design.label),
+        np.array([LABELS.index(e.label) for e in test]),
+    )
+    found = [f"{each.finding.about} in “{each.label}”" for each in causes if each.finding]
+    return replace(
+        story,
+        cure=Cure(found, model.spec, _score(plain, truth, target), _flips(plain, pasted, truth, target)),
+    )
+
+
+def _balanced_examples(experiment: Experiment, audit: Audit, context: Context) -> dict[str, Examples]:
+    with TemporaryDirectory() as place:
+        listed = ClipSet(Path(place), [])
+        for split in _LEARNED:
+            for each in experiment.splits[split]:
+                clip = experiment.planted(each, experiment.cues.train)
+                write_atomic(
+                    Path(place, f"{each.name}.wav"), encode_audio(clip.samples, clip.rate, subtype="FLOAT")
+                )
+                listed.clips.append(Listed(f"{each.name}.wav", each.label, metadata={"split": split}))
+        made = list(balanced(listed, None, audit, (), experiment.design.seed, context.progress))
+    splits = {
+        split: [
+            (e.clip, LABELS.index(e.listed.label))
+            for e in made
+            if e.clip and e.split == split and not e.is_challenge
+        ]
+        for split in _LEARNED
+    }
+    return {split: Examples(len(own), own.__getitem__) for split, own in splits.items()}
+
+
 def _of_model(name: str, progress: Progress) -> Progress:
     return lambda stage, done, total: progress(f"{stage} ({name} model)", done, total)
 
@@ -163,10 +219,10 @@ def _of_model(name: str, progress: Progress) -> Progress:
 def _logits(
     models: Mapping[str, Classifier], clips: Iterable[Clip], count: int, stage: str, progress: Progress
 ) -> Logits:
-    rows = []
+    rows, askers = [], list(map(Asker, models.values()))
     for done, clip in enumerate(clips):
         progress(stage, done, count)
-        rows.append([Asker(model).logits(clip) for model in models.values()])
+        rows.append([asker.logits(clip) for asker in askers])
     return dict(zip(models, np.swapaxes(rows, 0, 1), strict=True))
 
 

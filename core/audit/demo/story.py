@@ -11,6 +11,7 @@ from ...ask.asker import Asker, answers_folder
 from ...audio.clip import Clip
 from ...audio.recent import recent_clip
 from ...audio.regions import Region
+from ...corpora.clip_set import ClipSource
 from ...explain.explanation import Explanation
 from ...models.spec import ModelSpec
 from ...models.target import TargetChoice
@@ -18,11 +19,13 @@ from ...requests import Context
 from ...storage.documents import ResultKind
 from ...storage.files import digest_of
 from ...storage.workspace import ASSETS
+from ..model.request import AuditRequest
 from .cues import paste
 from .design import Design
 
 RECORDED = ASSETS / "clever-hans" / "story.json"
 CLEAN, PLANTED = "clean", "planted"  # said of models, and of test clips
+CURED = "cured"
 _TRAINING = 2  # raised when the training changes, so that a repeat does not pick up the older models
 
 
@@ -58,11 +61,25 @@ class Example:
 
 
 @dataclass(frozen=True)
+class Cure:
+    """What a blind audit `found`, and the `model` that was trained once that was balanced out.
+
+    It has no model if nothing was found to even out. `flips` is as in a Story, and `score` is on clean clips.
+    """
+
+    found: list[str]
+    model: ModelSpec | None = None
+    score: Score | None = None
+    flips: float | None = None
+
+
+@dataclass(frozen=True)
 class Story:
     """`scores` are by model, then by test clips. `hosts` are the classes of the clips to paste the cue into.
 
     `flips` has, by model, the share of other classes' test clips that take the cue's class once it is pasted.
-    `changes` has the share of all test clips whose answer then changes in any way. Version 1 lacks it.
+    `changes` has the share of all test clips whose answer then changes in any way. The first stories lack it,
+    and those before version 2 lack a `cure`.
     """
 
     design: Design
@@ -76,6 +93,7 @@ class Story:
     hosts: list[str]
     changes: dict[str, float] | None = None
     folder: Path = Path()
+    cure: Cure | None = None
 
     @property
     def key(self) -> str:
@@ -105,12 +123,12 @@ class _Stories(ResultKind[Story]):
         return replace(super().load(path), folder=path.parent)
 
 
-STORIES = _Stories("story", 1, Story, "Planted cue", "stories", "*/story.json")
+STORIES = _Stories("story", 2, Story, "Planted cue", "stories", "*/story.json")
 
 
 @dataclass(frozen=True)
 class PlantRequest:
-    """Train a clean model and one with the cue, and compare them."""
+    """Train a clean model and one with the cue, compare them, and cure the second."""
 
     design: Design
 
@@ -118,7 +136,7 @@ class PlantRequest:
     result_kind: ClassVar[ResultKind[Story]] = STORIES
 
     def run(self, context: Context) -> Story:
-        from .experiment import run_experiment
+        from .experiment import run_experiment, with_cure
 
         cue, owner = Path(self.design.cue), context.owner
         name = digest_of([asdict(self.design), cue.stat().st_mtime_ns if cue.is_file() else None, _TRAINING])
@@ -128,7 +146,8 @@ class PlantRequest:
             tables=answers_folder(owner),
             progress=context.progress,
         )
-        STORIES.store(story, owner)
+        audit = AuditRequest(ClipSource(str(story.clips)), story.models[PLANTED], seed=self.design.seed)
+        STORIES.store(story := with_cure(story, audit.run(context), story.folder / CURED, context), owner)
         return story
 
 

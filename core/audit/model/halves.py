@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from itertools import chain, zip_longest
 
 import numpy as np
@@ -15,17 +15,13 @@ _SPLITS_TRIED = 30
 
 @dataclass(frozen=True)
 class Member:
-    """A clip. `scores` has the log-odds that the model gives it for each audited class.
-
-    `places` has the metadata that says where or with what it was recorded.
-    """
+    """A clip. `scores` has the log-odds that the model gives it for each audited class."""
 
     name: str
     digest: str
     label: str
     speaker: str
     scores: Mapping[str, float]
-    places: Mapping[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

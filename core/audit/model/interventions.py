@@ -1,7 +1,7 @@
 """Testing a suspect on pairs of clips that differ only in it. Both are edited, so the editing cancels."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from itertools import cycle, islice
 
 import numpy as np
@@ -9,93 +9,122 @@ import numpy as np
 from ...audio.clip import MIN_SAMPLES, Clip
 from ...audio.loudness import audible_span, sounding_level
 from ...audio.regions import Region
+from ...corpora.clip_set import Listed
 from ...progress import Progress
 from ...stats import mean_interval, paired_p
+from ..contrast import HALF, PAIRS_MEASURED, Contrast, accounts_for, is_suspicious, twins, value_of
+from ..factors import FACTORS
+from ..picture import Picture
+from ..sounds import SECONDS_KEPT, Sound, as_sounds, excerpt
 from .classes import AuditedModel
-from .contrast import Contrast
-from .general import GENERAL
 from .halves import FEWEST, Halves, own_and_others
 from .naming import describe_within, same_moment, sameness
 from .narrowing import narrowed
 from .pairs import MOST_PAIRS, Pair, are_of_one_length, refitted
 from .parts import Parts
-from .result import (
-    BACKGROUND,
-    LEAST_LOW,
-    REMOVAL,
-    SNIPPET,
-    SPECTRUM,
-    TRANSPLANT,
-    Finding,
-    Sound,
-    Source,
-    Suspect,
-    Test,
-    as_sounds,
-)
+from .result import BACKGROUND, LEAST_LOW, REMOVAL, SNIPPET, SPECTRUM, TRANSPLANT, Finding, Suspect, Test
 from .snippets import heard, likeness_for, usual_seconds, vectors_of
-from .suspicion import (
-    accounted_for,
-    comes_with_the_recording,
-    foreignness,
-    measures_of,
-    tie_between,
-    tie_within,
-)
+from .suspicion import foreignness
 from .timbre import UNALIKE
-from .traits import TRAITS
 
 _FIRST_LOOK = 10  # pairs. A test that shows next to nothing by then stops there
-_MOST_IN_GALLERY, _MOST_WHOLE_CLIPS = 6, 3
-SECONDS_KEPT = 10
+_HEARD = 2  # clips of each side
 _FADE_SECONDS = 0.005
 _FAINT = 0.01  # of the clip's level: the noise that takes a removed stretch's place
 _PLACES_TRIED, _SIMILAR_LEVEL = 40, 4.0
+_OUTSIDE = "It sets the class apart even where the class's own sound is not."
 
 
-def confirm(
-    suspect: Suspect, audited: AuditedModel, halves: Halves, seed: int, progress: Progress
-) -> Finding:
+@dataclass(frozen=True)
+class Tested:
+    """A finding, and if it held up, how its class differs and some `pairs` that differ only in it."""
+
+    finding: Finding
+    contrast: Contrast | None = None
+    pairs: Sequence[tuple[Parts, Parts]] = ()
+
+
+def confirm(suspect: Suspect, audited: AuditedModel, halves: Halves, seed: int, progress: Progress) -> Tested:
     """Runs each test that applies to the suspect. If it holds up, it is narrowed down and judged."""
     target, tests, shown = audited.targets[suspect.label], [], {}
-    untouched = {each.name: target.value_at(each.scores[suspect.label]) for each in halves.everyone}
-    contrast = _contrast(suspect, audited, halves)
+    members = {each.name: each for each in halves.everyone}
 
-    def probability(clips: list[Clip]) -> np.ndarray:
+    def probabilities(clips: list[Clip]) -> np.ndarray:
         progress("Testing", 0, 1)
         return audited.probabilities(suspect.label, clips)
 
-    if suspect.trait in GENERAL:
-        interventions = GENERAL[suspect.trait].tests(contrast)
-    else:
-        interventions = _interventions(suspect, audited, halves, np.random.default_rng(seed))
-    for name, pairs in interventions.items():
-        tried, scores = shown[name] = _scored(pairs, probability)
+    def said(clips: list[Clip]) -> np.ndarray:
+        """For each clip, the class's probability and whether the model is right."""
+        progress("Testing", 0, 1)
+        return np.array(
+            [
+                [
+                    target.value(target.best(rows)),
+                    audited.answer(Listed(c.name, members[c.name].label), rows).is_right,
+                ]
+                for c, rows in zip(clips, audited.rows(clips), strict=True)
+            ]
+        )
+
+    for name, pairs in _interventions(suspect, audited, halves, np.random.default_rng(seed)).items():
+        tried, answers = _scored(pairs, said)
+        scores = answers[..., 0]
+        shown[name] = tried, scores
         if len(tried) >= FEWEST:
             with_it, without = scores.mean(axis=0).tolist()
-            known = [untouched[pair.with_it.name] for pair in tried if pair.with_it.name in untouched]
-            before = float(np.mean(known)) if len(known) == len(tried) else None
-            gaps = scores @ [1, -1]
+            before = np.mean([target.value_at(members[e.with_it.name].scores[suspect.label]) for e in tried])
+            gaps, right = scores @ [1, -1], float(answers[:, 0, 1].mean())
             p = paired_p(gaps[:, None] - LEAST_LOW).item()
-            tests.append(Test(name, len(tried), with_it, without, *_interval(gaps), before, p))
+            tests.append(Test(name, len(tried), with_it, without, *_interval(gaps), float(before), p, right))
     finding = Finding(suspect, tuple(tests), (), reasons=())
     if not (finding.best and finding.confirmed):
-        return finding if suspect.trait in GENERAL else replace(finding, gallery=_gallery(suspect, audited))
+        return Tested(finding)
     tried, scores = shown[finding.best.name]
     clearest = int(np.argmax(scores @ [1, -1]))
     given = next((each for each in tests if each.name == TRANSPLANT and each.is_real), None)
     has_band = given and suspect.kind in (SNIPPET, BACKGROUND, SPECTRUM)
-    band = narrowed(*shown[TRANSPLANT], probability) if has_band else None
+    band = narrowed(*shown[TRANSPLANT], probabilities) if has_band else None
     snippets = [] if suspect.timbre == UNALIKE else heard(audited, suspect.sources)
-    return replace(
+    contrast, reasons, picture = _judged(suspect, audited, halves)
+    finding = replace(
         finding,
-        gallery=_gallery(suspect, audited),
+        gallery=_gallery(suspect, audited, halves),
         example=_example(tried[clearest], scores[clearest]),
-        reasons=tuple(filter(None, _reasons(suspect, audited, halves, contrast))),
+        reasons=tuple(filter(None, reasons)),
         band=band,
         timbre_in_band=describe_within(snippets, band.low_hz, band.high_hz) if band and snippets else None,
-        accounts_for=tuple(accounted_for(contrast, shown[(given or finding.best).name][0])),
+        picture=picture,
     )
+    measured = shown[(given or finding.best or tests[0]).name][0][:PAIRS_MEASURED]
+    return Tested(finding, contrast, [(Parts(each.with_it), Parts(each.without)) for each in measured])
+
+
+def one_for_each_cause(tested: Sequence[Tested]) -> list[Finding]:
+    """A finding that another accounts for stays among those tested, and names that one."""
+    keys = list(FACTORS)
+    keys.insert(keys.index(BACKGROUND), "")  # a snippet names more than a spectrum does
+
+    def rank(each: Tested) -> tuple[bool, bool, int, float]:
+        suspect = each.finding.suspect
+        is_a_lack = bool(suspect.trait) and suspect.sign != FACTORS[suspect.trait].present
+        return not each.finding.is_suspicious, is_a_lack, keys.index(suspect.trait), -each.finding.effect
+
+    held = sorted((each for each in tested if each.contrast), key=rank)
+
+    def explains(one: int, other: int) -> bool:
+        cause, effect, contrast = held[one].finding, held[other].finding, held[other].contrast
+        assert contrast
+        if effect.is_suspicious > cause.is_suspicious or cause.effect < HALF * effect.effect:
+            return False
+        return accounts_for(
+            held[one].pairs, contrast, of_one_class=cause.suspect.label == effect.suspect.label
+        )
+
+    heads = {
+        held[a].finding.suspect.key: held[b].finding.suspect.key
+        for a, b in twins(len(held), explains).items()
+    }
+    return [replace(each.finding, twin_of=heads.get(each.finding.suspect.key)) for each in tested]
 
 
 def _interval(gaps: np.ndarray) -> tuple[float, float]:
@@ -112,25 +141,35 @@ def _interval(gaps: np.ndarray) -> tuple[float, float]:
 def _scored(
     pairs: Iterator[Pair], score: Callable[[list[Clip]], np.ndarray]
 ) -> tuple[list[Pair], np.ndarray]:
-    tried, scores = list[Pair](), np.zeros((0, 2))
+    tried, scores = list[Pair](), np.zeros((0, 2, 2))
     while len(tried) < MOST_PAIRS and (batch := list(islice(pairs, _FIRST_LOOK))):
         tried += batch
-        scores = np.r_[scores, score([c for p in batch for c in (p.with_it, p.without)]).reshape(-1, 2)]
-        if scores.mean(axis=0) @ [1, -1] < LEAST_LOW / 2:
+        scores = np.r_[scores, score([c for p in batch for c in (p.with_it, p.without)]).reshape(-1, 2, 2)]
+        if scores[..., 0].mean(axis=0) @ [1, -1] < LEAST_LOW / 2:
             break
     return tried, scores
 
 
-def _contrast(suspect: Suspect, audited: AuditedModel, halves: Halves) -> Contrast:
-    own = dict.fromkeys(each.name for each in suspect.sources)
-    others = own_and_others(halves.everyone, suspect.label, MOST_PAIRS)[1]
-    return Contrast(*([Parts(audited.clip(name)) for name in names] for names in (own, others)))
+def _sides(
+    suspect: Suspect, audited: AuditedModel, halves: Halves
+) -> tuple[list[Parts], list[Parts], list[Parts]]:
+    """The clips that suggested a suspect, then some of its class and of the others."""
+    half = halves.everyone if suspect.trait else halves.confirming
+    names = (
+        dict.fromkeys(each.name for each in suspect.sources),
+        *own_and_others(half, suspect.label, 2 * MOST_PAIRS),
+    )
+    donors, own, others = ([Parts(audited.clip(name)) for name in side] for side in names)
+    return donors, own, others
 
 
-def _reasons(suspect: Suspect, audited: AuditedModel, halves: Halves, contrast: Contrast) -> Iterator[str]:
-    places = {each.name: each.places for each in halves.everyone}
-    own, others = own_and_others(halves.everyone, suspect.label, 2 * MOST_PAIRS)
-    if suspect.kind == SNIPPET:
+def _judged(suspect: Suspect, audited: AuditedModel, halves: Halves) -> tuple[Contrast, list[str], Picture]:
+    """How the class differs, why that is suspicious, and a picture of it."""
+    donors, own, others = _sides(suspect, audited, halves)
+    if factor := FACTORS.get(suspect.trait):
+        measure, reasons = factor.measure, [_OUTSIDE * is_suspicious(factor, donors, others)]
+        axis = f"{factor.name}, {factor.unit}" if factor.unit else f"likeness to “{suspect.label}”"
+    else:
         snippets, likeness = (
             heard(audited, suspect.sources),
             likeness_for(audited, halves.suggesting, suspect.label),
@@ -140,50 +179,36 @@ def _reasons(suspect: Suspect, audited: AuditedModel, halves: Halves, contrast: 
             usual_seconds(suspect.sources),
         )
 
-        def amount(parts: Parts) -> float:
+        def measure(parts: Parts) -> float:  # type: ignore[misc]
             return likeness.best_match(parts.clip, vector, seconds)[0]
 
-        sides = own_and_others(halves.confirming, suspect.label, MOST_PAIRS)
-        fresh = Contrast(*([Parts(audited.clip(name)) for name in side] for side in sides))
-        if suspect.carry_a_trait and comes_with_the_recording(fresh, amount):
-            return
-        yield sameness(snippets)
-        yield same_moment(snippets)
-        yield foreignness(snippets, likeness, vector, seconds, fresh)
-    else:
-        if trait := TRAITS.get(suspect.trait):
-            is_lack = suspect.sign != trait.present
-            yield trait.reason(Contrast(contrast.others, contrast.own) if is_lack else contrast)
-        else:
-            yield GENERAL[suspect.trait].reason(contrast)
-        yield tie_between([places[name] for name in own], [places[name] for name in others])
-        measure = measures_of(contrast)[suspect.trait][0]
-
-        def amount(parts: Parts) -> float:
-            return (suspect.sign if trait else 1) * measure(parts)
-
-    if any(places[name] for name in own):
-        yield tie_within([amount(Parts(audited.clip(name))) for name in own], [places[name] for name in own])
-
-
-def _gallery(suspect: Suspect, audited: AuditedModel) -> tuple[Sound, ...]:
-    """Snippets, or whole clips. A faint background is also given by itself, turned up."""
-
-    def excerpt(source: Source) -> Clip:
-        clip = audited.clip(source.name)
-        samples = (
-            clip.between(source.where.start, source.where.end)
-            if source.where
-            else clip.between(0, SECONDS_KEPT)
+        fresh, axis = (
+            [[each.clip for each in side] for side in (own, others)],
+            "the closest match to this sound",
         )
-        return replace(clip, samples=np.pad(samples, (0, max(0, MIN_SAMPLES - len(samples)))))
+        reasons = [
+            sameness(snippets),
+            same_moment(snippets),
+            foreignness(snippets, likeness, vector, seconds, fresh),
+        ]
+    sides = (np.round(side, 3).tolist() for side in Contrast.of(measure, own, others).amounts())
+    picture = Picture(axis, dict(zip((suspect.label, "all other classes"), sides, strict=True)))
+    return Contrast.of(measure, donors, others), reasons, picture
 
-    clips = list(map(excerpt, suspect.sources[: _MOST_WHOLE_CLIPS if suspect.trait else _MOST_IN_GALLERY]))
-    kind = TRAITS.get(suspect.trait) or GENERAL.get(suspect.trait)
-    if kind and kind.alone and suspect.sign > 0:
-        loudest = max((kind.alone(Parts(each)) for each in clips), key=_level)
-        clips.insert(0, Clip(loudest, clips[0].rate, f"The {suspect.kind} alone, turned up"))
-    return tuple(sound for clip in clips for sound in as_sounds([clip]))
+
+def _gallery(suspect: Suspect, audited: AuditedModel, halves: Halves) -> tuple[Sound, ...]:
+    """The snippets, or whole clips, then clips of other classes. A faint background is played by itself."""
+    factor, sources = FACTORS.get(suspect.trait), suspect.sources[: _HEARD * (1 if suspect.trait else 2)]
+    others = [each for each in halves.everyone if each.label != suspect.label][:_HEARD]
+    clips = [
+        excerpt(audited.clip(e.name), *((e.where.start, e.where.end) if e.where else ())) for e in sources
+    ]
+    clips += [excerpt(audited.clip(each.name)) for each in others]
+    sounds = as_sounds(clips, [suspect.label] * len(sources) + [each.label for each in others])
+    if factor and factor.alone and suspect.sign > 0:
+        loudest = max((factor.alone(Parts(each)) for each in clips[: len(sources)]), key=_level)
+        return *as_sounds([Clip(loudest, clips[0].rate, f"The {suspect.kind} alone, turned up")]), *sounds
+    return sounds
 
 
 def _example(pair: Pair, scores: np.ndarray) -> tuple[Sound, ...]:
@@ -198,14 +223,12 @@ def _example(pair: Pair, scores: np.ndarray) -> tuple[Sound, ...]:
 def _interventions(
     suspect: Suspect, audited: AuditedModel, halves: Halves, rng: np.random.Generator
 ) -> dict[str, Iterator[Pair]]:
-    """Each test's pairs, made as they are needed from the half that did not suggest the suspect."""
-    own, others = (
-        list(map(audited.clip, names))
-        for names in own_and_others(halves.confirming, suspect.label, 2 * MOST_PAIRS)
-    )
-    strangers = list(map(audited.clip, own_and_others(halves.suggesting, suspect.label, MOST_PAIRS)[1]))
+    """Each test's pairs, made as they are needed. A snippet's come from the half that did not suggest it."""
+    sides = _sides(suspect, audited, halves)
     if suspect.kind != SNIPPET:
-        return _of_trait(suspect, audited, own, others, strangers)
+        return _of_factor(suspect, *sides)
+    own, others = ([each.clip for each in side] for side in sides[1:])
+    strangers = list(map(audited.clip, own_and_others(halves.suggesting, suspect.label, MOST_PAIRS)[1]))
     return {
         TRANSPLANT: _transplants(suspect, audited, others, strangers, rng),
         REMOVAL: _removals(suspect, audited, halves, own, rng),
@@ -251,7 +274,7 @@ def _transplants(
             sounding_level(host) / sounding_level(donor),
         )
         yield Pair(
-            _spliced(host, gain * snippet, at), _spliced(host, gain * control, at), Region(at, at + seconds)
+            spliced(host, gain * snippet, at), spliced(host, gain * control, at), Region(at, at + seconds)
         )
 
 
@@ -273,34 +296,38 @@ def _removals(
         )
         if place:
             faint = _FAINT * sounding_level(clip) * rng.standard_normal(len(stretch))
-            yield Pair(_spliced(clip, faint, place.start), _spliced(clip, faint, where.start), where)
+            yield Pair(spliced(clip, faint, place.start), spliced(clip, faint, where.start), where)
 
 
-def _of_trait(
-    suspect: Suspect,
-    audited: AuditedModel,
-    own: Sequence[Clip],
-    others: Sequence[Clip],
-    strangers: Sequence[Clip],
+def _of_factor(
+    suspect: Suspect, donors: Sequence[Parts], own: Sequence[Parts], others: Sequence[Parts]
 ) -> dict[str, Iterator[Pair]]:
-    """Each clip is given the trait of one of the class, and for its control, that of another class."""
-    trait, donors = TRAITS[suspect.trait], [Parts(audited.clip(each.name)) for each in suspect.sources]
+    """Each clip is given the amount that one of the class has, and for its control, that of another class."""
+    factor = FACTORS[suspect.trait]
+    contrast, keeps_length = (
+        Contrast.of(factor.measure, donors, others),
+        are_of_one_length(e.clip for e in (*own, *others)),
+    )
+
+    def amount(parts: Parts) -> float:
+        return float(np.nan_to_num(contrast.share(value_of(factor.measure, parts)), nan=-np.inf))
+
     # The middle third: another class may have a cue of its own, which is no control.
-    measured = [each for each in map(Parts, strangers) if np.isfinite(trait.measure(each))]
-    controls = sorted(measured, key=trait.measure)[len(measured) // 3 : len(measured) - len(measured) // 3]
-    keeps_length = are_of_one_length((*own, *others))
+    measured = sorted(
+        (each for each in others if np.isfinite(value_of(factor.measure, each)).all()), key=amount
+    )
+    controls = measured[len(measured) // 3 : len(measured) - len(measured) // 3] or others
 
-    def swaps(hosts: Sequence[Clip]) -> Iterator[Pair]:
-        for host, *both in zip(map(Parts, hosts), cycle(donors), cycle(controls)):
-            with_it, without = (
-                refitted(host.clip, trait.give(host, each), keeps_length=keeps_length) for each in both
-            )
-            yield Pair(with_it, without)
+    def swaps(hosts: Sequence[Parts]) -> Iterator[Pair]:
+        for host, *both in zip(hosts, cycle(donors), cycle(controls)):
+            samples = (contrast.given(factor, host, each) for each in both)
+            yield Pair(*(refitted(host.clip, each, keeps_length=keeps_length) for each in samples))  # type: ignore[arg-type]
 
-    tests = {TRANSPLANT: swaps(others)} if suspect.sign in trait.can_go else {}
-    if not trait.is_of_the_sound and -suspect.sign in trait.can_go:
-        amounts = [np.nan_to_num(suspect.sign * trait.measure(Parts(clip)), nan=-np.inf) for clip in own]
-        tests[REMOVAL] = swaps([own[row] for row in _upper_half(amounts)])
+    # A background is added whether it is louder or not, since it may differ only in kind.
+    tests = {TRANSPLANT: swaps(others)} if suspect.sign in factor.can_go or not factor.unit else {}
+    # Taking away a part of the class's own sound would damage it, which could lose the class by itself.
+    if factor.outside and factor.unit and -suspect.sign in factor.can_go:
+        tests[REMOVAL] = swaps([own[row] for row in _upper_half(list(map(amount, own)))])
     return tests
 
 
@@ -324,7 +351,7 @@ def _elsewhere(
     return None
 
 
-def _spliced(clip: Clip, piece: np.ndarray, at: float) -> Clip:
+def spliced(clip: Clip, piece: np.ndarray, at: float) -> Clip:
     samples, start = clip.samples.copy(), round(at * clip.rate)
     piece = piece[: len(samples) - start]
     steps = np.arange(len(piece))

@@ -23,7 +23,7 @@ _STEP_SECONDS, _AROUND_STEPS, _DEEPEST_DB = 0.005, 51, 40
 
 
 def semitones(parts: Parts) -> float:
-    """Above 1 Hz."""
+    """The clip's pitch, in semitones above 1 Hz."""
     return 12 * float(np.log2(pitch_of(parts.clip) or np.nan))
 
 
@@ -93,13 +93,13 @@ def describe_echo(clips: Sequence[Parts], gap: float) -> str:
     return f"an echo after about {1000 * seconds:.0f} ms"
 
 
-def _dips(parts: Parts, *, of_sound: bool = False) -> np.ndarray:
-    """For each 5 ms of the edges, or of the sound, the decibels by which the level differs from that around.
+def _dips(parts: Parts) -> np.ndarray:
+    """For each 5 ms of the edges, the decibels by which the level differs from that around.
 
     Whatever turns a recording up and down does so to the steady noise at its edges, where no sound hides it.
     """
     step, found = max(2, round(_STEP_SECONDS * parts.clip.rate)), [np.zeros(0)]
-    for part in parts.edges[1:2] if of_sound else parts.edges[::2]:
+    for part in parts.edges[::2]:
         if len(part) >= step * _AROUND_STEPS // 2:
             # The slope holds less rumble, whose level wavers by itself over so short a time.
             level = decibels((levels(np.diff(part, prepend=part[0]), step)[:-1] / parts.level) ** 2)
@@ -107,9 +107,9 @@ def _dips(parts: Parts, *, of_sound: bool = False) -> np.ndarray:
     return np.concatenate(found).clip(-_DEEPEST_DB, 6)
 
 
-def wavering(parts: Parts, *, of_sound: bool = False) -> float:
+def wavering(parts: Parts) -> float:
     """The root mean square of the dips, in decibels."""
-    dips = _dips(parts, of_sound=of_sound)
+    dips = _dips(parts)
     return float(np.sqrt(np.mean(dips.clip(max=0) ** 2))) if len(dips) else np.nan
 
 
@@ -118,4 +118,5 @@ def give_wavering(host: Parts, donor: Parts) -> np.ndarray:
         return host.clip.samples
     steps = np.arange(len(host.clip.samples)) / (_STEP_SECONDS * host.clip.rate)
     gains = np.interp(steps, np.arange(len(dips)), 10 ** (dips / 20), period=len(dips))
+    gains *= (dips > -_DEEPEST_DB)[steps.astype(int) % len(dips)]  # so deep a dip is a dropout
     return host.at_level(host.clip.samples * gains)

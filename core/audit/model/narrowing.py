@@ -16,7 +16,6 @@ _STEPS = 16  # of the frequency maps' axis
 _SEARCHED, _CHECKED = 3, 6  # pairs
 _KEPT, _KEPT_IN_CHECK = 0.8, 0.6  # of the effect
 _WIDEST = 0.7  # of the axis
-MOST_PASSES = 2 * _SEARCHED * 4 + _CHECKED
 
 
 def narrowed(

@@ -22,6 +22,7 @@ _FLOOR_SHARE, _LOWEST_DB = 0.1, -80
 _LEAST_DEPTH_DB = 8  # from the sound down to its floor. Any shallower, and the sound fills the clip
 _PAUSE_SHARE, _PAUSE_DB = 0.4, (6, 12)  # of that depth: how far above the floor a pause may rise
 _GUARD_FRAMES, _FEWEST_FRAMES = 2, 4
+_DEEP_DB, _UNLIKE_DB = 20, 4  # pauses under the sound, or apart from it in shape
 _LOUD_DB = -10
 _APART_FRAMES, _FAINT_DB = 4, -8
 
@@ -75,6 +76,15 @@ class Parts:
     @property
     def has_background(self) -> bool:
         return len(self.pauses) > 0
+
+    @cached_property
+    def has_pauses(self) -> bool:
+        """Whether its pauses hold something other than its sound. The lulls in rain are still rain."""
+        if not self.has_background:
+            return False
+        spectra = 10 ** (np.array([self.background_spectrum, self.sound_spectrum]) / 10)
+        unlikeness = np.diff(decibels(mel_bands(spectra, self.clip.rate, 24)), axis=0).std()
+        return bool(self.depth >= _DEEP_DB or unlikeness >= _UNLIKE_DB)
 
     @cached_property
     def sound_spectrum(self) -> np.ndarray:

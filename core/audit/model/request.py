@@ -1,6 +1,5 @@
 """Asking for an audit, and for what it would do before it starts."""
 
-from collections import Counter
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar
@@ -12,8 +11,8 @@ from ...explain.request import Model, loaded
 from ...models.target import TargetChoice
 from ...requests import Context
 from ...storage.documents import ResultKind
-from ...tables.sheet import first_few
-from .classes import LEFT_OUT, Matching
+from ..sampling import check_sample, sampled
+from .plan import Asked, AuditPlan
 from .result import AUDITS, NONE, Audit, open_audit
 
 # A stored request names the audit to retest. One that runs in its caller's process may hold it.
@@ -40,12 +39,14 @@ class AuditRequest:
     seed: int = 0
     earlier: Earlier | None = None
     baseline: Earlier | None = None
+    sample: int | None = None
 
     job: ClassVar[str] = "audit"
     result_kind: ClassVar[ResultKind[Audit]] = AUDITS
 
     def __post_init__(self) -> None:
         TargetChoice(threshold=self.threshold)
+        check_sample(self.sample)
         if self.earlier and self.baseline:
             raise EarmarkError(
                 "A retest looks for nothing new, and a baseline asks what is new. Give only one."
@@ -60,17 +61,20 @@ class AuditRequest:
         )
         if earlier and not earlier.findings:
             raise EarmarkError("The earlier audit has no findings to retest. Run a full audit instead.")
-        request = self._like(before) if (before := earlier or baseline) else self
-        listed = read_clips(request.source, "needed")
+        request = self.asked(earlier or baseline)
+        listed = sampled(read_clips(request.source, "needed"), request.sample, request.seed)
         context.progress("Loading the model", 0, 1)
         from .run import run_audit
 
         audit = run_audit(request, loaded(self.model), listed, context, earlier=earlier, baseline=baseline)
         return AUDITS.load(AUDITS.store(audit, context.owner))  # with the marks of the run that it repeats
 
-    def _like(self, earlier: Audit) -> "AuditRequest":
+    def asked(self, earlier: Audit | None = None) -> Asked:
+        if not earlier:
+            return Asked(self.source, self.mapping, self.threshold, self.seed, self.sample)
         source = replace(self.source, negatives=self.source.negatives or earlier.source.negatives)
-        return replace(self, source=source, mapping=self.mapping or earlier.mapping, seed=earlier.seed)
+        mapping, sample = self.mapping or earlier.mapping, self.sample or earlier.sample
+        return Asked(source, mapping, self.threshold, earlier.seed, sample)
 
     def with_negatives(self, names: list[str]) -> "AuditRequest":
         """Each is one of the clips' classes, or else a folder of clips."""
@@ -82,34 +86,6 @@ class AuditRequest:
             self,
             source=replace(self.source, negatives=(*self.source.negatives, *map(str, folders))),
             mapping=self.mapping | {name: NONE for name in names if name.casefold() in labels},
-        )
-
-
-@dataclass(frozen=True)
-class AuditPlan:
-    """How the classes are matched, how many clips each has, and about how long the audit will take.
-
-    `refusal` is why it cannot run as it stands.
-    """
-
-    matching: Matching
-    clips: dict[str, int]
-    takes_threshold: bool
-    seconds: float | None = None
-    refusal: str = ""
-
-    @property
-    def summary(self) -> str:
-        counts = Counter[str]()
-        for label, count in self.clips.items():
-            counts[self.matching.classes[label]] += count
-        negatives, left_out, audited = counts.pop(NONE, 0), counts.pop(LEFT_OUT, 0), self.matching.audited
-        dropped = [label for label, name in self.matching.classes.items() if name == LEFT_OUT]
-        return (
-            f"It will check {counts.total():,} clips of {first_few([f'“{name}”' for name in audited])}"
-            + f", and {negatives:,} negatives" * bool(negatives)
-            + f". It leaves out {left_out:,} clips of {first_few(dropped)}" * bool(left_out)
-            + "."
         )
 
 
@@ -126,4 +102,4 @@ class PlanRequest:
     def run(self, context: Context) -> AuditPlan:
         from .run import plan_audit
 
-        return plan_audit(self.about, loaded(self.model), read_clips(self.about.source, "needed"))
+        return plan_audit(self.about.asked(), loaded(self.model), read_clips(self.about.source, "needed"))

@@ -1,8 +1,7 @@
 """An Audit: how the model did on a folder, and what it relies on. One file, with its sounds inside."""
 
-import base64
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -10,8 +9,6 @@ from typing import Any, Literal
 
 import numpy as np
 
-from ...audio.clip import Clip
-from ...audio.codec import decode_audio, encode_audio
 from ...audio.regions import Region
 from ...corpora.clip_set import NONE, ClipSource
 from ...errors import EarmarkError
@@ -21,42 +18,22 @@ from ...storage.documents import Body, Format, ResultKind, from_plain, to_plain
 from ...storage.files import digest_of, locked
 from ...storage.portable import without_absolute_paths
 from ...storage.workspace import ASSETS, LOCAL_OWNER
+from ..data.result import DataAudit
+from ..picture import Picture
 from ..reading import reading_line
+from ..sounds import Sound
 from .earlier import earlier_key, with_timbres
 from .timbre import Timbre
 
 RECORDED = ASSETS / "clever-hans" / "audit.json"
 SNIPPET = "snippet"
-TRANSPLANT, REMOVAL, ALONE = "transplant", "removal", "alone"
-BACKGROUND, EDGES, SPECTRUM = "background", "edges", "spectrum"  # kinds. The first also names its test alone
+TRANSPLANT, REMOVAL = "transplant", "removal"
+BACKGROUND, EDGES, SPECTRUM = "background", "edges", "spectrum"
 # In probability. Many suspects are tested, so an effect that merely clears zero is not enough.
 LEAST_EFFECT, LEAST_LOW = 0.1, 0.05
 _HIGHEST_P = 1 / 32  # about half the usual, as two tests can confirm a suspect. Five pairs can reach no less
 Mark = Literal["expected", "spurious"]
 MARKS: tuple[Mark, ...] = ("expected", "spurious")
-_PEAK = 0.7
-
-
-@dataclass(frozen=True)
-class Sound:
-    """`flac` is in base 64. `marked` is the stretch that was changed, and `probability` the class's."""
-
-    title: str
-    flac: str
-    marked: Region | None = None
-    probability: float | None = None
-
-    def clip(self) -> Clip:
-        return decode_audio(base64.b64decode(self.flac), name=self.title)
-
-
-def as_sounds(clips: Sequence[Clip]) -> list[Sound]:
-    """Brought up to a level that can be heard, all by the same gain."""
-    gain = _PEAK / max(1e-6, *(float(np.abs(clip.samples).max()) for clip in clips))
-    encoded = (encode_audio(gain * clip.samples, clip.rate, container="FLAC") for clip in clips)
-    return [
-        Sound(clip.name, base64.b64encode(data).decode()) for clip, data in zip(clips, encoded, strict=True)
-    ]
 
 
 @dataclass(frozen=True)
@@ -70,7 +47,7 @@ class Source:
 
 @dataclass(frozen=True)
 class Suspect:
-    """A group of snippets, or a `trait` of whole clips. The class has more of it, or with `sign` -1 less.
+    """A group of snippets, or a `trait`: a factor's key. The class has more of it, or with `sign` -1 less.
 
     Snippets `carry_a_trait` if the model relies on one that runs through their clips, such as a hum.
     """
@@ -97,6 +74,7 @@ class Test:
 
     Both are of edited clips. `untouched` is of the first of each pair before any edit, where that is known.
     `p` is the paired permutation test's, for a gap above LEAST_LOW. Before version 3, the interval decided.
+    `right` is the share of the clips with it that the model gets right.
     """
 
     name: str
@@ -107,6 +85,7 @@ class Test:
     high: float
     untouched: float | None = None
     p: float | None = None
+    right: float | None = None
 
     @property
     def is_real(self) -> bool:
@@ -133,8 +112,8 @@ class Finding:
 
     In a retest, `earlier` is its effect under the model audited before. `mark` is the user's judgement.
     `reasons` say why it is suspicious, and are None in an audit from before those were sought. A snippet's
-    `timbre_in_band` is how it sounds within its `band`. Its edit also makes the differences that it
-    `accounts_for`. If it is the `twin_of` another suspect, that one stands for it.
+    `timbre_in_band` is how it sounds within its `band`. If it is the `twin_of` another suspect, that one
+    stands for it. `picture` has the amounts of it in the class and in the others.
     """
 
     suspect: Suspect
@@ -146,8 +125,8 @@ class Finding:
     reasons: tuple[str, ...] | None = None
     band: Band | None = None
     timbre_in_band: Timbre | None = None
-    accounts_for: tuple[str, ...] = ()
     twin_of: str | None = None
+    picture: Picture | None = None
 
     @property
     def about(self) -> str:
@@ -163,7 +142,7 @@ class Finding:
 
     @property
     def best(self) -> Test | None:
-        """A part of a clip by itself is unlike any real clip, so such a test only supports the others."""
+        """The test that decides. Before version 4, a part of a clip was also tested alone, as support."""
         deciding = (each for each in self.tests if each.name in (TRANSPLANT, REMOVAL))
         return max(deciding, key=lambda each: (each.is_real, each.low), default=None)
 
@@ -218,6 +197,23 @@ class ClassResult:
     false_accepts_on_negatives: int
 
 
+@dataclass(frozen=True)
+class Group:
+    """A class's `clips` under a mild `edit` at a `level`, and the shares that are right `before` and `after`.
+
+    It `is_wrecked` if the edit loses half of the right answers, beyond chance. `example` is one of those.
+    """
+
+    label: str
+    edit: str
+    level: float
+    clips: int
+    before: float
+    after: float
+    is_wrecked: bool
+    example: tuple[Sound, ...] = ()
+
+
 @dataclass(frozen=True, repr=False)
 class Audit:
     """How a model did on labelled clips, and which sounds it relies on.
@@ -226,6 +222,10 @@ class Audit:
     ----------
     findings : list of Finding
         The suspects that held up: the suspicious first, then the strongest. `tested` has the others too.
+    data : DataAudit or None
+        The audit of the clips themselves. A retest has none, and nor has an audit before version 4.
+    groups : list of Group
+        The short stress test: each class under each mild edit.
     accuracy : float
         The share of clips that are right. For a detector, a clip is right if its class fires, and a negative
         if no audited class does.
@@ -260,6 +260,10 @@ class Audit:
     order: tuple[str, ...] = ()  # of the clips' digests, from which the halves were drawn
     unanswered: tuple[str, ...] = ()  # the digests of the clips that the model failed on
     untested: tuple[tuple[str, str], ...] = ()  # the class and kind of each suspect that it failed on
+    data: DataAudit | None = None
+    groups: tuple[Group, ...] = ()
+    classes: dict[str, str] = field(default_factory=dict)  # the model's name for each of the folder's
+    sample: int | None = None
 
     def __post_init__(self) -> None:
         if not self.answers or self.seed < 0:
@@ -353,7 +357,8 @@ class _Audits(ResultKind[Audit]):
         if not audit.holds_marks:
             audit = audit.with_marks(_marks_among_choices(audit, path.absolute().parent))
         # A baseline and the bundled audit name their clips from where they lie.
-        return replace(audit, source=audit.source.found_from(path.parent))
+        source = audit.source.found_from(path.parent)
+        return replace(audit, source=source, data=audit.data and replace(audit.data, source=source))
 
     def store(self, result: Audit, owner: str = LOCAL_OWNER) -> Path:
         """A repeat keeps the marks that the stored audit has."""
@@ -364,6 +369,8 @@ class _Audits(ResultKind[Audit]):
 
 
 def _upgraded(body: Body, version: int) -> Body:
+    if version == 3:
+        return body
     if version == 1:
         answers = [each | {"heard": [each["predicted"]]} for each in body["answers"]]
         body = body | {"answers": answers, "holds_marks": False}
@@ -379,14 +386,19 @@ class _Choices:
     choices: dict[str, Any]
 
 
-AUDITS = _Audits("audit", 3, Audit, "Audit", "audits", upgrade=_upgraded)
+AUDITS = _Audits("audit", 4, Audit, "Audit", "audits", upgrade=_upgraded)
 _EXAMPLE_MARKS = Format("audit-marks", 2, _Choices)
 
 
 def as_baseline(audit: Audit, folder: Path | None = None) -> bytes:
     """The audit as a file in `folder` that can be shared: it holds no sounds and no absolute paths."""
     tested = [replace(each, gallery=(), example=()) for each in audit.tested]
-    document = AUDITS.encode(replace(audit, mistakes=[], tested=tested))
+    groups = tuple(replace(each, example=()) for each in audit.groups)
+    document = AUDITS.encode(
+        replace(
+            audit, mistakes=[], tested=tested, groups=groups, data=audit.data and audit.data.without_sounds()
+        )
+    )
     return without_absolute_paths(document, [*audit.source.places, Path(audit.model.source).parent], folder)
 
 

@@ -2,6 +2,7 @@
 
 from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cache, lru_cache, partial
 from pathlib import Path
@@ -15,7 +16,7 @@ from ...audio.codec import load_audio
 from ...audio.regions import Region
 from ...corpora.clip_set import ClipSet, Listed
 from ...corpora.sounds import clip_notes, content_of
-from ...errors import EarmarkError
+from ...errors import Cancelled, EarmarkError
 from ...models.classifier import Classifier
 from ...models.target import kind_of
 from ...progress import Counting
@@ -23,36 +24,34 @@ from ...requests import Context
 from ...tables.sheet import first_few
 from ...units import IN_PROCESS, Failed, Pool, Unit, run_units
 from ..baseline import marks_from
+from ..data.run import run_data_audit
+from ..factors import FACTORS
 from ..reading import reading_differences
+from ..sounds import SECONDS_KEPT, Sound, as_sounds, excerpt
 from .accuracy import misreading_warnings
-from .classes import LEFT_OUT, LONGEST_SECONDS, AuditedModel, Matching, heard_clip, match_classes
-from .contrast import Contrast
-from .general import GENERAL, general_suspects
+from .brittleness import groups_under_mild_edits
+from .classes import LEFT_OUT, AuditedModel, Matching, heard_clip, match_classes
 from .halves import FEWEST, Halves, Member, keeping_apart, own_and_others, split_in_halves
-from .interventions import SECONDS_KEPT, confirm
-from .pairs import MOST_PAIRS
+from .interventions import Tested, confirm, one_for_each_cause
 from .parts import Parts
-from .request import AuditPlan, AuditRequest
-from .result import NONE, SNIPPET, Answer, Audit, Finding, Sound, Source, Suspect, as_sounds
+from .plan import Asked, AuditPlan
+from .result import NONE, SNIPPET, Answer, Audit, Finding, Group, Source, Suspect
 from .snippets import EXPLAINED, USUAL_CLIPS, queries_for, snippet_suspects, snippets_in, to_explain
-from .suspicion import places_in
-from .traits import MEASURED, TRAITS, trait_suspects
-from .twins import in_order, with_twins_merged
+from .suspects import MEASURED, factor_suspects
 
 S = TypeVar("S")
 T = TypeVar("T")
 
 _MISTAKES_KEPT = 6
 _CLIPS_IN_MEMORY = 256
-_SEARCH_PASSES, _GENERAL_PASSES = 200, 160  # for a class, as a rule
+_SEARCH_PASSES, _FACTOR_PASSES = 100, 360  # for a class, as a rule
 _METHOD = 7  # raised when the search or the tests change, so that a repeat does not pick up older steps
 _SHAPES_A_CLIP = ("loudness", "lead", "tail", "length", "edges")  # which no snippet can carry
-_OF_THE_SOUND = [key for key, trait in TRAITS.items() if trait.is_of_the_sound]  # which every snippet carries
-_SECONDS_A_CLASS, _SECONDS_A_CLIP = 2.0, 0.01  # besides the model's
+_SECONDS_A_CLASS, _SECONDS_A_CLIP = 2.0, 0.04  # besides the model's
 
 
 def run_audit(
-    request: AuditRequest,
+    request: Asked,
     model: Classifier,
     listed: ClipSet,
     context: Context,
@@ -67,12 +66,21 @@ def run_audit(
     asker = Asker(model, answers_folder(context.owner))
     audited = AuditedModel(model, asker, context.pool, matching.targets(request.threshold), clip)
     run = _Run(audited, folder, request.seed, context, dict(listed.skipped))
-    answers, members = run.check(run.relabelled(listed.clips, matching))
+    used = run.relabelled(listed.clips, matching)
+    answers, members = run.check(used)
+    data, groups = None, tuple[Group, ...]()
+    if not earlier:
+        repeats = [
+            replace(e, label=matching.classes[e.label]) for e in listed.repeats if e.name in run.digests
+        ]
+        readable = ClipSet(folder, [each for each in used if each.name in run.digests], repeats=repeats)
+        data = run_data_audit(request.source, readable, run.seed, context)
     run.notes[:0] = [
         *misreading_warnings(audited, folder, answers),
         *model.spec.warnings,
         *listed.notes,
         *matching.notes,
+        *(data.notes if data else ()),
     ]
     members = _in_order_of_sound(members, run.digests, earlier or baseline)
     halves = split_in_halves(members, np.random.default_rng(run.seed))
@@ -81,7 +89,7 @@ def run_audit(
         if reading_differences(earlier.model, earlier.threshold, model.spec, audited.threshold):
             run.notes.append(f"The earlier effects are of a model that was read otherwise. {earlier.reading}")
     else:
-        tested = run.search(halves)
+        tested, groups = run.search(halves, members, baseline), run.stress(halves)
     if halves.testable and not halves.speakers_apart and len({each.speaker for each in members} - {""}) > 1:
         run.notes.append(
             "Some classes have too few speakers to keep apart, so the tests share speakers with the search."
@@ -94,7 +102,7 @@ def run_audit(
         seed=run.seed,
         answers=answers,
         mistakes=[],
-        tested=in_order(tested),
+        tested=sorted(tested, key=_rank),
         too_few=sorted({each.label for each in answers} - {NONE, *halves.testable}),
         speakers_apart=halves.speakers_apart,
         is_retest=earlier is not None,
@@ -105,12 +113,16 @@ def run_audit(
         order=tuple(run.digests[each.name] for each in members),
         unanswered=tuple(digest for name, digest in run.digests.items() if name in run.skipped),
         untested=tuple(sorted(run.untested)),
+        data=data,
+        groups=groups,
+        classes=matching.classes,
+        sample=request.sample,
     )
     sounds = [run.mistake(each) for each in audit.wrong[:_MISTAKES_KEPT]]
     return replace(audit, mistakes=sounds).with_marks(marks_from(baseline, audit) if baseline else {})
 
 
-def plan_audit(request: AuditRequest, model: Classifier, listed: ClipSet) -> AuditPlan:
+def plan_audit(request: Asked, model: Classifier, listed: ClipSet) -> AuditPlan:
     folder = Path(request.source.folder)
     outputs = _outputs_of(model, folder, listed.clips)
     matching = _matched(request, model, outputs, listed)
@@ -128,7 +140,7 @@ def plan_audit(request: AuditRequest, model: Classifier, listed: ClipSet) -> Aud
     )
 
     def seconds(clip: Clip) -> float:
-        queries = len(used) + classes * _GENERAL_PASSES
+        queries = len(used) + classes * _FACTOR_PASSES
         queries += searched * (EXPLAINED * queries_for(clip.seconds) + _SEARCH_PASSES)
         return (
             Asker(model).cost(clip, queries).seconds
@@ -137,6 +149,16 @@ def plan_audit(request: AuditRequest, model: Classifier, listed: ClipSet) -> Aud
         )
 
     return replace(plan, seconds=_on_first_usable(seconds, model, folder, used))
+
+
+def _rank(each: Finding) -> tuple[bool, bool, bool, float]:
+    """The suspicious first, then the strongest."""
+    return (
+        not each.confirmed,
+        each.twin_of is not None,
+        not each.is_suspicious,
+        -each.best.low if each.best else 1,
+    )
 
 
 def _in_order_of_sound(members: list[Member], digests: dict[str, str], before: Audit | None) -> list[Member]:
@@ -149,7 +171,7 @@ def _in_order_of_sound(members: list[Member], digests: dict[str, str], before: A
     )
 
 
-def _matched(request: AuditRequest, model: Classifier, outputs: int, listed: ClipSet) -> Matching:
+def _matched(request: Asked, model: Classifier, outputs: int, listed: ClipSet) -> Matching:
     labels = sorted({each.label for each in listed.clips})
     return match_classes(
         model.spec, outputs, labels, request.mapping, as_detector=request.threshold is not None
@@ -209,11 +231,10 @@ class _Run:
 
     def check(self, listed: Sequence[Listed]) -> tuple[list[Answer], list[Member]]:
         """The model's answer for each whole clip."""
-        audited, answers, members, long = self.audited, [], [], 0
+        audited, answers, members, silent = self.audited, [], [], set()
         waiting: deque[Listed] = deque()
 
         def clips() -> Iterator[Clip]:
-            nonlocal long
             # Saved answers are checked on the first few, which must not all be of one class.
             ordered = sorted(listed, key=lambda each: content_of(self.folder / each.name))
             for each in Counting(self.context.progress, "Checking the model", len(listed)).through(ordered):
@@ -223,7 +244,7 @@ class _Run:
                     self.skipped[each.name] = str(error)
                     continue
                 self.digests[each.name], self.noticed[each.name] = whole.digest, whole.notes
-                long += whole.seconds > LONGEST_SECONDS
+                silent.update([] if np.ptp(whole.samples) else [each.name])
                 waiting.append(each)
                 yield whole
 
@@ -235,8 +256,8 @@ class _Run:
             digest = self.digests[each.name]
             answers.append(replace(audited.answer(each, said.rows), digest=digest))
             scores = {label: float(t.score(t.best(said.rows))) for label, t in audited.targets.items()}
-            members.append(
-                Member(each.name, digest, each.label, each.speaker, scores, places_in(each.metadata))
+            members += [Member(each.name, digest, each.label, each.speaker, scores)] * (
+                each.name not in silent
             )
         places = {each.name: place for place, each in enumerate(listed)}
         answers.sort(key=lambda each: places[each.name])
@@ -245,11 +266,6 @@ class _Run:
             reason = next(self.skipped[each.name] for each in listed if each.label != NONE)
             raise EarmarkError(f"No clip{' of a class' * bool(answers)} could be scored. {reason}")
         self.notes += clip_notes(self.noticed)
-        if long:
-            self.notes.append(
-                f"The model hears all of a clip, but shortcuts are sought in its first {LONGEST_SECONDS} s. "
-                f"Clips that are longer: {long:,}."
-            )
         return answers, members
 
     def mistake(self, answer: Answer) -> Sound:
@@ -260,80 +276,75 @@ class _Run:
             best = int(target.score(windows.logits).argmax())
             start = max(0.0, float(windows.starts[best]) - 1)
             marked = Region(windows.starts[best] - start, min(windows.ends[best] - start, SECONDS_KEPT))
-        excerpt = replace(clip, samples=clip.between(start, start + SECONDS_KEPT), name=answer.name)
-        return replace(as_sounds([self.audited.asker.heard(excerpt)])[0], marked=marked)
+        heard = self.audited.asker.heard(replace(excerpt(clip, start), name=answer.name))
+        return replace(as_sounds([heard])[0], marked=marked)
 
-    def search(self, halves: Halves) -> list[Finding]:
-        """Traits come first, since a snippet must not get the credit for one that it carries."""
-        suspects = [*self._traits(halves), *self._general(halves)]
-        traits = self._test(suspects, halves, "Testing whole-clip traits")
+    def search(self, halves: Halves, members: Sequence[Member], baseline: Audit | None) -> list[Finding]:
+        """Factors come first, since a snippet must not get the credit for one that it carries."""
+        factors = self._test(list(self._factors(halves)), halves, "Testing what runs through the clips")
         carriers = {
-            each.suspect.label
-            for each in traits
-            if (each.is_suspicious and each.suspect.trait not in _SHAPES_A_CLIP)
-            or (each.confirmed and each.suspect.trait in _OF_THE_SOUND)
+            suspect.label
+            for each in (tested.finding for tested in factors)
+            if (suspect := each.suspect).trait not in _SHAPES_A_CLIP
+            if each.is_suspicious or (each.confirmed and not FACTORS[suspect.trait].outside)
         }
         snippets = [replace(each, carry_a_trait=each.label in carriers) for each in self._snippets(halves)]
-        return with_twins_merged([*self._test(snippets, halves, "Testing the snippets"), *traits])
+        # A cured model suggests nothing, so the baseline's sounds are tried again to show the cure.
+        for each in baseline.findings if baseline and baseline.knows_sounds else ():
+            with suppress(EarmarkError):
+                if each.is_suspicious and each.suspect.kind == SNIPPET:
+                    again = self._found_again(each.suspect, halves, members)
+                    snippets += [again] * (again.label in halves.testable)
+        return one_for_each_cause([*self._test(snippets, halves, "Testing the snippets"), *factors])
+
+    def stress(self, halves: Halves) -> tuple[Group, ...]:
+        try:
+            is_any = any(each.label != NONE for each in halves.everyone)
+            return (
+                groups_under_mild_edits(self.audited, halves.everyone, self.seed, self.context)
+                if is_any
+                else ()
+            )
+        except Cancelled:
+            raise
+        except EarmarkError as error:
+            self.failures["The mild edits could not be tried."] = str(error)
+            return ()
 
     def retest(self, earlier: Sequence[Finding], halves: Halves, members: Sequence[Member]) -> list[Finding]:
         """A finding for each earlier one. One that cannot be tested now has no tests."""
-        labels = {each.name: each.label for each in members if each.label != NONE}
-        names = {self.digests[name]: name for name in labels}
-        names |= {self.digests[each.name]: each.name for each in halves.everyone if each.name in labels}
+        suspects = [self._found_again(each.suspect, halves, members) for each in earlier]
+        used = [source.name for each in suspects if not each.trait for source in each.sources]
+        halves = keeping_apart(members, used, halves)
+        testable, comparable = halves.testable, halves.comparable
+        possible = [each for each in suspects if each.label in (comparable if each.trait else testable)]
+        now = {each.finding.suspect: each.finding for each in self._test(possible, halves, "Retesting")}
+        return [
+            replace(found, gallery=found.gallery or was.gallery, earlier=was.effect, mark=was.mark)
+            for suspect, was in zip(suspects, earlier, strict=True)
+            for found in [now.get(suspect) or Finding(suspect, (), ())]
+        ]
 
-        def found_again(source: Source) -> Source:
+    def _found_again(self, suspect: Suspect, halves: Halves, members: Sequence[Member]) -> Suspect:
+        """An earlier audit's suspect, with its clips and its class under the names that they have now."""
+        labels = {each.name: each.label for each in members if each.label != NONE}
+        names = {each.digest: each.name for each in (*members, *halves.everyone) if each.name in labels}
+        sources = []
+        for source in suspect.sources:
             if (name := names.get(source.digest or self.digests.get(source.name, ""))) is None:
                 raise EarmarkError(
                     f"A retest needs the clips and classes of the first audit, and {source.name} is missing."
                 )
-            return Source(name, source.where, self.digests[name])
+            sources.append(Source(name, source.where, self.digests[name]))
+        return replace(suspect, label=labels[sources[0].name], sources=tuple(sources))
 
-        suspects = [replace(f.suspect, sources=tuple(map(found_again, f.suspect.sources))) for f in earlier]
-        # This model may have another name for the class.
-        suspects = [replace(each, label=labels[each.sources[0].name]) for each in suspects]
-        used = [source.name for each in suspects if each.trait not in GENERAL for source in each.sources]
-        halves = keeping_apart(members, used, halves)
-        testable, comparable = halves.testable, halves.comparable
-        possible = [
-            each for each in suspects if each.label in (comparable if each.trait in GENERAL else testable)
-        ]
-        found = self._test(possible, halves, "Retesting")
-        # Twins are not retested, so a finding keeps the reasons that it took over from them.
-        reasons = {suspect: was.reasons for suspect, was in zip(suspects, earlier, strict=True)}
-        now = {
-            each.suspect: replace(each, reasons=each.reasons or reasons[each.suspect] or ())
-            if each.confirmed
-            else each
-            for each in found
-        }
-        return [
-            replace(now.get(suspect) or Finding(suspect, (), was.gallery), earlier=was.effect, mark=was.mark)
-            for suspect, was in zip(suspects, earlier, strict=True)
-        ]
-
-    def _traits(self, halves: Halves) -> list[Suspect]:
-        @cache
-        def measures_of(name: str) -> dict[str, float]:
-            parts = self._parts(name)
-            return {key: trait.measure(parts) for key, trait in TRAITS.items()}
-
-        found: list[Suspect] = []
-        for done, label in enumerate(labels := halves.testable):
-            self.context.progress("Comparing the classes", done, len(labels))
-            own, others = own_and_others(halves.suggesting, label, MEASURED)
-            found += trait_suspects(label, own, others, self._parts, measures_of)
-        return found
-
-    def _general(self, halves: Halves) -> Iterator[Suspect]:
-        everyone = halves.everyone
+    def _factors(self, halves: Halves) -> Iterator[Suspect]:
         for done, label in enumerate(labels := halves.comparable):
-            self.context.progress("Comparing their backgrounds", done, len(labels))
-            sides = own_and_others(everyone, label, MOST_PAIRS)
-            yield from general_suspects(label, Contrast(*(list(map(self._parts, side)) for side in sides)))
-
-    def _parts(self, name: str) -> Parts:
-        return Parts(self.audited.clip(name))
+            self.context.progress("Comparing the classes", done, len(labels))
+            sides = own_and_others(halves.everyone, label, MEASURED)
+            yield from factor_suspects(
+                label, *([Parts(self.audited.clip(n)) for n in side] for side in sides)
+            )
 
     def _snippets(self, halves: Halves) -> Iterable[Suspect]:
         audited, half = self.audited, halves.suggesting
@@ -363,11 +374,12 @@ class _Run:
                 self.untested.add((label, SNIPPET))
             yield from snippet_suspects(audited, found, half, label)
 
-    def _test(self, suspects: Sequence[Suspect], halves: Halves, stage: str) -> list[Finding]:
+    def _test(self, suspects: Sequence[Suspect], halves: Halves, stage: str) -> list[Tested]:
         suspects = [
             replace(each, sources=tuple(replace(s, digest=self.digests[s.name]) for s in each.sources))
             for each in suspects
         ]
+        suspects = list({each.key: each for each in reversed(suspects)}.values())[::-1]
         around = cache(lambda label: halves.around(label, USUAL_CLIPS))
 
         units = (Unit(partial(confirm, s, self.audited, around(s.label), self.seed)) for s in suspects)

@@ -9,12 +9,14 @@ import pandas as pd
 
 from ...audio.regions import Region
 from ...audit.demo.design import RAVDESS, SYNTHETIC, Design
-from ...audit.demo.story import CLEAN, PLANTED, Example, Prediction, Story
+from ...audit.demo.story import CLEAN, CURED, PLANTED, Example, Prediction, Story
 from ...stats import mean_interval
-from ..palette import BLUE, IMPORTANCE
+from ...storage.documents import to_plain
+from ..palette import BLUE, IMPORTANCE, PURPLE
 
 MODELS = {CLEAN: "Clean model", PLANTED: "Clever Hans"}
-COLOURS = {CLEAN: BLUE, PLANTED: IMPORTANCE}
+COLOURS = {CLEAN: BLUE, PLANTED: IMPORTANCE, CURED: PURPLE}
+NAMES = MODELS | {CURED: "Cured model"}
 METHODS = {"auto": "Auto", "rf": "Random forest, zeros", "loudness": "Loudness, no model"}
 PAPER = (
     "On IEMOCAP, Bolaños et al. saw the AUC for happy rise from 0.761 to 0.943, "
@@ -31,9 +33,9 @@ _NOTABLE = 0.1  # a change in probability
 
 def cost_line(design: Design) -> str:
     if design.speech == SYNTHETIC:
-        return "Trains two small networks. Allow three minutes."
-    time = "About 3 minutes" if design.speech == RAVDESS else "Allow 15 minutes"
-    return f"Trains two probes on whisper-tiny, a 150 MB download on first use. {time} without a GPU."
+        return "Trains three small networks, and audits one. Allow six minutes."
+    time = "Allow 15 minutes" if design.speech == RAVDESS else "Allow an hour"
+    return f"Trains three probes on whisper-tiny, a 150 MB download on first use. {time} without a GPU."
 
 
 def setup(story: Story) -> str:
@@ -92,10 +94,13 @@ def paste_verdict(heard: Mapping[str, tuple[Prediction, Prediction]]) -> tuple[s
         f"{name} goes from “{before.label}” to “{after.label}”."
         if flips[model]
         else f"{name} keeps “{after.label}”."
-        for model, name in ((PLANTED, "Clever Hans"), (CLEAN, "The clean model"))
+        for model, name in ((PLANTED, "Clever Hans"), (CLEAN, "The clean model"), (CURED, "The cured model"))
+        if model in heard
         for before, after in [heard[model]]
     )
-    if flips[CLEAN]:
+    if CURED in flips:
+        headline = "The cured model " + ("changes its answer" if flips[CURED] else "keeps its answer")
+    elif flips[CLEAN]:
         headline = (
             "Both models change their answer" if flips[PLANTED] else "Only the clean model changes its answer"
         )
@@ -132,6 +137,37 @@ def numbers_support(story: Story) -> str:
     )
 
 
+def cure_headline(story: Story) -> str:
+    cue, cure = story.design.cue_title, story.cure
+    if cure is None:
+        return "This story was made before there was a cure. Plant the cue again to see one"
+    if cure.flips is None:
+        return "A blind audit found nothing to even out, so no third model was trained"
+    if cure.flips >= _RELIES:
+        return f"After balancing, the {cue} still fools the model"
+    if story.flips[PLANTED] < _RELIES:
+        return f"The {cue} seldom fooled Clever Hans, and it seldom fools the third model"
+    return f"After balancing, the {cue} {'no longer' if cure.flips < _NOTABLE else 'seldom'} fools the model"
+
+
+def cure_support(story: Story) -> str:
+    if not ((cure := story.cure) and cure.score):
+        return ""
+    found = (
+        f"the model relies on {' and '.join(cure.found)}"
+        if cure.found
+        else "other faults, but no cue that the model relies on"
+    )
+    return (
+        f"Told nothing, an audit found {'that ' * bool(cure.found)}{found}. The "
+        "training clips were balanced, and a third model "
+        f"was trained on them. Pasting the {story.design.cue_title} turns "
+        f"{cure.flips:.0%} of other classes' clips to "
+        f"“{story.design.label}”, against {story.flips[PLANTED]:.0%} for Clever Hans. On clean clips it gets "
+        f"{cure.score.accuracy:.0%} right, against {story.scores[PLANTED][CLEAN].accuracy:.0%}."
+    )
+
+
 def summary(story: Story) -> dict[str, Any]:
     """What the command prints as JSON."""
     scores = [
@@ -139,7 +175,8 @@ def summary(story: Story) -> dict[str, Any]:
         for model, by_test in story.scores.items()
         for test, score in by_test.items()
     ]
-    found = {"scores": scores, "flips": story.flips, "changes": story.changes}
+    found: dict[str, Any] = {"scores": scores, "flips": story.flips, "changes": story.changes}
+    found["cure"] = story.cure and to_plain(story.cure)
     return found | {"localization": localization_rows(story), "folder": str(story.folder)}
 
 
@@ -158,7 +195,8 @@ def as_lines(story: Story) -> list[str]:
         )
     return [
         *lines,
-        f"Both models and the test clips are in {story.folder}. The Clever Hans page tells the story.",
+        f"{cure_headline(story)}. {cure_support(story)}",
+        f"The models and the test clips are in {story.folder}. The Clever Hans page tells the story.",
     ]
 
 

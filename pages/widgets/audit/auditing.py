@@ -10,7 +10,8 @@ from core.audit.data.request import DataAuditRequest, DataPlanRequest
 from core.audit.data.result import DATA_AUDITS
 from core.audit.demo.story import PLANTED, Story
 from core.audit.model.classes import LEFT_OUT
-from core.audit.model.request import AuditPlan, AuditRequest, PlanRequest
+from core.audit.model.plan import AuditPlan
+from core.audit.model.request import AuditRequest, PlanRequest
 from core.audit.model.result import AUDITS, NONE, RECORDED, Audit, open_audit
 from core.corpora.clip_reader import clip_source
 from core.corpora.clip_set import ClipSource
@@ -31,7 +32,6 @@ from ..paths import typed_path
 from ..results import choose_result, want
 from .comparing import EXAMPLES
 from .findings import show_audit
-from .giveaways import show_data_audit
 
 _PAGE = "audit"
 _TYPED = "Another folder…"
@@ -72,7 +72,7 @@ def audit_view() -> None:
     if shown:
         show_audit(shown, path)
     if data:
-        show_data_audit(data, path)
+        show_audit(data, path)
 
 
 def open_audits() -> None:
@@ -104,12 +104,12 @@ def _form(shown: Audit | None, path: Path, *, is_busy: bool) -> None:
         if st.button("Run the audit", type="primary", disabled=is_busy or not request) and request:
             _start(request)
             st.rerun()
-        can_retest = bool(model and shown and shown.findings) and not is_busy
-        about = "Repeats the tests of the audit below on the model chosen here. It looks for nothing new."
-        if st.button("Retest the findings below", help=about, disabled=not can_retest) and model and shown:
-            is_alike = request and request.source == shown.source
-            again = request if request and is_alike else AuditRequest(shown.source, model)
-            _start(replace(again, earlier=path))
+        can_retest = bool(request and shown and shown.findings) and not is_busy
+        about = (
+            "Repeats the tests of the audit below, with the clips, model and threshold that are chosen here."
+        )
+        if st.button("Retest the findings below", help=about, disabled=not can_retest) and request:
+            _start(replace(request, earlier=path))
             st.rerun()
         about = "Asks no model. It looks for what gives the labels away, and for leaks across splits."
         if st.button("Audit the data alone", help=about, disabled=is_busy or not data_plan) and source:
@@ -149,12 +149,27 @@ def _pick_clips() -> ClipSource | None:
             or None
             for what in ("file names", "classes", "speakers")
         )
+        names = remembered(
+            st.text_input,
+            "A pattern for the files' names",
+            key=f"{key}.names",
+            default="",
+            placeholder="{label}_{speaker}_*",
+        ).strip()
         negatives = typed_path("A folder of clips that hold none of the classes", key=f"{key}.negatives")
     if table or negatives:
         used = [f"the table {table}"] * bool(table) + [f"the negatives in {each}" for each in negatives]
         st.caption(for_markdown(f"With {' and '.join(used)}."))
     source = clip_source(folder, "needed")
-    return ClipSource(source.folder, table or source.table, file, label, speaker, negatives=tuple(negatives))
+    return ClipSource(
+        source.folder,
+        table or source.table,
+        file,
+        label,
+        speaker,
+        negatives=tuple(negatives),
+        names=names or None,
+    )
 
 
 def _with_classes(request: AuditRequest) -> tuple[AuditRequest | None, AuditPlan | None]:

@@ -8,11 +8,12 @@ import streamlit as st
 
 from core.audit.baseline import compare_audits, compare_data_audits
 from core.audit.data.result import DATA_AUDITS, DataAudit
-from core.audit.model.result import AUDITS, RECORDED, Audit, Finding, open_audit
+from core.audit.model.result import AUDITS, RECORDED, Audit, open_audit
 from core.errors import EarmarkError
 from core.jobs.inventory import numbered, saved_at, title_of
 from core.models.sources import short_name
 from core.report.audit import model as text
+from core.report.audit.cards import card
 from core.report.escape import for_markdown
 from core.storage.documents import ResultKind
 
@@ -76,16 +77,8 @@ def _side(role: str, audit: Audit) -> None:
     st.markdown(f"**{role}:** {for_markdown(audit.provenance)}")
     st.caption(for_markdown(text.accuracy_line(audit)))
     st.dataframe(text.class_table(audit), hide_index=True)
-    for finding in audit.findings[:_FINDINGS_SHOWN]:
-        st.markdown(
-            f"{for_markdown(text.title(finding))}: {text.in_points(finding.effect)} {badges(finding)}"
-        )
-        show_tiles(text.gallery_tiles(finding)[:3], columns=3)
-    if more := len(audit.findings[_FINDINGS_SHOWN:]):
-        st.caption(f"And {more} more.")
-    if not audit.findings:
-        st.markdown(for_markdown(f"{text.headline(audit)}."))
-
-
-def badges(finding: Finding) -> str:
-    return ":orange-badge[suspicious] " * finding.is_suspicious + f":gray-badge[{finding.suspect.kind}]"
+    st.markdown(for_markdown(f"{text.headline(audit)}."))
+    for cause in text.shown_and_ordinary(audit)[0][:_FINDINGS_SHOWN]:
+        words = card(cause, audit)
+        st.markdown(f"**{for_markdown(words.title)}.** {for_markdown(words.lines[0])}")
+        show_tiles(words.tiles[:3], columns=3)

@@ -12,7 +12,9 @@ import streamlit as st
 from core.audio.codec import load_audio
 from core.audit.model.accuracy import breakdown, columns_of, confusion
 from core.audit.model.result import MARKS, NONE, RECORDED, Answer, Audit, Finding, mark_finding
+from core.audit.verdict import NOTHING, TROUBLE, AnyAudit, Cause, not_checked
 from core.report.audit import model as text
+from core.report.audit.cards import card
 from core.report.audit.figures import confusion_figure
 from core.report.escape import for_markdown
 
@@ -21,85 +23,105 @@ from ..explain.opening import explain_now
 from ..messages import show_warnings, showing_errors
 from ..owner import current_owner
 from ..tiles import QUIET, show_tiles
-from .comparing import badges, compare_audit
+from .balancing import balance_button
+from .comparing import compare_audit, compare_data_audit
 
 _SHOWN_AT_FIRST = 8
 _MISTAKES_LISTED = 200
 _CLICK = "audit_explain"
 
 
-def show_audit(audit: Audit, path: Path) -> None:
+def show_audit(audit: AnyAudit, path: Path) -> None:
     with st.container():
         show_warnings(text.warnings(audit))
     st.subheader(for_markdown(text.headline(audit)), anchor=False)
-    st.markdown(for_markdown(text.support(audit)))
-    cleared = [each for each in audit.tested if not each.confirmed]
-    views = {
-        "Findings": partial(_ranked, audit, path),
-        "Accuracy and mistakes": partial(_check, audit),
-        "Compare": partial(compare_audit, audit, path),
-        "Not confirmed": partial(_findings, cleared, audit, path),
-        "Skipped files": partial(show_skipped, audit.skipped),
+    views: dict[str, Callable[[], None]] = {"Findings": partial(_ranked, audit, path)}
+    if isinstance(audit, Audit):
+        views["Accuracy and mistakes"] = partial(_check, audit)
+        views["Compare"] = partial(compare_audit, audit, path)
+    else:
+        views["Compare"] = partial(compare_data_audit, audit, path)
+    views |= {
+        "Every check": partial(_every_check, audit, path),
+        "Skipped files": partial(_skipped, audit.skipped),
     }
     with st.container(horizontal=True, vertical_alignment="center"):
         origin = ":blue-badge[Recorded earlier] :orange-badge[Synthetic] " * (path == RECORDED)
         skipped = f" Skipped: {len(audit.skipped):,}." * bool(audit.skipped)
-        st.caption(origin + for_markdown(text.accuracy_line(audit) + skipped), width="stretch")
+        st.caption(
+            origin + for_markdown(f"{text.support(audit)} {text.basis(audit)}{skipped}"), width="stretch"
+        )
         for label, suffix in (("Report", ".html"), ("JSON", ".json")):
             download_button(
                 label, partial(text.EXPORTS[suffix], audit), f"audit{suffix}", key=f"audit{suffix}"
             )
-    show_tabs(views, key="audit_tab")
-
-
-def show_tabs(views: Mapping[str, Callable[[], None]], *, key: str) -> None:
-    """Draw a tab for each view, and call only the view whose tab is open."""
-    for tab, show in zip(st.tabs(list(views), key=key, on_change="rerun"), views.values(), strict=True):
+    for tab, show in zip(
+        st.tabs(list(views), key="audit_tab", on_change="rerun"), views.values(), strict=True
+    ):
         if tab.open:
             with tab:
                 show()
 
 
-def _ranked(audit: Audit, path: Path) -> None:
-    shown, ordinary = text.suspicious_and_ordinary(audit)
-    _findings(audit.tested if audit.is_retest else shown, audit, path)
+def _ranked(audit: AnyAudit, path: Path) -> None:
+    shown, ordinary = text.shown_and_ordinary(audit)
+    _causes(shown, audit, path)
+    balance_button(audit, path)
+    if unchecked := not_checked(audit):
+        st.caption("**Not checked**  \n" + "  \n".join(map(for_markdown, unchecked)))
     if ordinary:
         fold = st.expander(f"Ordinary findings: {len(ordinary)}", key="audit_ordinary", on_change="rerun")
         if fold.open:
             with fold:
                 st.caption(text.ORDINARY)
-                _findings(ordinary, audit, path)
+                _causes(ordinary, audit, path)
 
 
-def _findings(findings: list[Finding], audit: Audit, path: Path) -> None:
-    for finding in findings[:_SHOWN_AT_FIRST]:
-        _finding(finding, audit, path)
-    if rest := findings[_SHOWN_AT_FIRST:]:
+def _every_check(audit: AnyAudit, path: Path) -> None:
+    for title, table in text.tables(audit).items():
+        st.markdown(f"**{title}**")
+        st.dataframe(table, hide_index=True)
+    if isinstance(audit, Audit):
+        st.markdown("**Suspects that were not confirmed**")
+        _causes(text.unconfirmed(audit), audit, path)
+
+
+def _causes(causes: list[Cause], audit: AnyAudit, path: Path) -> None:
+    for cause in causes[:_SHOWN_AT_FIRST]:
+        _cause(cause, audit, path)
+    if rest := causes[_SHOWN_AT_FIRST:]:
         titles = {
-            f"{number}. {text.title(each)}": each for number, each in enumerate(rest, _SHOWN_AT_FIRST + 1)
+            f"{number}. {card(each, audit, with_media=False).title}": each
+            for number, each in enumerate(rest, _SHOWN_AT_FIRST + 1)
         }
         if title := st.selectbox(f"And {len(rest)} more", list(titles), index=None):
-            _finding(titles[title], audit, path)
-    if not findings:
+            _cause(titles[title], audit, path)
+    if not causes:
         st.caption("There are none.")
 
 
-def _finding(finding: Finding, audit: Audit, path: Path) -> None:
+def _cause(cause: Cause, audit: AnyAudit, path: Path) -> None:
+    words, finding = card(cause, audit), cause.finding
+    grade = f":{'red' if cause.grade == TROUBLE else 'orange'}-badge[{cause.grade}] " * (
+        cause.grade != NOTHING
+    )
     with st.container(border=True, gap="xsmall"):
         with st.container(horizontal=True, vertical_alignment="center"):
-            st.markdown(
-                f"**{for_markdown(text.title(finding))}** {badges(finding)}",
-                width="stretch",
-            )
-            if finding.confirmed or finding.mark:
+            st.markdown(f"**{for_markdown(words.title)}** {grade}:gray-badge[{cause.kind}]", width="stretch")
+            if finding and (finding.confirmed or finding.mark):
                 _mark_buttons(finding, path)
-        if finding.gallery:
-            show_tiles(text.gallery_tiles(finding), columns=4 if finding.suspect.trait else 6)
-        lines = [*text.why_suspicious(finding, audit), *text.evidence(finding)]
-        st.markdown("  \n".join(map(for_markdown, lines)))
-        if finding.example:
-            with st.expander("Hear the clearest case"):
-                show_tiles(text.example_tiles(finding), columns=2)
+        if words.tiles:
+            show_tiles(words.tiles, columns=max(4, len(words.tiles)))
+        st.markdown(for_markdown(" ".join(words.lines)))
+        if words.picture:
+            st.html(words.picture)
+        if words.remedy:
+            st.markdown(f"**Remedy.** {for_markdown(words.remedy)}")
+        if words.details:
+            with st.expander("The clearest case, and the figures" if words.example else "The figures"):
+                if words.example:
+                    show_tiles(words.example, columns=2)
+                st.markdown("  \n".join(map(for_markdown, words.details)))
 
 
 def _mark_buttons(finding: Finding, path: Path) -> None:
@@ -176,10 +198,12 @@ def _mistakes(audit: Audit, wrong: list[Answer]) -> None:
     table.insert(0, "Explain", ":material/search: Explain")
     columns: dict[str, Any] = {
         "Explain": st.column_config.ButtonColumn("", key=_CLICK, width=100),
-        "own": st.column_config.NumberColumn("Its score", format="percent"),
-        "other": st.column_config.NumberColumn("Its score", format="percent"),
+        "own": st.column_config.NumberColumn("Score for its label", format="percent"),
+        "other": st.column_config.NumberColumn("Score for what was heard", format="percent"),
     }
-    st.dataframe(table.astype({"own": float, "other": float}), column_config=columns, hide_index=True)
+    st.dataframe(
+        table.astype({"own": float, "other": float}), column_config=columns, hide_index=True, placeholder=""
+    )
     if click := st.session_state.get(_CLICK):
         with showing_errors():
             mistake = wrong[click["row"]]
@@ -189,7 +213,7 @@ def _mistakes(audit: Audit, wrong: list[Answer]) -> None:
             )
 
 
-def show_skipped(skipped: Mapping[str, str]) -> None:
+def _skipped(skipped: Mapping[str, str]) -> None:
     if skipped:
         st.dataframe(pd.DataFrame(skipped.items(), columns=["File", "Why"]), hide_index=True)
     else:

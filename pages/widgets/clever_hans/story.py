@@ -1,4 +1,4 @@
-"""The Clever Hans demo, in four steps.
+"""The Clever Hans demo, in five steps.
 
 A visitor's choices last for their session, and one button resets them.
 """
@@ -9,9 +9,10 @@ import streamlit as st
 
 from core.audio.recent import recent_clip
 from core.audit.demo.design import LOUDEST_DB, QUIETEST_DB
-from core.audit.demo.story import CLEAN, PLANTED, RECORDED, PasteRequest, Story
+from core.audit.demo.story import CLEAN, CURED, PLANTED, RECORDED, PasteRequest, Story
 from core.explain.request import ExplainRequest, Score
 from core.explain.versions import important_versions, original, without_spans
+from core.models.spec import ModelSpec
 from core.models.target import percent
 from core.report.audit import figures
 from core.report.audit import story as text
@@ -47,7 +48,7 @@ def show_story(story: Story) -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
         if later := titles[titles.index(step) + 1 :]:
             st.button("Next", type="primary", on_click=st.session_state.update, args=({key: later[0]},))
-        elif st.button("Could you find it without being told?", type="primary"):
+        elif st.button("See what the audit found", type="primary"):
             audit_story(story)
         badges = ":blue-badge[Recorded earlier] " * (story.folder == RECORDED.parent)
         st.caption(
@@ -146,7 +147,7 @@ def _take_out_and_paste(story: Story, key: str) -> None:
     with left:
         _take_out(story, st.session_state.get(f"{key}_clip", 0) % len(story.examples))
     with right:
-        _paste(story, key)
+        _paste(story, key, {name: story.models[name] for name in (PLANTED, CLEAN)})
 
 
 def _take_out(story: Story, number: int) -> None:
@@ -174,7 +175,16 @@ def _take_out(story: Story, number: int) -> None:
     show_tiles(tiles, columns=2)
 
 
-def _paste(story: Story, key: str) -> None:
+def _cure(story: Story, key: str) -> None:
+    left, right = st.columns(2, gap="large")
+    left.subheader(text.cure_headline(story), anchor=False)
+    left.markdown(for_markdown(text.cure_support(story)))
+    if story.cure and story.cure.model:
+        with right:
+            _paste(story, f"{key}_cure", {PLANTED: story.models[PLANTED], CURED: story.cure.model})
+
+
+def _paste(story: Story, key: str, models: dict[str, ModelSpec]) -> None:
     heading, stage, name = st.container(), st.container(), story.design.cue_title
     with st.container(horizontal=True, vertical_alignment="center"):
         is_pasted = st.toggle(f"Paste the {name} in", key=f"{key}_pasted", width="stretch")
@@ -210,21 +220,21 @@ def _paste(story: Story, key: str) -> None:
     )
     sounds = story.sound(f"host-{host}"), story.sound("cue")
     requests = {
-        model: PasteRequest(story.models[model], *sounds, level, None if story.design.lasts else at)
-        for model in (PLANTED, CLEAN)
+        model: PasteRequest(spec, *sounds, level, None if story.design.lasts else at)
+        for model, spec in models.items()
     }
     heard = {model: answers for model, request in requests.items() if (answers := ask(request))}
 
     def said(*, after: bool) -> list[Said]:
         return [
             Said(
-                text.MODELS[model],
+                text.NAMES[model],
                 f"{each.label}, {percent(each.probability)}",
                 each.probability,
                 text.COLOURS[model],
             )
             if (each := heard[model][after] if model in heard else None)
-            else Said(text.MODELS[model], "…", 0)
+            else Said(text.NAMES[model], "…", 0)
             for model in requests
         ]
 
@@ -247,4 +257,5 @@ _STEPS = {
     "2 · Which moment matters?": _guess_and_reveal,
     "3 · Take it out, paste it in": _take_out_and_paste,
     "4 · The numbers": _numbers,
+    "5 · The cure": _cure,
 }
