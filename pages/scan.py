@@ -40,8 +40,15 @@ def show(path: Path, top: DeltaGenerator) -> None:
     with top:
         label = labels[0]
         if labels[1:]:
-            settings = {"options": labels, "label_visibility": "collapsed", "width": 260}
-            label = remembered(st.selectbox, "Class", key=f"{key}.label", default=label, **settings)
+            label = remembered(
+                st.selectbox,
+                "Class",
+                key=f"{key}.label",
+                default=label,
+                options=labels,
+                label_visibility="collapsed",
+                width=260,
+            )
     verdict = st.container()
     listing, side = st.columns([3, 2], gap="medium")
     with side:

@@ -65,8 +65,8 @@ def _figures(track: Track) -> Figures:
 
 def _tested(before: Track, after: Track) -> list[_Tested]:
     (old_alarms, old_found), (new_alarms, new_found) = _outcomes(before), _outcomes(after)
-    rates = (each.total() / after.hours for each in (old_alarms, new_alarms))
-    alarms = Change(f"false alarms of “{after.label}”", "changed", *rates, False, unit=" an hour")
+    old, new = (each.total() / after.hours for each in (old_alarms, new_alarms))
+    alarms = Change(f"false alarms of “{after.label}”", "changed", old, new, False, unit=" an hour")
     more = [new_alarms[block] - old_alarms[block] for block in old_alarms | new_alarms]
     recall = Change(
         f"recall of “{after.label}”", "changed", _figures(before).recall, _figures(after).recall, False

@@ -1,6 +1,6 @@
 """Alarms by cause: the strongest are explained, and grouped by the sound that the model relied on."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -65,7 +65,8 @@ def grouped(scan: Scan, asker: Asker, most: int | None, context: Context) -> Sca
         return asker.unit(Sound, work, ["cause", clip.digest, index, scan.threshold], clip)
 
     counting = Counting(context.progress, "Explaining the alarms", len(alarms))
-    results = list(counting.through(run_units(map(unit, alarms), context.pool, counting.hold)))
+    running: Iterator[Sound | Failed] = run_units(map(unit, alarms), context.pool, counting.hold)
+    results = list(counting.through(running))
     found = [(a, done) for a, done in zip(alarms, results, strict=True) if isinstance(done, Sound)]
     failures = [each.error for each in results if isinstance(each, Failed)]
     notes = [f"{len(failures):,} of the alarms could not be explained. {error}" for error in failures[:1]]
@@ -82,7 +83,8 @@ def _sound_in(model: Classifier, clip: Clip, index: int, threshold: float, progr
     target = TargetChoice(index, threshold=threshold if is_detector else None)
     result = explain_clip(clip, model, Settings(), target=target, progress=progress, frequency=False)
     events: Sequence[Span] = result.supporting
-    if (without := result.masking and result.masking.without) is None or not events:
+    without = result.masking.without if result.masking else None
+    if without is None or not events:
         events = (whole := Region(0, clip.seconds),)
         silenced = Asker(model).outputs(clip, [Masked(result.segments, (whole,))], result.explained)
         without = result.explained.value(silenced[0])

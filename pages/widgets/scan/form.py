@@ -18,6 +18,7 @@ from core.storage.uploads import list_uploads
 
 from ..jobs import ask, is_running
 from ..memory import amend, remembered
+from ..messages import showing_errors
 from ..model_picker import pick_model
 from ..owner import current_owner
 from ..paths import typed_path
@@ -66,12 +67,16 @@ def scan_form(notices: DeltaGenerator) -> None:
     request = replace(
         request, targets=tuple(targets), truth=truth, truth_labels=(counted,) * bool(counted.strip())
     )
-    start = (current_owner(), request)
-    st.button("Scan", type="primary", disabled=is_running(request.job), on_click=workers().start, args=start)
+    st.button("Scan", type="primary", disabled=is_running(request.job), on_click=_start, args=(request,))
     st.caption(
         f"About {rough_duration(estimate.seconds)} for {rough_duration(estimate.audio_seconds)} of audio, "
         "and then the alarms are explained."
     )
+
+
+def _start(request: ScanRequest) -> None:
+    with showing_errors():
+        workers().start(current_owner(), request)
 
 
 def _pick(title: str, name: str, kind: str, suffixes: tuple[str, ...]) -> tuple[Path, ...]:
