@@ -264,13 +264,13 @@ def compare_data_audits(old: DataAudit, new: DataAudit) -> Comparison:
             # Trouble is new unless the class's own giveaway was suspicious already.
             fails = state == "new" and any(_is_new_trouble(twin, was) for twin in family)
             if fails or not was:
-                before = next((g.auc for g in other.tested if g.key == each.key), None)
-                figures = (before, each.auc) if state == "new" else (each.auc, before)
+                there = next((g.auc for g in other.tested if g.key == each.key), None)
+                before, after = (there, each.auc) if state == "new" else (each.auc, there)
                 subject, note = (
                     f"how well {each.about} tells “{each.label}”",
                     _NO_TROUBLE * (state == "new" and not fails),
                 )
-                changes.append(AuditChange(subject, state, *figures, fails, note, each.label, each.kind))
+                changes.append(AuditChange(subject, state, before, after, fails, note, each.label, each.kind))
     return Comparison([*changes, *_of_bad_files(old, new)], obstacles=list(_not_checked(old, new)))
 
 

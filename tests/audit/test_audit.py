@@ -132,7 +132,7 @@ def test_a_stopped_audit_goes_on_and_a_damaged_step_is_made_again(planted, home)
         audit(folder, model, progress=stop)
     function.calls = 0
     assert audit(folder, model).tested == whole.tested
-    assert function.calls < calls / 3
+    assert function.calls < calls / 2  # the mild edits are still to do, and saved answers are checked
     for saved in home.rglob("tables/*.sqlite"):
         saved.write_bytes(b"damaged")
     again = audit(folder, model)

@@ -39,7 +39,7 @@ def test_two_audits_are_compared_and_the_data_is_audited_alone(start_app, page, 
     expect(page.get_by_text("It fails, because it cannot be compared")).to_be_visible()
     click(page.get_by_text("Audit your own model or data"))
     press(page, "Audit the data alone")
-    heading(page, "Trouble. “marked” can be told from a hum")
+    heading(page, "Trouble. “marked” can be told by a hum")
     click(page.get_by_role("tab", name="Findings"))
     expect(page.locator(".em-spread-row")).to_have_count(3)
     plays(page, page.locator("audio").first)

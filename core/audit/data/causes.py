@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, cached_property, lru_cache
+from pathlib import Path
 
 import numpy as np
 
@@ -238,7 +239,12 @@ def _gallery(sample: Sample, told: _Told, parts: Callable[[int], Parts]) -> tupl
     clips = [parts(row).clip for row in rows]
     if factor and factor.alone:
         clips = [
-            replace(clip, samples=factor.alone(parts(row))) for clip, row in zip(clips, rows, strict=True)
+            replace(
+                clip,
+                samples=factor.alone(parts(row)),
+                name=f"Only the {factor.kind} of {Path(clip.name).name}",
+            )
+            for clip, row in zip(clips, rows, strict=True)
         ]
     if told.key == STRAY:
         own, others = (

@@ -208,7 +208,7 @@ def _of_giveaway(cause: Cause, audit: AnyAudit) -> Card:
     details = [_how_well(head)] * bool(head.detail) + [
         f"Its AUC is {head.auc:.2f}, and p is {head.p:.3f} among all checks."
     ]
-    return Card(f"“{head.label}” can {how}be told from {head.about}", lines, remedy, details=details)
+    return Card(f"“{head.label}” can {how}be told by {head.about}", lines, remedy, details=details)
 
 
 def _how_well(giveaway: Giveaway) -> str:

@@ -9,14 +9,13 @@ from core.audit.balance import chosen_causes, limits
 from core.audit.verdict import BAD_FILES, AnyAudit, causes_of
 from core.jobs.workers import workers
 from core.report.audit.balanced import BalanceRequest, as_zip
-from core.report.escape import for_markdown
 from core.storage.files import digest_of
 from core.storage.workspace import owner_folder
 
 from ..download import download_button
 from ..jobs import follow_latest, is_running
 from ..messages import show_warnings, showing_errors
-from ..owner import current_owner, is_shared
+from ..owner import current_owner
 
 
 def balance_button(audit: AnyAudit, path: Path) -> None:
@@ -29,10 +28,7 @@ def balance_button(audit: AnyAudit, path: Path) -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
         if out.is_dir():
             download_button("The balanced folder", partial(as_zip, out), "balanced.zip", key="audit_balanced")
-            where = f" It is in {out}." * (not is_shared())
-            st.caption(
-                for_markdown(f"Train on it, and audit the new model to see the cure.{where}"), width="stretch"
-            )
+            st.caption("Train on it, and audit the new model to see the cure.", width="stretch")
         else:
             if st.button("Balance the clips", type="primary", disabled=is_running(BalanceRequest.job)):
                 with showing_errors():
