@@ -4,6 +4,7 @@ They are the one source of the verdict, the cards, the shading and the exports. 
 where to look. Every figure and role here is the model's own answer for the whole clip under that mask.
 """
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Literal
@@ -20,9 +21,9 @@ Role = Literal["necessary and enough", "necessary", "enough", "helps", "against"
 Ask = Callable[[Sequence[np.ndarray]], np.ndarray]
 
 MOST_PEAKS = 10
-CONTEXT_QUERIES = 3
 THROUGHOUT = 0.9  # events that cover this much of a clip single out no moment
-_MARGINS = 0.03 * 3.0 ** np.arange(7)  # seconds of context around each event
+_MARGINS = (0.1, 0.3, 1.0)  # seconds of context around each event, before the whole clip is taken
+CONTEXT_QUERIES = len(_MARGINS)
 _MOST_DIPS = 2
 _PEAK_SHARE, _FLOOR_SHARE = 0.4, 0.1
 _EVEN = 0.8  # the curve's lower quartile, as a share of its peak
@@ -238,19 +239,14 @@ def _context(
     inside: np.ndarray, segments: Segments, target: Target, ask: Ask, whole: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """The narrowest margin around the events with which the model gives its answer, and that answer."""
-    reaches = np.unique(np.ceil(_MARGINS[segments.edges[-1] > _MARGINS] / segments.seconds).astype(int))
-    kept, answer, too_few, enough = np.ones_like(inside), whole, -1, len(reaches)
-    while enough - too_few > 1:
-        middle = (too_few + enough) // 2
-        reach = int(reaches[middle])
+    for margin in _MARGINS:
+        reach = math.ceil(margin / segments.seconds)
         wider = mask_of(
             [slice(max(0, run.start - reach), run.stop + reach) for run in runs_of(inside)], len(inside)
         )
-        if target.says(found := ask([wider])[0]):
-            kept, answer, enough = wider, found, middle
-        else:
-            too_few = middle
-    return kept & ~inside, answer
+        if target.says(answer := ask([wider])[0]):
+            return wider & ~inside, answer
+    return ~inside, whole
 
 
 @dataclass(frozen=True)

@@ -40,7 +40,7 @@ from .validation import held_back_keywords
 CLIPS, SEED, RIVAL_CLIPS, RIVAL_TIMES, RIVAL_WINDOW = 20, 11, 3, 5, 3
 TASKS = ("drums", "keyword", "speech", "music", "dog")
 DELAYED = ("yamnet", "silero", "openwakeword")
-SETS = (*DELAYED, *(f"yamnet-{task}" for task in TASKS[2:]), *TASKS)
+SETS = (*DELAYED, "meetings", *(f"yamnet-{task}" for task in TASKS[2:]), *TASKS)
 DESIGNED_ON = ("dev00", "trn00", "trn02", "trn04", "trn06", "trn08", "tst00")  # of the meetings
 
 
@@ -50,34 +50,30 @@ def subjects(name, corpora, models):
         return held_back_keywords(corpora)
     if name == "yamnet":
         files = [each for each in audio_files(corpora / "esc50") if each.name[0] in "45"]
-        return answered(files[::5], load_model(models / "yamnet.tflite"), None)
+        return answered(map(load_audio, files[::5]), load_model(models / "yamnet.tflite"), None)
     if name == "openwakeword":
         files = audio_files(corpora / "wakewords" / "alexa")[10:]
-        return answered(files, load_model("examples/wake_word.py:model"), "alexa")
-    plan = (
-        Plan(task, clips=CLIPS, seed=SEED, data=(str(corpora),), longest=5.0 if name == "drums" else None)
-        if name != "silero"
-        else Plan("meetings", clips=CLIPS, seed=SEED)
-    )
-    if name not in TASKS:
-        plan = replace(
-            plan, model=load_model(models / ("silero_vad.onnx" if name == "silero" else "yamnet.tflite"))
-        )
+        return answered(map(load_audio, files), load_model("examples/wake_word.py:model"), "alexa")
+    plan = Plan(task, clips=CLIPS, seed=SEED, data=(str(corpora),), longest=5.0 if name == "drums" else None)
+    if name in ("silero", "meetings"):
+        plan = replace(plan, task="meetings", model=load_model(models / "silero_vad.onnx"))
+    elif name not in TASKS:
+        plan = replace(plan, model=load_model(models / "yamnet.tflite"))
     material = build(plan, shelf, no_progress)
-    material = replace(
-        material, cases=[each for each in material.cases if not each.name.startswith(DESIGNED_ON)]
-    )
+    material = replace(material, cases=[e for e in material.cases if not e.name.startswith(DESIGNED_ON)])
+    if name == "silero":  # any window with speech. `meetings` keeps those with a pause, which have an AUC
+        return answered((render(each.parts, shelf) for each in material.cases), material.model, "speech")
     return [
         LabelledClip(render(each.case.parts, shelf), material.model, each.target, each.truth)
         for each in select(material, plan, shelf, no_progress)[0]
     ]
 
 
-def answered(files, model, label):
+def answered(clips, model, label):
     """Real clips for which the model gives the class, or its own top class."""
 
     def each_one():
-        for clip in (load_audio(each).at_rate(model.sample_rate) for each in files):
+        for clip in (each.at_rate(model.sample_rate) for each in clips):
             logits = Asker(model, answers_folder()).logits(clip)
             if (target := TargetChoice(label).resolve(model.spec, logits)).says(logits):
                 yield LabelledClip(clip, model, target, [])
@@ -114,7 +110,7 @@ def measured(subject, name, number):
             "AUC": roc_auc(labels, task.segments.means(result.importance, result.segments)),
         }
         row |= own | {"IoU, everything": time_iou([Region(0, clip.seconds)], subject.truth)}
-        if name == "silero":
+        if name == "meetings":
             loud = Scorer(subject, task).findings(levels(clip.samples, task.segments.length)).events
             row["IoU, loudness"] = time_iou([each for each in loud if each.role != "against"], subject.truth)
     return row
