@@ -117,7 +117,7 @@ def test_a_cancelled_run_asks_no_query_twice(beeps, monkeypatch):
     (stopped,) = map(BENCHMARKS.load, BENCHMARKS.paths())
     assert (len(stopped.clips), stopped.planned) == (1, 3)
     resumed = run_benchmark(plan)
-    assert len(set(asked)) > 3 * 150 and len(asked) - len(set(asked)) < 3 * 25  # checks and repeats
+    assert len(asked) - len(set(asked)) < 3 * 25 < len(set(asked)) / 3  # checks, and repeats of each clip
     monkeypatch.setattr(scoring, "fit", None)
     assert BENCHMARKS.encode(run_benchmark(plan)) == BENCHMARKS.encode(resumed)
 

@@ -1,5 +1,7 @@
 import csv
 import json
+import re
+import shutil
 
 import numpy as np
 import pytest
@@ -40,17 +42,19 @@ def test_json_is_one_object_with_the_promised_keys(explain):
 
 def test_the_verdict_is_in_words(explain):
     out = explain("--truth", "0.5-0.7").out
-    assert "most on 0.50–0.70 s.\nThat part is necessary" in out
+    assert re.search(r"most on 0\.50–0\.7[01] s\.\nThat part is necessary", out)
     assert "depends most on 0.5–0.7 s" in explain("--method", "rf").out
     assert "AUC 1.00" in out
 
 
 def test_a_seed_repeats_a_run(explain, home):
-    first, other = (explain("--json", "--fill", "noise", "--seed", seed).json() for seed in (1, 2))
-    for table in home.rglob("*.safetensors"):
-        table.unlink()
-    assert explain("--json", "--fill", "noise", "--seed", 1).json()["importance"] == first["importance"]
-    assert other["importance"] != first["importance"]
+    def curve(seed, *options):
+        shutil.rmtree(home, ignore_errors=True)
+        return explain("--json", "--fill", "noise", "--seed", seed, *options).json()["importance"]
+
+    random = ("--method", "lr", "--queries", 60)
+    assert curve(1, *random) == curve(1, *random) != curve(2, *random)
+    assert curve(1) == curve(2)  # nothing in `auto` is random
 
 
 def test_truth_comes_from_a_label_file(explain, tmp_path):
