@@ -200,7 +200,8 @@ def audit(  # type: ignore[misc]
         {str(own): LEFT_OUT if name is None else str(name) for own, name in (classes or {}).items()},
         threshold,
         seed,
-        *(Path(each) if isinstance(each, str) else each for each in (retest, baseline)),
+        Path(retest) if isinstance(retest, str) else retest,
+        Path(baseline) if isinstance(baseline, str) else baseline,
         sample=sample,
     )
     named = [negatives] if isinstance(negatives, str | Path | int) else negatives

@@ -141,7 +141,7 @@ def balanced(
             for cue in cues:
                 if donors := [longest] if cue.is_length and longest else _donors(cue, each, own):
                     clip = cue.give(
-                        clip, load(donor := donors[rng.integers(len(donors))]).at_rate(clip.rate), rng
+                        clip, load(donor := donors[int(rng.integers(len(donors)))]).at_rate(clip.rate), rng
                     )
                     steps.append(f"{cue.name} as in {donor.name}")
             yield Made(each, split, clip, tuple(steps))
@@ -154,7 +154,9 @@ def balanced(
             donors = [other for other in challenged if (other.label in cue.labels) != has_it]
             if donors and (cue.can_take if has_it else cue.can_give):
                 clip = cue.give(
-                    load(each), load(donor := donors[rng.integers(len(donors))]).at_rate(load(each).rate), rng
+                    load(each),
+                    load(donor := donors[int(rng.integers(len(donors)))]).at_rate(load(each).rate),
+                    rng,
                 )
                 yield Made(each, "", clip, (f"{cue.name} as in {donor.name}",), is_challenge=True)
         yield from (Made(each, "", e.render(load(each)), (e.wording,), is_challenge=True) for e in effects)
@@ -196,7 +198,7 @@ def _challenged(splits: dict[str, list[Listed]]) -> list[Listed]:
     clips, groups = [each for own in splits.values() for each in own], defaultdict(list)
     for each in clips:
         groups[each.speaker or each.name].append(each)
-    totals, taken, chosen = Counter(each.label for each in clips), Counter[str](), []
+    totals, taken, chosen = Counter(each.label for each in clips), Counter[str](), list[Listed]()
     for group in groups.values():
         counts = Counter(each.label for each in group)
         is_wanted = any(
@@ -274,7 +276,7 @@ def _given(
 
 def _paster(suspect: Suspect, audit: Audit, others: Sequence[Clip]) -> Give:
     """Finds the audited sound in a donor, and splices it into a host at a random time."""
-    rate, seconds = audit.model.sample_rate, usual_seconds(suspect.sources)
+    rate, seconds = audit.model.sample_rate or others[0].rate, usual_seconds(suspect.sources)
     likeness, folder = Likeness(each.at_rate(rate) for each in others), Path(audit.source.folder)
     try:
         vectors = [

@@ -179,7 +179,7 @@ def _judged(suspect: Suspect, audited: AuditedModel, halves: Halves) -> tuple[Co
             usual_seconds(suspect.sources),
         )
 
-        def measure(parts: Parts) -> float:  # type: ignore[misc]
+        def measure(parts: Parts) -> float:
             return likeness.best_match(parts.clip, vector, seconds)[0]
 
         fresh, axis = (
