@@ -48,9 +48,6 @@ def explain_the_dog(page: Page) -> None:
 
 def lift_the_rooster(page: Page) -> None:
     choose(page, "Clip", "rooster")
-    click(page.get_by_text("How to read this model"))
-    choose(page, "A clip's score is", "The highest")
-    page.get_by_text("the highest over windows").wait_for()
     click(page.get_by_text(re.compile("^Chicken, rooster · ")))
     click(page.get_by_text("Frequency", exact=True))
     press(page.locator(".st-key-explain-run"), "Explain")

@@ -38,7 +38,8 @@ class Edit:
     `change(clip, level, rng)` returns mono samples at `clip.rate`, of any length. `levels` are tried by
     default, mildest first. An edit that goes two ways has a `neutral` level between them, which changes
     nothing. `unit` labels an axis, `wording` puts a level in words, and `limits` are the levels allowed.
-    `keeps_time` says that every sound stays where it was.
+    `keeps_time` says that every sound stays where it was. An edit that goes one way changes next to nothing
+    at the level `unnoticed`.
     """
 
     name: str
@@ -49,6 +50,7 @@ class Edit:
     neutral: float | None = None
     limits: tuple[float, float] = (-np.inf, np.inf)
     keeps_time: bool = False
+    unnoticed: float = 0.0
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "levels", tuple(dict.fromkeys(map(float, self.levels))))
@@ -269,6 +271,7 @@ EDITS = {
             (30, 20, 10),
             "dB below the sound",
             partial(_noise_wording, "noise"),
+            unnoticed=60,
             limits=(-40, 100),
             keeps_time=True,
         ),
@@ -278,6 +281,7 @@ EDITS = {
             (0.2, 0.5, 1),
             "s of reverberation",
             "{:g} s of reverberation".format,
+            unnoticed=0.01,
             limits=(0.01, 10),
             keeps_time=True,
         ),
@@ -287,6 +291,7 @@ EDITS = {
             (7000, 3400),
             "Hz at the top of the band",
             "a phone line up to {:,g} Hz".format,
+            unnoticed=8000,
             limits=(1000, 20_000),
             keeps_time=True,
         ),
@@ -296,6 +301,7 @@ EDITS = {
             (32, 16, 8),
             "kbit/s of Opus",
             "Opus at {:g} kbit/s".format,
+            unnoticed=64,
             limits=(6, 256),
             keeps_time=True,
         ),
@@ -305,6 +311,7 @@ EDITS = {
             (75, 50),
             "% of the rate",
             "resampled through {:g}% of the rate".format,
+            unnoticed=100,
             limits=(5, 400),
             keeps_time=True,
         ),
@@ -314,6 +321,7 @@ EDITS = {
             (6, 12, 20),
             "dB below the peak",
             "clipped {:g} dB below the peak".format,
+            unnoticed=0,
             limits=(0, 60),
             keeps_time=True,
         ),
@@ -342,6 +350,7 @@ EDITS = {
             (40, 30, 20),
             "dB below the loudest moment",
             "edge silence trimmed at {:g} dB".format,
+            unnoticed=60,
             limits=(1, 120),
         ),
         Edit(
@@ -350,6 +359,7 @@ EDITS = {
             (0.1, 0.5, 2),
             "s at each end",
             "{:g} s of silence at each end".format,
+            unnoticed=0,
             limits=(0, 30),
         ),
         Edit(

@@ -17,17 +17,6 @@ from .run import read_scores
 
 LONGEST_SECONDS = 60
 _HALVINGS = 3
-# The level at which each edit that goes one way changes next to nothing.
-_UNNOTICED = {
-    "noise": 60,
-    "reverb": 0.01,
-    "phone": 8000,
-    "codec": 64,
-    "resample": 100,
-    "clipping": 0,
-    "trim": 60,
-    "pad": 0,
-}
 _DIRECTIONS = [(edit, levels) for edit in EDITS.values() for levels in edit.directions]
 MOST_PASSES = 1 + sum(len(levels) + _HALVINGS for _, levels in _DIRECTIONS)
 
@@ -97,7 +86,7 @@ class SmallestChange:
 
         untouched, flips, untried = read(asker.answer(clip)) or Said(""), [], []
         for done, (edit, levels) in enumerate(_DIRECTIONS):  # noqa: B007
-            start = _UNNOTICED[edit.name] if edit.neutral is None else edit.neutral
+            start = edit.unnoticed if edit.neutral is None else edit.neutral
             try:
                 if found := _mildest(partial(flipped, edit.name), start, levels):
                     flips.append(Flip(edit.name, *found, (found[0] - start) / (levels[-1] - start)))

@@ -125,7 +125,7 @@ def test_weights_load_later_still_count_if_the_model_refuses_the_trial_sounds(tm
 def test_a_model_that_takes_its_newest_checkpoint_changes_when_one_is_added(tmp_path):
     (tmp_path / "runs").mkdir()
     (tmp_path / "mine.py").write_text(HEAD + CLASSIFIER.format(read="joblib.load(max(HERE.glob('runs/*')))"))
-    for epoch in (1, 2):
+    for epoch in (2, 3):
         joblib.dump(epoch, tmp_path / "runs" / f"{epoch}.joblib")
         assert logits_of(cached_model(ModelSpec(f"{tmp_path}/mine.py:model")), CLIP)[0] == epoch
 

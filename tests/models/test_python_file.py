@@ -2,9 +2,8 @@ import json
 
 import numpy as np
 import pytest
-import torch
 
-from core.api import Clip, EarmarkError, load_model
+from core.api import Clip, EarmarkError, explain
 from core.models.python_file import load_python_model
 from core.models.recognizer import load_recognizer
 
@@ -32,6 +31,6 @@ def test_a_model_that_exits_is_an_error_and_not_the_end_of_the_command(tmp_path)
     (tmp_path / "net.py").write_text("import sys\ndef model(waveforms):\n    sys.exit(0)")
     source = f"{tmp_path}/net.py:model"
     with pytest.raises(EarmarkError, match=r"called sys.exit\(0\)"):
-        load_model(source)(torch.zeros(1, 100))
+        explain(Clip(np.zeros(16_000), 16_000), source)
     with pytest.raises(EarmarkError, match=r"called sys.exit\(0\)"):
         load_recognizer(source)(Clip(np.zeros(1600), 16_000))
