@@ -268,3 +268,15 @@ vars(model).update(vars(plain))
     assert run(600).returncode in (9, -9)
     found = json.loads(run(300).stdout)  # of 719 windows
     assert [each["is_right"] for each in found["detections"]] == [None, False, None, None, None, None]
+
+
+def test_explains_raven_table_has_every_detection_and_its_csv_the_recordings_time(tmp_path):
+    path = record(tmp_path / "a.wav", 62, [(4 * at + 1.1, 0.9 - at / 100) for at in range(15)])
+    model = api.load_model(SOURCE, window_seconds=1, hop_seconds=0.5)
+    result = api.explain(path, model, target="beep")
+    object.__setattr__(result, "events", result.events[:2])
+    result.save(table := tmp_path / "a.selections.txt")
+    rows = read_labels(table).for_clip("a.wav").regions
+    assert all(any(row.start < 4 * at + 1.2 < row.end for row in rows) for at in range(15))
+    api.explain(path, model, target="beep", stretch=(40.5, 42)).save(curve := tmp_path / "a.csv")
+    assert next(csv.DictReader(curve.read_text("utf-8-sig").splitlines()))["start"] == "40.5"
