@@ -24,7 +24,6 @@ LAYERS = [
     {"__main__", "__init__"},
 ]
 LEVELS = {name: level for level, names in enumerate(LAYERS) for name in names}
-STILL_CYCLIC = ("core.stress.",)  # its requests and its runs import each other
 
 
 def imports():
@@ -76,8 +75,6 @@ def module_imports():
 def test_no_modules_import_each_other_in_a_circle():
     graph = module_imports()
     assert "core.api.words" in graph["core.api.explain"] and "core.errors" in graph["pages.widgets.paths"]
-    for module, imported in graph.items():
-        imported -= {each for each in imported for at in STILL_CYCLIC if each.startswith(at) and at in module}
     TopologicalSorter(graph).prepare()  # raises, and names the modules
 
 

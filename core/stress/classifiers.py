@@ -18,13 +18,13 @@ from ..requests import Context
 from ..tables.sheet import first_few
 from ..units import unless_hopeless
 from .listing import Entry, Listing
-from .request import StressPlan, StressRequest
+from .options import StressOptions, StressPlan
 from .result import Stress
 from .run import ASKED_TWICE, read_scores, run
 
 
 class ClassifierSetup:
-    def __init__(self, request: StressRequest, baseline: Stress | None) -> None:
+    def __init__(self, request: StressOptions, baseline: Stress | None) -> None:
         assert request.clips and request.model
         self.request, self.sweep, found = request, request.edits.resolve(), read_clips(request.clips)
         # Files from many places, such as uploads, go by their own names if those tell them apart.

@@ -24,7 +24,7 @@ from ..text.normalize import DEFAULT_NORMALIZER, named_language
 from .conditions import SPEECH_EDITS, Condition
 from .files import SET_TABLE
 from .listing import Entry, Listing
-from .request import StressPlan, StressRequest
+from .options import StressOptions, StressPlan
 from .result import Case, Said, Stress, Tried
 from .run import run
 
@@ -34,7 +34,7 @@ _SECONDS_IN = {"s": 1, "min": 60, "h": 3600}
 class RecognizerSetup:
     """A pair is a recording under a condition. A budget or a baseline leaves some pairs out."""
 
-    def __init__(self, request: StressRequest, baseline: Stress | None) -> None:
+    def __init__(self, request: StressOptions, baseline: Stress | None) -> None:
         self.request, self.baseline, self.sweep = request, baseline, request.edits.resolve(SPEECH_EDITS)
         source = request.recordings or ()
         title = source.name if isinstance(source, Source) else "your files"

@@ -2,7 +2,7 @@
 
 from ...audio.clip import Clip
 from ...models.target import percent
-from ...stress.request import StressPlan
+from ...stress.options import StressPlan
 from ...stress.result import PLAYED_SECONDS, Share, Stress, Tried, is_wrong
 from ...stress.smallest import Flip, Flips
 from ...tables.sheet import first_few

@@ -20,7 +20,8 @@ from core.report.stress.wording import cost_line
 from core.storage.files import digest_of
 from core.storage.workspace import ASSETS
 from core.stress.conditions import SPEECH_EDITS, EditChoice
-from core.stress.request import PlanStress, StressPlan, StressRequest
+from core.stress.options import StressPlan
+from core.stress.request import PlanStress, StressRequest
 from core.stress.result import Stress
 from core.tables.sheet import first_few
 
