@@ -18,6 +18,8 @@ CONTROLS: dict[str, tuple[str, ...]] = {
     "--features": ("Front end", _HOW_TO_READ),
     "--column": ("What was read from the labels",),
     "--target": ("Classes",),
+    "--baseline": ("Repeat the test below",),
+    "--noise": ("Your own noise, in place of pink noise", "Edits and sample"),
     "--truth-label": ("The label that counts", "Labels and negatives"),
     "--map": ("Match the classes",),
     "--negatives": ("A folder of clips that hold none of the classes", _TABLE),

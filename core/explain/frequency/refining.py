@@ -62,9 +62,24 @@ def refined(task: Task, result: Explanation) -> Explanation:
 
 
 def _attempt(task: Task, result: Explanation) -> tuple[Explanation, int]:
-    """The refined result, and the queries that it took, which count even if no sound was found."""
-    clip, target = task.heard, result.explained
-    search, grid = _Search(task, target), Grid(clip.rate)
+    """The refined result, and the queries that it took, which count even if no sound was found.
+
+    Sounds must be the whole answer if the events in time were. If not, they are tried once more, as wide as
+    they can be, and after that the events stay as they were.
+    """
+    search = _Search(task, result.explained)
+    for takes_all in (False, True):
+        found, queries = _with_sounds(task, result, replace(search, takes_all=takes_all))
+        if not (found.frequency and holds_without(found) and result.masking and result.masking.removes):
+            return found, queries
+        if not task.settings.frequency:
+            break
+    note = "The answer survives the lifting out of every sound that was found, so no event has a band."
+    return replace(result, warnings=(*result.warnings, note)), queries
+
+
+def _with_sounds(task: Task, result: Explanation, search: "_Search") -> tuple[Explanation, int]:
+    clip, target, grid = task.heard, result.explained, Grid(task.heard.rate)
     events = [] if _explains_nothing(result, clip) else result.supporting
     tiles, bursts = list[Cells](), list[Burst]()
     for stretch in _stretches(clip, result) if clip.samples.any() else ():
@@ -157,7 +172,12 @@ def _stretches(clip: Clip, result: Explanation) -> list[Region]:
 class _Search:
     task: Task
     target: Target
-    queries: int = 0
+    takes_all: bool = False
+    asked: set[str] = field(default_factory=set)
+
+    @property
+    def queries(self) -> int:
+        return len(self.asked)
 
     def within(self, stretch: Region, events: Sequence[Event]) -> tuple[Cells, list[Cells]]:
         """The map of a stretch, and the mask of each sound in it, on the whole clip's frames."""
@@ -195,7 +215,9 @@ class _Search:
                 _around_events(((shares - a) / (b - a)).clip(0, 1), mixture, is_near) for a, b in _MASKS
             ]
             sounds[-1][is_near] = 1  # a model may hear an event's faintest tail
-            sound = self._least_that_removes(sounds, lambda kept: float(scores([kept])[0]), whole)
+            sound = self._least_that_removes(
+                sounds[-1:] if self.takes_all else sounds, lambda kept: float(scores([kept])[0]), whole
+            )
         (without,) = scores([1 - sound]).tolist()
         is_needed = np.ones(sound.shape[1], bool)
         if whole > without and not self.task.is_constant(np.array([whole, without])):
@@ -230,8 +252,8 @@ class _Search:
 
     def _scores(self, mixture: Mixture, shares: Sequence[np.ndarray]) -> np.ndarray:
         self.task.progress(_STAGE, self.queries % MOST_QUERIES, MOST_QUERIES)
-        self.queries += len(shares)
         edits = [Remix(mixture, each) for each in shares]
+        self.asked |= {f"{mixture.clip.digest} {each.key}" for each in edits}
         return self.target.score(self.task.asker.outputs(mixture.clip, edits, self.target))
 
 
