@@ -39,7 +39,7 @@ def plant(
     roots = tuple(str(path.resolve()) for path in data or ())
     design = Design(speech, label, cue, level, share, backbone, clips, forest_queries, seed, roots)
 
-    from ..audit.demo.story import PlantRequest
+    from ..audit.demo.request import PlantRequest
     from ..report.audit.story import as_lines, summary
     from ..requests import Context
 

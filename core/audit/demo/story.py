@@ -3,30 +3,26 @@
 It is a folder with its models, sounds and test clips. `story.json` is written last, when all that is whole.
 """
 
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any
 
-from ...ask.asker import Asker, answers_folder
+from ...ask.asker import Asker
 from ...audio.clip import Clip
 from ...audio.recent import recent_clip
 from ...audio.regions import Region
-from ...corpora.clip_set import ClipSource
 from ...explain.explanation import Explanation
 from ...models.spec import ModelSpec
 from ...models.target import TargetChoice
 from ...requests import Context
 from ...storage.documents import ResultKind
-from ...storage.files import digest_of
 from ...storage.workspace import ASSETS
-from ..model.request import AuditRequest
 from .cues import paste
 from .design import Design
 
 RECORDED = ASSETS / "clever-hans" / "story.json"
 CLEAN, PLANTED = "clean", "planted"  # said of models, and of test clips
 CURED = "cured"
-_TRAINING = 2  # raised when the training changes, so that a repeat does not pick up the older models
 
 
 @dataclass(frozen=True)
@@ -124,31 +120,6 @@ class _Stories(ResultKind[Story]):
 
 
 STORIES = _Stories("story", 2, Story, "Planted cue", "stories", "*/story.json")
-
-
-@dataclass(frozen=True)
-class PlantRequest:
-    """Train a clean model and one with the cue, compare them, and cure the second."""
-
-    design: Design
-
-    job: ClassVar[str] = "story"
-    result_kind: ClassVar[ResultKind[Story]] = STORIES
-
-    def run(self, context: Context) -> Story:
-        from .experiment import run_experiment, with_cure
-
-        cue, owner = Path(self.design.cue), context.owner
-        name = digest_of([asdict(self.design), cue.stat().st_mtime_ns if cue.is_file() else None, _TRAINING])
-        story = run_experiment(
-            self.design,
-            STORIES.folder_of(owner) / name,
-            tables=answers_folder(owner),
-            progress=context.progress,
-        )
-        audit = AuditRequest(ClipSource(str(story.clips)), story.models[PLANTED], seed=self.design.seed)
-        STORIES.store(story := with_cure(story, audit.run(context), story.folder / CURED, context), owner)
-        return story
 
 
 @dataclass(frozen=True)

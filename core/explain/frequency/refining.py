@@ -215,9 +215,8 @@ class _Search:
                 _around_events(((shares - a) / (b - a)).clip(0, 1), mixture, is_near) for a, b in _MASKS
             ]
             sounds[-1][is_near] = 1  # a model may hear an event's faintest tail
-            sound = self._least_that_removes(
-                sounds[-1:] if self.takes_all else sounds, lambda kept: float(scores([kept])[0]), whole
-            )
+            sounds = sounds[-1:] if self.takes_all else sounds
+            sound = self._least_that_removes(sounds, lambda kept: float(scores([kept])[0]), whole)
         (without,) = scores([1 - sound]).tolist()
         is_needed = np.ones(sound.shape[1], bool)
         if whole > without and not self.task.is_constant(np.array([whole, without])):

@@ -15,7 +15,8 @@ from core.audit.demo.design import (
     SYNTHETIC,
     Design,
 )
-from core.audit.demo.story import STORIES, PlantRequest, Story
+from core.audit.demo.request import PlantRequest
+from core.audit.demo.story import STORIES, Story
 from core.corpora.fetch import FetchRequest
 from core.jobs.launch import launch
 from core.jobs.workers import workers
