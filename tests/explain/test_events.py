@@ -279,3 +279,9 @@ def test_truth_counts_only_for_the_class_that_it_names():
     assert truth_for(truth, (), 1, classes) == truth
     assert not truth_for(truth, (), 0, classes).regions
     assert "is taken to mark “tone”" in truth_for(truth, (), 0, ["tone"]).notes[0]
+
+
+def test_false_alarms_are_counted_in_place_of_praise_for_the_curve():
+    clip = scene(*((at, at + 0.3, CUE, 0.3) for at in (20, 45, 70)), seconds=90)
+    said = " ".join(evidence(View.of(clip, explain(clip, BEEPS), truth=[Region(20, 20.3)])))
+    assert "2 of the 3 detections lie outside the ground truth" in said and "agrees" not in said

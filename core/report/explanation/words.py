@@ -105,7 +105,22 @@ def evidence(view: View) -> list[str]:
     elif raised.value is not None:
         masked = fill_of(result).in_place_of("what lowers it")
         sentences.append(f"{masked}, the model gives {result.explained.format(raised.value)}.")
-    if (auc := result.auc(view.truth)) is not None:
+    false = [
+        each
+        for each in result.detections
+        if not any(e.start < each.end and each.start < e.end for e in view.truth)
+    ]
+    if (auc := result.auc(view.truth)) is not None and false:
+        # Over a long recording, an AUC stays high whatever the false alarms.
+        count = (
+            f"{len(false):,} of the {len(result.detections):,} detections"
+            if result.detections[1:]
+            else "The one detection"
+        )
+        sentences.append(
+            f"{count} {'lie' if false[1:] else 'lies'} outside the ground truth. The curve's AUC is {auc:.2f}."
+        )
+    elif auc is not None:
         agrees = next((words for least, words in _AGREEMENT if auc >= least), "does not agree with")
         sentences.append(
             f"The curve {agrees} the ground truth: AUC {auc:.2f}, where 1 is perfect and 0.5 is chance."
