@@ -213,7 +213,7 @@ def find_events(
     for run, role, pair in zip(tested, roles, pairs, strict=True):
         if role:
             fall, rise = target.score([whole, pair[1]]) - target.score([pair[0], blank])
-            event = Event(*edges[[run.start, run.stop]].tolist(), role, *map(target.value, pair))
+            event = Event(float(edges[run.start]), float(edges[run.stop]), role, *map(target.value, pair))
             # A number has no answer that evidence could be for, so what lowers it ranks with what raises it.
             weakness = (
                 (False, -abs(fall))

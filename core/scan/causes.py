@@ -1,6 +1,6 @@
 """Alarms by cause: the strongest are explained, and grouped by the sound that the model relied on."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -65,7 +65,8 @@ def grouped(scan: Scan, asker: Asker, most: int | None, context: Context) -> Sca
         return asker.unit(Sound, work, ["cause", clip.digest, index, scan.threshold], clip)
 
     counting = Counting(context.progress, "Explaining the alarms", len(alarms))
-    running: Iterator[Sound | Failed] = run_units(map(unit, alarms), context.pool, counting.hold)
+    units = map(unit, alarms)
+    running = run_units(units, context.pool, counting.hold)
     results = list(counting.through(running))
     found = [(a, done) for a, done in zip(alarms, results, strict=True) if isinstance(done, Sound)]
     failures = [each.error for each in results if isinstance(each, Failed)]

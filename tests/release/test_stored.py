@@ -1,7 +1,10 @@
 """What the releases stored opens whole through `core.api` and the commands. The pages have their own file."""
 
+import json
+
 import numpy as np
 import pytest
+from scipy.special import logit
 
 from core import api
 from tests.release.conftest import columns, read
@@ -49,8 +52,17 @@ def opened_twice(kind, path, describe, folder):
 
 
 def test_explanations_of_1dceafe(as_released, released_workspace):
-    results = map(api.Explanation.load, sorted(released_workspace.glob("owners/*/explanations/*/*")))
-    as_released([explained(each) for each in results])
+    """That release had no events. The moments that its `auto` stored in their place open as events."""
+    paths = sorted(released_workspace.glob("owners/*/explanations/*/*"))
+    results, moments = list(map(api.Explanation.load, paths)), 0
+    for path, result in zip(paths, results, strict=True):
+        stored = (json.loads(path.read_bytes()).get("trust") or {}).get("moments", [])
+        assert [(e.start, e.end, e.role, logit(e.without)) for e in result.events] == [
+            (e["start"], e["end"], e["role"], pytest.approx(e["without"], abs=1e-4)) for e in stored
+        ]
+        moments += len(stored)
+    assert moments
+    as_released([explained(each) | {"events": []} for each in results])
 
 
 def test_audits_of_1dceafe(as_released, released_workspace):

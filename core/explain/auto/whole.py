@@ -93,14 +93,11 @@ def search_in_time(masker: Masker) -> Found:
 def _evidence(masker: Masker, split: Split) -> tuple[np.ndarray, np.ndarray]:
     """The curve of what raises the score above the blank clip's, and the ticks that form events."""
     task, pieces, target = masker.task, masker.pieces, masker.task.target
-    ends = (
-        masker.rough([~masker.everything, masker.everything])
-        if masker.is_half
-        else (masker.blank, masker.whole)
-    )
-    search = Search.of(
-        len(masker.ticks), masker.rough, split, Range.of(target, *ends, masker.noise, task.model.step)
-    )
+    low, high = masker.blank, masker.whole
+    if masker.is_half:
+        low, high = masker.rough([~masker.everything, masker.everything]).tolist()
+    span = Range.of(target, low, high, masker.noise, task.model.step)
+    search = Search.of(len(masker.ticks), masker.rough, split, span)
 
     def heights() -> np.ndarray:
         active = pieces.means(~search.idle * 1.0)

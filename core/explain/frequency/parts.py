@@ -103,7 +103,7 @@ def split(mixture: Mixture, rng: np.random.Generator) -> Parts:
 
 
 def sound_map(parts: Parts, score: Score, span: Range, is_near: np.ndarray) -> np.ndarray:
-    """How much of each cell belongs to the sound that the model responds to. `score` keeps only some parts.
+    """How much of each cell belongs to the sound that the model responds to. `score` takes such shares.
 
     A faint harmonic hardly moves the score by itself. So a part also counts if it rises and falls with those
     that do, and if it is louder in the frames that are near the events in time than elsewhere.
@@ -119,7 +119,9 @@ def sound_map(parts: Parts, score: Score, span: Range, is_near: np.ndarray) -> n
     def widest_gap(start: int, stop: int, _: np.ndarray) -> int | None:
         return start + 1 + int(gaps[start : stop - 1].argmax()) if stop - start > 1 else None
 
-    search = Search.of(PARTS, lambda masks: score([each[places] for each in masks]), widest_gap, span)
+    search = Search.of(
+        PARTS, lambda masks: score([parts.shares(each[places]) for each in masks]), widest_gap, span
+    )
     list(search.steps(SPLITS, lambda: 2 * PARTS))
     centred = loudness - loudness.mean(axis=1, keepdims=True)
     unit = centred / (np.linalg.norm(centred, axis=1, keepdims=True) + _TINY)

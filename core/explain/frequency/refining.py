@@ -105,7 +105,9 @@ def _with_sounds(task: Task, result: Explanation, search: "_Search") -> tuple[Ex
     with_sounds = replace(
         result,
         events=tuple(event for event, _ in listed),
-        masking=Masking(fill_of(result), *map(target.value, (without, alone, alone)), removes),
+        masking=Masking(
+            fill_of(result), target.value(without), target.value(alone), target.value(alone), removes
+        ),
         context=(),
         frequency=FrequencyMap(grid.rate, tuple(tiles), tuple(sound for _, sound in listed), trial.queries),
     )
@@ -207,9 +209,7 @@ class _Search:
             # Each factorization errs in its own way, so their mean is better than either.
             for number in range(_FACTORIZATIONS):
                 parts = split(mixture, np.random.default_rng([0, number]))
-                maps.append(
-                    sound_map(parts, lambda masks, p=parts: scores(list(map(p.shares, masks))), span, is_near)
-                )  # type: ignore[misc]
+                maps.append(sound_map(parts, scores, span, is_near))
             shares = np.mean(maps, axis=0)
             sounds = [
                 _around_events(((shares - a) / (b - a)).clip(0, 1), mixture, is_near) for a, b in _MASKS
@@ -303,7 +303,8 @@ def _around(values: np.ndarray, width: int) -> np.ndarray:
 
 def _is_heard(level: np.ndarray, peak: float) -> np.ndarray:
     """True for the frames that are loud enough beside the `peak`, and for short pauses between them."""
-    return _around(_around(level > _BURST_FLOOR * peak, _PAUSE_FRAMES).any(axis=1), _PAUSE_FRAMES).all(axis=1)
+    is_near = np.any(_around(level > _BURST_FLOOR * peak, _PAUSE_FRAMES), axis=1)
+    return np.all(_around(is_near, _PAUSE_FRAMES), axis=1)
 
 
 @dataclass

@@ -118,7 +118,7 @@ def evidence(view: View) -> list[str]:
             else "The one detection"
         )
         sentences.append(
-            f"{count} {'lie' if false[1:] else 'lies'} outside the ground truth. The curve's AUC is {auc:.2f}."
+            f"{count} {'lie' if false[1:] else 'lies'} outside the ground truth. The AUC is {auc:.2f}."
         )
     elif auc is not None:
         agrees = next((words for least, words in _AGREEMENT if auc >= least), "does not agree with")
