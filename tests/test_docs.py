@@ -16,6 +16,7 @@ import typer.main
 
 from core.cli.main import cli
 from core.prioritize import example
+from core.storage.exports import write_export
 from examples import beeps
 
 ROOT = Path(__file__).parents[1]
@@ -64,7 +65,9 @@ def users_files(tmp_path, monkeypatch, whistled):
         Path(folder).mkdir()
         for key in ids:
             shutil.copy(example.AUDIO / f"{key}.ogg", folder)
-    pd.read_csv("corpus.csv")[["id", "text"]][:8].to_csv("script.csv", index=False)
+    # As if `rank` had written it, which some of the examples do again.
+    script = pd.read_csv("corpus.csv")[["id", "text"]][:8].to_csv(index=False)
+    write_export(Path("script.csv"), script.encode(), overwrite=False)
     shutil.copy("s1.wav", "takes")
 
 

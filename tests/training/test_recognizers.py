@@ -28,7 +28,7 @@ def test_texts_are_spelled_as_they_are_said(tmp_path):
 
 
 def test_a_padded_batch_of_frames_gives_what_transformers_gives_each_clip(whistled, readings, monkeypatch):
-    monkeypatch.setattr(recognizers, "half_dtype", lambda _: None)
+    monkeypatch.setattr(recognizers, "recognizer_dtype", lambda _: torch.float32)
     monkeypatch.setattr(recognizers, "has_bfloat16", lambda _: False)
     model, processor = load_ctc(str(whistled.model), torch.float32)
     batch = sorted(readings, key=lambda each: each.clip.seconds)[::59]
