@@ -50,7 +50,8 @@ def with_frequency(task: Task, result: Explanation) -> Explanation:
     if not _is_worth_trying(task, result):
         return result
     tried, queries = _attempt(task, result)
-    is_enough = result.explained.kind == "number" or any("enough" in each.role for each in tried.events[:1])
+    target, alone = result.explained, tried.masking and tried.masking.alone
+    is_enough = target.kind == "number" or (alone or 0) >= target.threshold
     if tried.frequency and not holds_without(tried) and _is_a_tone(tried) and is_enough:
         return replace(tried, passes=tried.passes and tried.passes + queries)
     return replace(result, queries=result.queries + queries, passes=result.passes and result.passes + queries)
