@@ -68,8 +68,12 @@ def test_an_audit_after_retraining_is_of_the_new_forest(tmp_path, source, earmar
     monkeypatch.setenv("EARMARK_HOME", str(tmp_path / "fresh"))
     assert after["findings"] == audit()["findings"]
     assert before["accuracy"] == after["accuracy"] == 1
-    assert "hum" in [finding["kind"] for finding in before["findings"]]
-    assert "hum" not in [finding["kind"] for finding in after["findings"]]
+    (old,), (new,) = ([e for e in each["findings"] if e["kind"] == "hum"] for each in (before, after))
+    assert old["grade"] == "trouble"
+    assert old["effect"] == pytest.approx(1)
+    # The hum is still in the clips, but the new forest is not blamed for it.
+    assert new["grade"] != "trouble"
+    assert new["effect"] is None
 
 
 def test_a_running_server_explains_the_new_forest(tmp_path, source):
