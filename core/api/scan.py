@@ -7,11 +7,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from ..comparison import Comparison
-from ..errors import EarmarkError
 from ..models.classifier import Classifier
 from ..models.loading import load_model
 from ..progress import Progress, no_progress
-from ..report.explanation.exports import suffix_of
 from ..report.scan import words
 from ..report.scan.exports import EXPORTS, write_negatives
 from ..requests import Context
@@ -19,7 +17,7 @@ from ..scan import result
 from ..scan.baseline import compare_scans
 from ..scan.counting import Counted
 from ..scan.request import ScanRequest
-from ..storage.exports import write_export
+from ..storage.exports import save_as
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -78,9 +76,7 @@ class Scan(result.Scan):
 
     def save(self, path: str | Path, *, overwrite: bool = False) -> None:
         """Write detections to `.csv`, `.selections.txt` or Audacity's `.txt`, or a baseline to `.json`."""
-        if (export := EXPORTS.get(suffix_of(Path(path)))) is None:
-            raise EarmarkError(f"End the name {path} in one of {', '.join(EXPORTS)}.")
-        write_export(Path(path), export(self._counted), overwrite=overwrite)
+        save_as(path, EXPORTS, self._counted, overwrite=overwrite)
 
     def save_negatives(self, folder: str | Path, *, overwrite: bool = False) -> int:
         """Write each false alarm as a clip, in a subfolder `not LABEL`, and return their number."""

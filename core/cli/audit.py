@@ -14,9 +14,8 @@ from .output import (
     SchedulerOption,
     SeedOption,
     check_output,
-    pool_at,
     print_json,
-    progress_bar,
+    run_shown,
     warn,
 )
 
@@ -91,7 +90,6 @@ def audit(
     from ..audit.model.result import AUDITS
     from ..corpora.clip_reader import clip_source
     from ..report.audit import model as report
-    from ..requests import Context
     from ..storage.exports import write_export
 
     for path in out or []:
@@ -130,17 +128,12 @@ def audit(
             compare_data_audits,
         )
     old = baseline and kind.load(baseline)
-    with pool_at(scheduler) as pool, progress_bar() as progress:
-        result = asked.run(Context(progress=progress, pool=pool))
+    result = run_shown(asked, scheduler)
     for path in out or []:
         write_export(path, report.export(result, path), overwrite=overwrite)
     comparison = old and compare(old, result)
     warnings = [*report.warnings(result), *_skips(result.skipped)]
-    for warning in [
-        *warnings,
-        *([*comparison.obstacles, *comparison.notes] if comparison and as_json else ()),
-    ]:
-        warn(warning)
+    warn(*warnings, *([*comparison.obstacles, *comparison.notes] if comparison and as_json else ()))
     if as_json:
         compared = comparison.as_json() if comparison else {}
         print_json(

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from .audit import NamesOption
-from .output import JsonFlag, SeedOption, print_json, progress_bar, warn
+from .output import JsonFlag, SeedOption, print_json, run_shown, warn
 
 
 def balance(
@@ -27,16 +27,13 @@ def balance(
     """Write a training folder in which an audit's findings no longer tell the label."""
     from ..corpora.clip_reader import clip_source
     from ..report.audit.balanced import CHANGES, BalanceRequest
-    from ..requests import Context
     from ..storage.documents import to_plain
 
     request = BalanceRequest(
         replace(clip_source(folder, "needed"), names=names), audit, out, tuple(only or ()), seed
     )
-    with progress_bar() as progress:
-        result = request.run(Context(progress=progress))
-    for note in result.notes:
-        warn(note)
+    result = run_shown(request)
+    warn(*result.notes)
     if as_json:
         print_json(to_plain(result))
     else:

@@ -7,7 +7,7 @@ import typer
 
 from ..audit.demo.design import CUE_TITLES, LABELS, RAVDESS, SYNTHETIC, Design
 from ..errors import EarmarkError
-from .output import JsonFlag, SeedOption, print_json, progress_bar
+from .output import JsonFlag, SeedOption, print_json, run_shown
 
 
 def plant(
@@ -41,10 +41,8 @@ def plant(
 
     from ..audit.demo.request import PlantRequest
     from ..report.audit.story import as_lines, summary
-    from ..requests import Context
 
-    with progress_bar() as progress:
-        story = PlantRequest(design).run(Context(progress=progress))
+    story = run_shown(PlantRequest(design))
     if as_json:
         print_json(summary(story))
     else:

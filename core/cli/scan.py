@@ -12,9 +12,8 @@ from .output import (
     OverwriteFlag,
     SchedulerOption,
     check_output,
-    pool_at,
     print_json,
-    progress_bar,
+    run_shown,
     warn,
 )
 from .tables import LabelColumnsOption
@@ -65,15 +64,13 @@ def scan(
     A stopped run goes on when you repeat the command.
     """
     from ..audio.labels import parse_column_picks
-    from ..report.explanation.exports import suffix_of
     from ..report.scan import words
     from ..report.scan.exports import EXPORTS, write_negatives
-    from ..requests import Context
     from ..scan.baseline import compare_scans
     from ..scan.counting import Counted
     from ..scan.request import ScanRequest
     from ..scan.result import SCANS
-    from ..storage.exports import write_export
+    from ..storage.exports import save_as
 
     heard = [*(sources or []), *(negatives or [])]
     for path in out or []:
@@ -96,18 +93,16 @@ def scan(
         explained,
     )
     old = SCANS.load(baseline) if baseline else None
-    with pool_at(scheduler) as pool, progress_bar() as progress:
-        counted = Counted.of(request.run(Context(progress=progress, pool=pool)))
+    counted = Counted.of(run_shown(request, scheduler))
     for path in out or []:
-        write_export(path, EXPORTS[suffix_of(path)](counted), overwrite=overwrite)
+        save_as(path, EXPORTS, counted, overwrite=overwrite)
     saved = [f"Saved {path}" for path in out or []]
     if clips_out:
         saved.append(
             f"False alarms saved in {clips_out}: {write_negatives(counted, clips_out, overwrite=overwrite):,}"
         )
     comparison = old and compare_scans(old, counted.scan)
-    for warning in words.warnings(counted):
-        warn(warning)
+    warn(*words.warnings(counted))
     if as_json:
         compared = comparison.as_json() if comparison else {}
         print_json(words.summary(counted) | compared | {"file": str(SCANS.path_of(counted.scan))})

@@ -14,9 +14,9 @@ from .output import (
     SchedulerOption,
     SeedOption,
     check_output,
-    pool_at,
     print_json,
     progress_bar,
+    run_shown,
     warn,
 )
 from .tables import IdColumn, LanguageOption, TextColumn, picked
@@ -143,8 +143,7 @@ def stress(
         figures = {name: getattr(plan, name) for name in ("clips", "conditions", "passes", "seconds")}
         print_json(figures) if as_json else print(wording.cost_line(plan))
         return
-    with pool_at(scheduler) as pool, progress_bar() as progress:
-        result = request.run(Context(progress=progress, pool=pool))
+    result = run_shown(request, scheduler)
     marked = {*result.expected, *(earlier.expected if earlier else ()), *(expected or ())}
     result = replace(result, expected=tuple(sorted(marked)))
     comparison = compare(earlier, result) if earlier else None
@@ -172,8 +171,7 @@ def _report(
     warnings += skips[:_SKIPS_WARNED]
     if more := skips[_SKIPS_WARNED:]:
         warnings.append(f"Skipped {len(more):,} more.")
-    for warning in warnings:
-        warn(warning)
+    warn(*warnings)
     if as_json:
         compared = [*comparison.obstacles, *comparison.notes] if comparison else []
         for line in compared:

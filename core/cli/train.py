@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from ..models.sources import BUILT_IN
-from .output import JsonFlag, OverwriteFlag, SeedOption, print_json, progress_bar, warn
+from .output import JsonFlag, OverwriteFlag, SeedOption, print_json, run_shown, warn
 
 
 def train(
@@ -29,18 +29,14 @@ def train(
     as_json: JsonFlag = False,
 ) -> None:
     """Train a probe on a frozen speech encoder."""
-    from ..requests import Context
     from ..training.request import TrainRequest
 
     request = TrainRequest(tuple(folders), out, test, backbone, pooling, keyword, epochs, seed, overwrite)
     request.files(early := list[str]())
-    for note in early:
-        warn(note)
-    with progress_bar() as progress:
-        trained = request.run(Context(progress=progress))
+    warn(*early)
+    trained = run_shown(request)
     card = trained.card
-    for note in trained.notes[len(early) :]:
-        warn(note)
+    warn(*trained.notes[len(early) :])
     if as_json:
         print_json({"model": str(out), **card})
         return

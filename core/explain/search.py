@@ -8,7 +8,7 @@ hardly matter are never split, which is what makes the search cheap. Nothing in 
 
 import math
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -153,14 +153,7 @@ class Search:
         is_idle = [self._span.is_exact and all(map(self._is_unmoved, pair)) for pair in settings]
         for pair, strength, idle in zip(settings, strengths, is_idle, strict=True):
             best = max(pair, key=self._effect)
-            half = Group(
-                best.start,
-                best.stop,
-                best.context,
-                best.low,
-                best.high,
-                group.value * strength / max(strengths),
-            )
+            half = replace(best, value=group.value * strength / max(strengths))
             self.values[half.start : half.stop], self.idle[half.start : half.stop] = (
                 half.value * (not idle),
                 idle,

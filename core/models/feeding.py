@@ -21,7 +21,7 @@ _STATE = re.compile(r"^[hc]\d?($|_)|state|hidden|cache|memory", re.IGNORECASE)
 _SOUND = re.compile(r"audio|wav|pcm|sample|signal|speech|sound|input_values", re.IGNORECASE)
 _FEATURES = re.compile(r"feat|mfcc|mel|spec|fbank|embed|fingerprint", re.IGNORECASE)
 _FEWEST_SAMPLES, _HALF_A_SECOND, _MOST_FEATURES = 128, 8000, 30_000
-_QUARTER_SECOND, _TENTH_AT_22_KHZ = 2000, 2205
+_QUARTER_SECOND, TENTH_AT_22_KHZ = 2000, 2205
 _LARGEST_BATCH = 64  # a larger first axis, before one of size 1, is time
 
 
@@ -79,7 +79,7 @@ class Ends:
         is_told_rate = any(_RATE.search(each.name) for each in self.graph.inputs if each is not sound)
         if not samples or is_told_rate or sound.dtype == "int16" or _SOUND.search(sound.name):
             return True
-        is_round = not (samples % _QUARTER_SECOND and samples % _TENTH_AT_22_KHZ)
+        is_round = not (samples % _QUARTER_SECOND and samples % TENTH_AT_22_KHZ)
         return samples >= _HALF_A_SECOND and (is_round or knows_rate or samples > _MOST_FEATURES)
 
 

@@ -45,9 +45,7 @@ def _librosa(s: Settings) -> Compute:
 def _tensorflow_mfcc(s: Settings) -> Compute:
     """What tf.signal's stft, linear_to_mel_weight_matrix and mfccs_from_log_mel_spectrograms give."""
     size = s.n_fft or 2 ** math.ceil(math.log2(s.win_length))
-    low, high, *mels = np.log1p(np.r_[s.fmin, s.fmax, np.fft.rfftfreq(size, 1 / s.rate)] / 700)
-    place = (np.array(mels) - low) / (high - low) * (s.n_mels + 1)
-    bank = np.maximum(0, 1 - np.abs(place[:, None] - np.arange(1, s.n_mels + 1)))
+    bank = micro.mel_triangles(np.fft.rfftfreq(size, 1 / s.rate), s.fmin, s.fmax, s.n_mels)
     cosines = np.cos(np.pi / s.n_mels * np.outer(np.arange(s.n_mels) + 0.5, np.arange(s.n_mels)[: s.n_mfcc]))
 
     def compute(waveforms: np.ndarray) -> np.ndarray:

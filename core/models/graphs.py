@@ -13,7 +13,7 @@ import numpy as np
 from ..errors import EarmarkError
 from .classifier import Classifier
 from .companions import said_beside
-from .feeding import Ends, Feeder
+from .feeding import TENTH_AT_22_KHZ, Ends, Feeder
 from .front_ends import WAVEFORM, FrontEnd
 from .labels import ClassList, lists_beside, with_labels
 from .outputs import (
@@ -31,8 +31,6 @@ from .runtimes import open_graph
 from .sliding import Score, Steps, with_state, with_windows
 from .spec import DEFAULT_RATE, ModelSpec
 from .wrapper import needs_wrapper
-
-_TENTH_AT_22_KHZ = 2205
 
 
 def load_graph(spec: ModelSpec, path: Path) -> Classifier:
@@ -123,7 +121,7 @@ def _with_front_end(
     spec = spec.completed(sample_rate=front.kind.rate)
     if not spec.sample_rate and front.name != WAVEFORM:
         raise EarmarkError(f"Give the rate at which {path.name}'s features were computed (--sample-rate).")
-    if not spec.sample_rate and frames and not frames % _TENTH_AT_22_KHZ:
+    if not spec.sample_rate and frames and not frames % TENTH_AT_22_KHZ:
         raise EarmarkError(
             f"{path.name} takes {frames:,} samples, which is {frames / 22_050:g} s at 22,050 Hz or "
             f"{frames / 44_100:g} s at 44,100 Hz. Give its rate (--sample-rate)."

@@ -86,9 +86,16 @@ def _times(values: np.ndarray, factor: np.ndarray | int) -> np.ndarray:
 
 @cache
 def _mel_weights(bands: int) -> np.ndarray:
-    low, high, *mels = np.log1p(np.r_[_LOWEST_HZ, _HIGHEST_HZ, np.arange(1, _FFT // 2) * RATE / _FFT] / 700)
+    return np.round(
+        2**12 * mel_triangles(np.arange(1, _FFT // 2) * RATE / _FFT, _LOWEST_HZ, _HIGHEST_HZ, bands)
+    )
+
+
+def mel_triangles(hertz: np.ndarray, low_hz: float, high_hz: float, bands: int) -> np.ndarray:
+    """TensorFlow's filter bank (frequencies, bands), whose slopes are straight in mels."""
+    low, high, *mels = np.log1p(np.r_[low_hz, high_hz, hertz] / 700)
     place = (np.array(mels) - low) / (high - low) * (bands + 1)
-    return np.round(2**12 * np.maximum(0, 1 - np.abs(place[:, None] - np.arange(1, bands + 1))))
+    return np.maximum(0, 1 - np.abs(place[:, None] - np.arange(1, bands + 1)))
 
 
 def _gain(noise: np.ndarray) -> np.ndarray:

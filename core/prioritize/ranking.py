@@ -25,7 +25,7 @@ from ..requests import Context
 from ..storage.documents import Cache, ResultKind
 from ..storage.files import digest_of
 from ..storage.workspace import owner_folder
-from ..tables.sheet import first_few
+from ..tables.sheet import count_of, first_few
 from ..text.language import require_language
 from ..text.normalize import DEFAULT_NORMALIZER, language_of
 from .auto import RiskModel, fit_risk_model
@@ -62,7 +62,7 @@ class Ranking:
 
     @property
     def title(self) -> str:
-        count = f"{len(self.rows):,} sentence{'s' * (len(self.rows) != 1)}"
+        count = count_of(len(self.rows), "sentence")
         return " · ".join(filter(None, [f"{count} from {self.name}", self.settings]))
 
 

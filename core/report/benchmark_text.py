@@ -21,6 +21,7 @@ from ..benchmark.summary import (
 from ..benchmark.tasks import TASKS
 from ..explain.settings import FILLS, METHODS
 from ..models.sources import short_name
+from ..tables.sheet import count_of
 from .escape import for_spreadsheet
 from .wording import rough_duration
 
@@ -87,7 +88,7 @@ def provenance(run: Run) -> str:
 
 
 def cost_sentence(cost: BenchmarkCost) -> str:
-    clips = f"{cost.clips:,} clip{'s' * (cost.clips != 1)}"
+    clips = count_of(cost.clips, "clip")
     if cost.queries is not None and cost.seconds is not None:
         return f"Up to {clips}: about {cost.queries:,} queries, and {rough_duration(cost.seconds)}."
     masks = f", with {cost.random_masks:,} random masks in all" if cost.random_masks else ""

@@ -24,7 +24,15 @@ from ..errors import Cancelled, EarmarkError
 from ..explain.request import Model, loaded
 from ..models.classifier import Classifier
 from ..models.spec import ModelSpec
-from ..models.target import USUAL_THRESHOLD, Target, TargetChoice, find_class, is_background, kind_of, values
+from ..models.target import (
+    Target,
+    TargetChoice,
+    find_class,
+    is_background,
+    kind_of,
+    usual_threshold,
+    values,
+)
 from ..requests import Context
 from ..storage.documents import ResultKind
 from ..storage.files import digest_of
@@ -81,7 +89,7 @@ class ScanRequest:
         indices = indices or [at for at, name in enumerate(names) if not is_background(name)] or [0]
         classes = {names[index]: index for index in sorted(indices)}
         labels, notes = labels_for(found, classes, names, self.truth_labels)
-        threshold = self.threshold or model.spec.threshold or USUAL_THRESHOLD
+        threshold = self.threshold or usual_threshold(model.spec)
         floor = min(threshold, _FLOOR_OF_FEW if len(classes) <= FEW_CLASSES else _FLOOR_OF_MANY)
         asker = Asker(model, answers_folder(context.owner))
         scanner = _Scanner(asker, model, list(classes.values()), floor, self.channel, context)

@@ -77,5 +77,9 @@ def describe_lines(lines: Sequence[int]) -> str:
     return f"line{'s' if len(lines) > 1 else ''} {first_few([str(line) for line in lines])}"
 
 
+def count_of(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
 def first_few(items: Sequence[str]) -> str:
     return ", ".join(items[:5]) + (f" and {len(items) - 5:,} more" if len(items) > 5 else "")

@@ -33,10 +33,6 @@ class Timbre:
         span = f"near {low}" if low == high else f"from {low} to {high}"
         return _WORDS[self.shape].format(span=span, mostly="mostly " * (low != high))
 
-    @property
-    def is_a_glide(self) -> bool:
-        return self.shape in ("rising", "falling")
-
 
 UNALIKE = Timbre("unalike")
 

@@ -120,9 +120,8 @@ def _evidence(masker: Masker, split: Split) -> tuple[np.ndarray, np.ndarray]:
         chosen = above(_LEVEL_OF_HIGHEST)
     else:
         chosen = _tightened(masker, above(_LEVEL), [above(level) for level in _CORE_LEVELS])
-    return curve(), completed(
-        chosen, curve(), target, masker.ask, min(5, masker.left - _SPARED_FOR_EVENTS // 2)
-    )
+    final = curve()
+    return final, completed(chosen, final, target, masker.ask, min(5, masker.left - _SPARED_FOR_EVENTS // 2))
 
 
 def _firing(masker: Masker) -> np.ndarray:

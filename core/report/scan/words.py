@@ -4,6 +4,7 @@ from typing import Any
 
 from ...scan.counting import CROWDED, FEWEST_EXPECTED, Counted, Figures, Track
 from ...scan.result import Group
+from ...tables.sheet import count_of
 from ..wording import rough_duration
 
 DETECTION_COLUMNS = ("file", "start", "end", "label", "score", "is_right", "group")
@@ -21,8 +22,8 @@ def headline(figures: Figures, hours: float) -> str:
     """What one class's figures come to. `hours` is the length of the whole scan."""
     label, false = f"“{figures.label}”", figures.false_alarms
     if not figures.hours:
-        return f"{label} fires {_count(figures.detections, 'time')} in {rough_duration(3600 * hours)}."
-    alarms = f"{'at least ' * bool(figures.unknown)}{_count(false, 'false alarm')}"
+        return f"{label} fires {count_of(figures.detections, 'time')} in {rough_duration(3600 * hours)}."
+    alarms = f"{'at least ' * bool(figures.unknown)}{count_of(false, 'false alarm')}"
     rate = f", or {_rate(false / figures.hours)} an hour" * bool(false)
     return f"{label} raises {alarms} in {rough_duration(3600 * figures.hours)}{rate}."
 
@@ -151,10 +152,6 @@ def as_lines(counted: Counted) -> list[str]:
         )
         lines += [f"  {row['count']:>4,}  {row['title']}. {confirmation(row)}" for row in rows]
     return list(filter(str.strip, lines)) or [f"Nothing fires in {rough_duration(3600 * scan.hours)}."]
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
 
 
 def _rate(value: float) -> str:

@@ -5,7 +5,7 @@ from ...models.target import percent
 from ...stress.options import StressPlan
 from ...stress.result import PLAYED_SECONDS, Share, Stress, Tried, is_wrong
 from ...stress.smallest import Flip, Flips
-from ...tables.sheet import first_few
+from ...tables.sheet import count_of, first_few
 from ..tiles import Said, Tile
 from ..wording import rough_duration
 from .tables import broken_count, broken_in, condition_table, speaker_rows, word_rows, worst_of_each_edit
@@ -28,7 +28,7 @@ def _of_flips(stress: Stress) -> list[str]:
         clips = "the clip" if count == 1 else f"any of the {count:,} clips"
         said = [f"No change that was tried flips the answer for {clips}"]
     else:
-        clips = "The clip" if count == 1 else f"{flipped.count:,} of {_some(flipped.clips, 'clip')}"
+        clips = "The clip" if count == 1 else f"{flipped.count:,} of {count_of(flipped.clips, 'clip')}"
         said = [f"{clips} {'flips' if flipped.count == 1 else 'flip'}: {worst.condition.about}"]
         shares = {name: each.flipped for name, each in stress.by_class(worst.column).items()}
         name, share = max(shares.items(), key=lambda pair: pair[1].interval[0])
@@ -59,7 +59,7 @@ def _of_number(stress: Stress) -> list[str]:
     worst, name, labels = stress.outcomes[0], stress.clips[0].watched, stress.model.labels or ()
     said = [f"No change that was tried moves the mean of “{name}”"]
     if worst.rise:
-        moves, clips = "rises" if worst.rise > 0 else "falls", _some(worst.flipped.clips, "clip")
+        moves, clips = "rises" if worst.rise > 0 else "falls", count_of(worst.flipped.clips, "clip")
         said = [f"“{name}” {moves} by {abs(worst.rise):.3g}: {worst.condition.about}"]
         said.append(f"Over {clips}, it goes from {worst.untouched:.3g} to {worst.value:.3g}.")
         if interval := worst.rise_interval:
@@ -74,12 +74,12 @@ def _of_words(stress: Stress) -> list[str]:
     if stress.cases:
         said = [
             f"{sum(map(stress.still_fails, stress.cases)):,} of the regression set's "
-            f"{_some(len(stress.cases), 'case')} failed",
+            f"{count_of(len(stress.cases), 'case')} failed",
             "These pairs were picked because they once failed, so their WER is not that of all recordings.",
         ]
     elif stress.share:
         said = [
-            f"{_some(broken, 'word')} broke{who}, in {stress.share:.0%} of the full sweep",
+            f"{count_of(broken, 'word')} broke{who}, in {stress.share:.0%} of the full sweep",
             "The harshest levels came first, and each WER is that of the recordings which were tried.",
         ]
     else:
@@ -92,7 +92,7 @@ def _of_words(stress: Stress) -> list[str]:
                 points = (100 * each for each in (worst.rise, *worst.rise_interval))
                 said.append("That is {:.1f} points (95% interval {:.1f} to {:.1f}).".format(*points))
         right = sum(stress.aligned(each).missed.count(False) for each in stress.clips)
-        said.append(f"Of {_some(right, 'word')} right in the clean audio, {broken:,} broke at least once.")
+        said.append(f"Of {count_of(right, 'word')} right in the clean audio, {broken:,} broke at least once.")
     if stress.second and (other := stress.second.outcome(worst.column)).value is not None:
         goes = f"goes from {other.untouched:.1%} to {other.value:.1%}"
         said.append(f"Under “{worst.condition.about}”, {stress.second.name} {goes}.")
@@ -100,7 +100,7 @@ def _of_words(stress: Stress) -> list[str]:
         whose = "clean transcripts stand for what was said"
         said.append(f"The recordings have no sentences, so a recognizer's {whose}.")
     if len(stress.clips) < _FEW_RECORDINGS:
-        said.append(f"{_some(len(stress.clips), 'recording')} can show little.")
+        said.append(f"{count_of(len(stress.clips), 'recording')} can show little.")
     return said
 
 
@@ -125,7 +125,7 @@ def as_lines(stress: Stress) -> list[str]:
 
 
 def cost_line(plan: StressPlan) -> str:
-    tried = f"{_some(plan.clips, 'clip')} under {_some(plan.conditions, 'condition')}"
+    tried = f"{count_of(plan.clips, 'clip')} under {count_of(plan.conditions, 'condition')}"
     return f"{tried}: {plan.passes:,} passes, in about {rough_duration(plan.seconds)}."
 
 
@@ -189,7 +189,3 @@ def smallest_tiles(flips: Flips, clip: Clip, flip: Flip) -> list[Tile]:
         Tile(title, sound, answers=[Said(flips.target.name, percent(chance), chance)])
         for (title, chance), sound in zip(sides, flips.before_and_after(clip, flip), strict=True)
     ]
-
-
-def _some(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
