@@ -1,4 +1,4 @@
-"""Rebuild the recorded study, and print the tables of docs/ranking-methods.md.
+"""Rebuild the recorded study, and print its tables.
 
     python -m recipes.ranking_study TRANSCRIPTS TABLES
 

@@ -16,7 +16,6 @@ import typer.main
 
 from core.cli.main import cli
 from core.prioritize import example
-from core.storage.exports import write_export
 from examples import beeps
 
 ROOT = Path(__file__).parents[1]
@@ -50,7 +49,6 @@ def users_files(tmp_path, monkeypatch, whistled):
     for name in ("mine.py", "retrained.py"):
         Path(name).write_text(MODEL)
     rng = np.random.default_rng(0)
-    soundfile.write("clip.wav", beeps.clip(rng, beep_at=1.2), beeps.RATE)
     for folder, count in (("clips", 12), ("more-clips", 3)):
         for label in beeps.LABELS:
             Path(folder, label).mkdir(parents=True)
@@ -65,10 +63,7 @@ def users_files(tmp_path, monkeypatch, whistled):
         Path(folder).mkdir()
         for key in ids:
             shutil.copy(example.AUDIO / f"{key}.ogg", folder)
-    # As if `rank` had written it, which some of the examples do again.
-    script = pd.read_csv("corpus.csv")[["id", "text"]][:8].to_csv(index=False)
-    write_export(Path("script.csv"), script.encode(), overwrite=False)
-    shutil.copy("s1.wav", "takes")
+    pd.read_csv("corpus.csv")[["id", "text"]][:8].to_csv("selection.csv", index=False)
 
 
 @pytest.mark.parametrize("page", list(filter(blocks, PAGES)), ids=lambda page: page.name)
