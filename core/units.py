@@ -10,7 +10,7 @@ from .progress import Progress, no_progress
 T = TypeVar("T")
 Work = Callable[[Progress], T]
 
-_HOPELESS = 10  # failures before any success
+HOPELESS = 10  # failures before any success
 
 
 @dataclass(frozen=True)
@@ -119,7 +119,7 @@ def unless_hopeless(results: Iterable[T | Failed]) -> Iterator[T | Failed]:
             yield from remaining
             return
         failures.append(result)
-        if len(failures) == _HOPELESS:
+        if len(failures) == HOPELESS:
             break
     if failures:
         raise failures[0].error

@@ -3,14 +3,15 @@
 import hashlib
 from collections import OrderedDict, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from itertools import pairwise
 
 import numpy as np
 
 from ..audio.clip import Clip
 from ..errors import EarmarkError
-from ..models.classifier import Classifier, Sliding
+from ..models.classifier import Classifier, Memory, Sliding
 from ..progress import Progress, no_progress
 from .answer import Answer
 
@@ -45,11 +46,12 @@ class Timeline:
 
 @dataclass(frozen=True, eq=False)
 class Piece:
-    """A part of a stream that can be scored alone: its `samples` from the `first`, and their windows."""
+    """A part of a recording, or all of it: its `samples` from the `first`, and their windows."""
 
     first: int
     samples: np.ndarray
     spans: list[tuple[int, int]]
+    is_last: bool = True
 
 
 def is_long(model: Classifier, samples: int) -> bool:
@@ -73,7 +75,8 @@ class ClassifierEars:
 
     def hear(self, sounds: Sequence[Clip], *, half: bool = False, afresh: bool = False) -> list[Answer]:
         answers = []
-        for sound, (frames, _, _) in zip(sounds, self._frames(sounds, half, afresh), strict=True):
+        pieces = list(map(self._whole, sounds))
+        for sound, (frames, _, _) in zip(sounds, self._frames(pieces, half, afresh), strict=True):
             rows = self.model.pooled(frames, self._pooling(len(sound.samples)))
             if rows.shape[1] != (self._classes or rows.shape[1]):
                 raise EarmarkError("The model's number of outputs changes from one clip to another.")
@@ -83,10 +86,7 @@ class ClassifierEars:
 
     def timeline(self, clip: Clip) -> Timeline | None:
         """Each window or frame before pooling. None if the model hears the clip as one."""
-        if self._pooling(len(clip.samples)) is None:
-            return None
-        ((frames, starts, ends),) = self._frames([clip], half=False, afresh=False)
-        return Timeline(starts / self.rate, ends / self.rate, self.model.pooled(frames, None))
+        return self.timeline_of(self._whole(clip)) if self._pooling(len(clip.samples)) else None
 
     def pieces(self, blocks: Iterable[np.ndarray]) -> Iterator[Piece]:
         """Cut a stream so that each window of the whole recording is in exactly one piece."""
@@ -101,21 +101,35 @@ class ClassifierEars:
             while count > size + unsettled:
                 samples, spans = np.concatenate(held), self._stream_spans(count)
                 own = [span for span in spans if span[0] < size]
-                yield Piece(first, samples[: own[-1][1]], own)
+                yield Piece(first, samples[: own[-1][1]], own, is_last=False)
                 used = spans[len(own)][0]
                 first, held, count = first + used, [samples[used:]], count - used
         if count:
             yield Piece(first, np.concatenate(held), self._stream_spans(count))
 
-    def timeline_of(self, piece: Piece) -> Timeline:
-        """Each window or frame of a piece, in the recording's time."""
-        outputs = self._scored([self._window(piece.samples, *span) for span in piece.spans], half=False)
-        frames, starts, ends = self._timed(outputs, piece.spans, len(piece.samples))
+    def timeline_of(self, piece: Piece, memory: Memory | None = None) -> Timeline:
+        """Each window or frame of a piece, in the recording's time.
+
+        The pieces of a stream come with a `memory`, in which a model with state carries that to the next.
+        """
+        model = self.model
+        if model.stream and memory is not None:
+            going_on = replace(model, forward=partial(model.stream, memory=memory, is_last=piece.is_last))
+            outputs, done = going_on.run(piece.samples[None]), memory.get("samples", 0)
+            memory["samples"] = done + outputs.shape[1] * model.frame_samples
+            frames, starts, ends = self._timed(list(outputs), [(done - piece.first, 0)], len(piece.samples))
+        else:
+            ((frames, starts, ends),) = self._frames([piece], half=False, afresh=memory is not None)
         starts, ends = ((piece.first + each) / self.rate for each in (starts, ends))
-        return Timeline(starts, ends, self.model.pooled(frames, None))
+        return Timeline(starts, ends, model.pooled(frames, None))
+
+    def _whole(self, clip: Clip) -> Piece:
+        return Piece(0, clip.samples, self._spans(len(clip.samples)))
 
     def _stream_spans(self, samples: int) -> list[tuple[int, int]]:
         """All of a stream is heard, even by a model whose makers keep only the start or the end of a clip."""
+        if self.model.stream:
+            return list(pairwise([*range(0, samples, _PIECE_SECONDS * self.rate), samples]))
         spec, is_cut = self.model.spec, self.model.spec.padding and not self.model.spec.hop_seconds
         window = round((spec.window_seconds or spec.max_seconds or 0) * self.rate)
         if is_cut and samples > window:
@@ -145,20 +159,12 @@ class ClassifierEars:
         return [(start, start + sliding.window) for start in sliding.starts(samples)]
 
     def _frames(
-        self, sounds: Sequence[Clip], half: bool, afresh: bool
+        self, pieces: Sequence[Piece], half: bool, afresh: bool
     ) -> list[tuple[np.ndarray, np.ndarray, np.ndarray]]:
-        """For each sound, the model's own outputs (frames, classes), with each frame's start and end."""
-        spans = [self._spans(len(sound.samples)) for sound in sounds]
-        windows = [
-            self._window(sound.samples, *span)
-            for sound, own in zip(sounds, spans, strict=True)
-            for span in own
-        ]
+        """For each piece, the model's own outputs (frames, classes), with each frame's start and end."""
+        windows = [self._window(each.samples, *span) for each in pieces for span in each.spans]
         scored = iter(self._recalled(windows, half, afresh))
-        return [
-            self._timed([next(scored) for _ in own], own, len(sound.samples))
-            for sound, own in zip(sounds, spans, strict=True)
-        ]
+        return [self._timed([next(scored) for _ in e.spans], e.spans, len(e.samples)) for e in pieces]
 
     def _timed(
         self, outputs: Sequence[np.ndarray], spans: Sequence[tuple[int, int]], samples: int

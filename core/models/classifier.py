@@ -17,6 +17,8 @@ from .target import kind_of, log_sum_exp
 # float32 (batch, samples) -> anything array-like of shape (batch, classes), or (batch, frames, classes) if
 # the spec has a pooling
 Forward = Callable[[np.ndarray], Any]
+# All that a model with state knows of the sound so far: arrays, numbers and more such dicts. It starts empty.
+Memory = dict[str, Any]
 
 _PROBABILITY_FLOOR = 1e-12
 _ROUNDING = 1e-4
@@ -62,8 +64,8 @@ class Classifier:
     frame_samples
         For a model that carries its state along a clip, the samples that each step takes.
     stream
-        For such a model, starts a recording. The function that it gives takes blocks (rows, samples) of any
-        lengths in turn, and gives the outputs (rows, frames, classes) of the steps that each completes.
+        For such a model, `forward` for a part of a recording, given a `memory`, which it brings up to date,
+        and whether the part `is_last`. The part must complete a step, and it gives the frames of those.
     features
         Its front end, if Earmark computes that: from waveforms to (batch, frames, bands).
     step
@@ -82,7 +84,7 @@ class Classifier:
     half_forward: Forward | None = None
     sliding: Sliding | None = None
     frame_samples: int = 0
-    stream: Callable[[], Forward] | None = None
+    stream: Callable[..., np.ndarray] | None = None
     features: Forward | None = None
     step: float = 0.0
     is_padded: bool = False

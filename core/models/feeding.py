@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from difflib import SequenceMatcher
 from functools import cached_property
@@ -10,9 +10,10 @@ from typing import Any
 
 import numpy as np
 
+from .classifier import Memory
 from .front_ends import Sizes
-from .outputs import Run, named_outputs
-from .runtimes import Call, Graph, Tensor
+from .outputs import named_outputs
+from .runtimes import Graph, Tensor
 
 _RATE = re.compile(r"^(sr|fs)$|rate", re.IGNORECASE)
 _MASK = re.compile("mask", re.IGNORECASE)
@@ -105,36 +106,40 @@ class Feeder:
             self.rows = None if all(None in each.shape for each in ends.states) else 1
             return
         try:
-            outputs = named_outputs(ends.graph.begin()(self._feeds(example[[0, 0, 0]])), 3)
+            with ends.graph.resume({}) as call:
+                outputs = named_outputs(call(self._feeds(example[[0, 0, 0]])), 3)
         except Exception:
             outputs = {}
         self.rows = None if any(each.shape[:1] == (3,) for each in outputs.values()) else 1
 
-    def begin(self) -> Run:
-        """A function that starts with no state, and carries it from each of its calls to the next."""
-        calls: dict[int, Call] = {}
-        carried: dict[int, dict[str, np.ndarray]] = {}
+    def run(self, steps: Sequence[np.ndarray], memory: Memory) -> list[dict[str, np.ndarray]]:
+        """The outputs for each of some steps in turn. The graph's state is kept in `memory`."""
+        size = self.rows or len(steps[0])
+        batches = [
+            self._run([each[at : at + size] for each in steps], size, memory.setdefault(f"row {at}", {}))
+            for at in range(0, len(steps[0]), size)
+        ]
+        return [
+            {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+            for parts in zip(*batches, strict=True)
+        ]
 
-        def step(values: np.ndarray) -> dict[str, np.ndarray]:
-            size, parts = self.rows or len(values), []
-            for first in range(0, len(values), size):
-                part = values[first : first + size]
+    def _run(self, steps: Sequence[np.ndarray], size: int, memory: Memory) -> list[dict[str, np.ndarray]]:
+        found = []
+        with self.ends.graph.resume(memory.setdefault("variables", {})) as call:
+            for part in steps:
                 feeds = self._feeds(part if len(part) == size else np.resize(part, (size, *part.shape[1:])))
-                if first not in calls:
-                    calls[first], carried[first] = self.ends.graph.begin(), {}
-                outputs = calls[first](feeds | carried[first])
-                carried[first] = self._take_state(outputs, feeds)
+                outputs = call(feeds | memory.get("inputs", {}))
+                memory["inputs"] = self._take_state(outputs, feeds)
                 # Taken alone, a sound's outputs need no batch axis.
-                parts.append(
+                found.append(
                     {
                         name: each[None] if self.rows == 1 else each[: len(part)]
                         for name, each in named_outputs(outputs, size).items()
                         if each.ndim or self.rows == 1
                     }
                 )
-            return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
-
-        return step
+        return found
 
     def _feeds(self, values: np.ndarray) -> dict[str, np.ndarray]:
         sound, axes, (rows, length) = self.ends.sound, self.ends.axes, values.shape[:2]

@@ -14,10 +14,11 @@ import numpy as np
 
 from ..errors import EarmarkError
 from . import micro_features as micro
+from .classifier import Memory
 
 # Waveforms (rows, samples) -> features (rows, frames, bands), or waveforms again
 Compute = Callable[[np.ndarray], np.ndarray]
-Settings = SimpleNamespace  # a front end's own, and the `rate`
+Settings = SimpleNamespace  # a front end's own, the `rate` and the `memory`
 Sizes = tuple[int | None, ...]
 
 WAVEFORM = "waveform"
@@ -167,7 +168,7 @@ FRONT_ENDS = {
     ),
     "micro": Kind(
         "the micro front end",
-        lambda s: micro.micro_features(s.n_mels, s.hop_length, s.rate),
+        lambda s: lambda waveforms: micro.micro_features(waveforms, s.n_mels, s.hop_length, s.rate, s.memory),
         {"n_mels": 40, "hop_length": None},
         first_frame=lambda s: micro.WINDOW,
         streams=lambda s: True,
@@ -248,13 +249,11 @@ class FrontEnd:
             replace(self, given={**known.given, **self.given}) if known and known.name == self.name else self
         )
 
-    def begin(self, rate: int) -> Compute:
-        """The front end as a function. If it has a memory, that starts empty and lasts from call to call."""
-        s = Settings(**vars(self.settings), rate=rate)
-        compute = self.kind.begin(s)
-        if s.level == "none" and s.gain == 1:
-            return compute
-        return lambda waveforms: compute(_LEVELS[s.level](waveforms) * s.gain)
+    def compute(self, waveforms: np.ndarray, rate: int, memory: Memory) -> np.ndarray:
+        """The features of some waveforms. A front end that adapts to the sound goes on from its `memory`."""
+        s = Settings(**vars(self.settings), rate=rate, memory=memory)
+        is_plain = s.level == "none" and s.gain == 1
+        return self.kind.begin(s)(waveforms if is_plain else _LEVELS[s.level](waveforms) * s.gain)
 
     def fitted(self, sizes: Sizes) -> tuple["FrontEnd", int | None]:
         """Fill in what an input of these sizes implies, and give its number of frames if that is fixed."""

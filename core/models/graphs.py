@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from ..errors import EarmarkError
-from .classifier import Classifier
+from .classifier import Classifier, Memory
 from .companions import said_beside
 from .feeding import TENTH_AT_22_KHZ, Ends, Feeder
 from .front_ends import WAVEFORM, FrontEnd
@@ -28,7 +28,7 @@ from .outputs import (
 )
 from .published import Published, recognize
 from .runtimes import open_graph
-from .sliding import Score, Steps, with_state, with_windows
+from .sliding import Steps, with_state, with_windows
 from .spec import DEFAULT_RATE, ModelSpec
 from .wrapper import needs_wrapper
 
@@ -48,10 +48,10 @@ def load_graph(spec: ModelSpec, path: Path) -> Classifier:
         samples = steps.samples + steps.overlap
 
     def features(waveforms: np.ndarray) -> np.ndarray:
-        return front.begin(rate)(waveforms)
+        return front.compute(waveforms, rate, {})
 
     def run(waveforms: np.ndarray) -> dict[str, np.ndarray]:
-        return feeder.begin()(features(waveforms))
+        return feeder.run([features(waveforms)], {})[0]
 
     try:
         feeder.find_rows(features(np.zeros((1, samples or rate), np.float32)))
@@ -69,18 +69,15 @@ def load_graph(spec: ModelSpec, path: Path) -> Classifier:
     spec, layout = _read_outputs(spec, ends, published, trial, lists, takes_any_length=not samples)
     spec = with_labels(spec, lists, path)
 
-    def begin() -> Score:
-        compute, call = front.begin(rate), feeder.begin()
-        if not steps:
-            return lambda waveforms: published.finish(layout.scores(call(compute(waveforms))))
-        return lambda waveforms: np.hstack(
-            [layout.scores(call(each)) for each in steps.cut(compute(waveforms))]
-        )
+    def score_steps(waveforms: np.ndarray, memory: Memory) -> np.ndarray:
+        assert steps
+        values = list(steps.cut(front.compute(waveforms, rate, memory)))
+        return np.hstack(list(map(layout.scores, feeder.run(values, memory))))
 
     if steps:
-        model = with_state(spec, begin, steps, layout.scores(trial.outputs).shape[1])
+        model = with_state(spec, score_steps, steps, layout.scores(trial.outputs).shape[1])
     else:
-        model = with_windows(spec, lambda waveforms: begin()(waveforms), layout.has_frames)
+        model = with_windows(spec, lambda each: published.finish(layout.scores(run(each))), layout.has_frames)
     model = tried_classifier(model, trial, layout)
     scale, _ = next(each for each in graph.outputs if each.name == layout.name).steps or (0.0, 0)
     return replace(

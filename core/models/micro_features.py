@@ -4,36 +4,35 @@ It computes in 16-bit integers, and its rounding decides the quiet bands, so eve
 The package pymicro-features has only a step of 10 ms; the tests hold this to it.
 """
 
-from collections.abc import Callable
 from functools import cache
 
 import numpy as np
 
+from .classifier import Memory
+
 RATE, WINDOW = 16_000, 480
 _FFT, _LOWEST_HZ, _HIGHEST_HZ = 512, 125, 7500
 _ONE = 2**15 - 1
+# Two pairs of mel weights lie so near a half that builds of the library round them either way. This gives
+# those of pymicro-features, microWakeWord's own build, with glibc 2.36.
+_FLOAT32_ERROR = 3e-7
 _CACHED = 2**16  # samples to transform at once, so that they stay in the processor's cache
 _UNIT = 25.6  # by which its makers divide the integers for training
 
 
-def micro_features(bands: int, hop: int, rate: int = RATE) -> Callable[[np.ndarray], np.ndarray]:
-    """A function from samples (rows, samples) to (rows, frames, bands) that carries its noise estimate on."""
+def micro_features(waveforms: np.ndarray, bands: int, hop: int, rate: int, memory: Memory) -> np.ndarray:
+    """The features (rows, frames, bands) of samples (rows, samples). `memory` has the estimate of noise."""
     if rate != RATE:
         raise ValueError(f"it takes {RATE} Hz, not {rate}")
-    noise: np.ndarray | int = 0
+    levels, noise = _band_levels(waveforms, bands, hop), memory.get("noise", 0)
     pace = np.resize([int(0.025 * 2**14), int(0.06 * 2**14)], bands)
-
-    def features(waveforms: np.ndarray) -> np.ndarray:
-        nonlocal noise
-        levels = _band_levels(waveforms, bands, hop)
-        floors, pull, kept = np.empty_like(levels), (levels << 10) * pace, 2**14 - pace
-        for frame in range(levels.shape[1]):
-            floors[:, frame] = noise = (pull[:, frame] + noise * kept) >> 14
-        above = np.maximum(((levels << 10) - floors) >> 10, (levels * int(0.05 * 2**14)) >> 14)
-        ratio = (above * _gain(floors)) >> 6
-        return _log(np.where(ratio < 2**13, ratio**2 >> 20, (ratio >> 6) - 64) << 3) / _UNIT
-
-    return features
+    floors, pull, kept = np.empty_like(levels), (levels << 10) * pace, 2**14 - pace
+    for frame in range(levels.shape[1]):
+        floors[:, frame] = noise = (pull[:, frame] + noise * kept) >> 14
+    memory["noise"] = noise
+    above = np.maximum(((levels << 10) - floors) >> 10, (levels * int(0.05 * 2**14)) >> 14)
+    ratio = (above * _gain(floors)) >> 6
+    return _log(np.where(ratio < 2**13, ratio**2 >> 20, (ratio >> 6) - 64) << 3) / _UNIT
 
 
 def _band_levels(waveforms: np.ndarray, bands: int, hop: int) -> np.ndarray:
@@ -86,9 +85,8 @@ def _times(values: np.ndarray, factor: np.ndarray | int) -> np.ndarray:
 
 @cache
 def _mel_weights(bands: int) -> np.ndarray:
-    return np.round(
-        2**12 * mel_triangles(np.arange(1, _FFT // 2) * RATE / _FFT, _LOWEST_HZ, _HIGHEST_HZ, bands)
-    )
+    hertz = np.arange(1, _FFT // 2) * RATE / _FFT * (1 - _FLOAT32_ERROR)
+    return np.round(2**12 * mel_triangles(hertz, _LOWEST_HZ, _HIGHEST_HZ, bands))
 
 
 def mel_triangles(hertz: np.ndarray, low_hz: float, high_hz: float, bands: int) -> np.ndarray:

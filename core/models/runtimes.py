@@ -6,8 +6,8 @@ import struct
 import sys
 import threading
 import zipfile
-from collections.abc import Callable, Mapping
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -15,7 +15,9 @@ from typing import Any
 import numpy as np
 
 from ..errors import EarmarkError, import_extra
+from .classifier import Memory
 from .labels import LABEL_SUFFIXES, parse_class_names
+from .variables import swap, with_swap
 
 Call = Callable[[Mapping[str, np.ndarray]], dict[str, Any]]
 
@@ -69,9 +71,9 @@ class Graph:
 
     Attributes
     ----------
-    begin
-        Gives a function from the inputs to the outputs. If the graph `keeps_state` in variables of its own,
-        each such function starts afresh and remembers its own calls.
+    resume
+        Lends a function from the inputs to the outputs. If the graph `keeps_state` in variables of its own,
+        they are set from a memory first, and left in it afterwards.
     last_operator
         For an output, the operator that gave it its values, in lower case.
     class_lists
@@ -82,7 +84,7 @@ class Graph:
 
     inputs: list[Tensor]
     outputs: list[Tensor]
-    begin: Callable[[], Call]
+    resume: Callable[[Memory], AbstractContextManager[Call]]
     last_operator: Callable[[str], str]
     sample_rate: int | None = None
     class_lists: list[tuple[str, ...]] = field(default_factory=list)
@@ -136,7 +138,7 @@ def _open_onnx(path: Path) -> Graph:
     return Graph(
         list(map(described, session.get_inputs())),
         list(map(described, session.get_outputs())),
-        lambda: lambda feeds: dict(zip(names, session.run(None, feeds), strict=True)),
+        lambda _: nullcontext(lambda feeds: dict(zip(names, session.run(None, feeds), strict=True))),
         last_operator,
         next((int(rate) for rate in rates if rate.isdecimal()), None),
         [parse_class_names(said[key]) for key in _LABEL_KEYS if key in said],
@@ -188,7 +190,7 @@ def _open_tflite(path: Path) -> Graph:
     content = path.read_bytes()
     makers, keeps_state = _tflite_operators(content)
 
-    def started() -> Any:
+    def started(content: bytes) -> Any:
         # A small step gains nothing from threads or XNNPACK, which also rounds unlike microWakeWord's runner.
         plain = {"experimental_op_resolver_type": litert.OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES}
         options = plain if keeps_state else {"num_threads": _threads()}
@@ -196,8 +198,20 @@ def _open_tflite(path: Path) -> Graph:
         interpreter.allocate_tensors()
         return interpreter
 
-    taken, given = _tflite_ends(first := started())
-    call = _tflite_call(first, taken, given, is_reset=True)
+    taken, given = _tflite_ends(interpreter := started(content))
+    if keeps_state:
+        interpreter = started(with_swap(content))
+        initial = swap(interpreter, {})
+    call, lock = _tflite_call(interpreter, taken, given), threading.Lock()
+
+    @contextmanager
+    def resume(memory: Memory) -> Iterator[Call]:
+        with lock:
+            if keeps_state:
+                swap(interpreter, memory or initial)
+            yield call
+            if keeps_state:
+                memory.update(swap(interpreter, initial))
 
     def described(name: str, each: dict[str, Any]) -> Tensor:
         steps = each["quantization"] if each["quantization"][0] else None
@@ -206,8 +220,7 @@ def _open_tflite(path: Path) -> Graph:
     return Graph(
         list(map(described, taken, taken.values())),
         list(map(described, given, given.values())),
-        # Nothing but a new interpreter resets the variables that a graph assigns itself.
-        lambda: _tflite_call(started(), taken, given, is_reset=False) if keeps_state else call,
+        resume,
         lambda output: _last_operator(makers, given[output]["index"]).replace("logistic", "sigmoid"),
         _tflite_rate(content),
         _packed_lists(path),
@@ -215,24 +228,21 @@ def _open_tflite(path: Path) -> Graph:
     )
 
 
-def _tflite_call(interpreter: Any, taken: dict[str, Any], given: dict[str, Any], *, is_reset: bool) -> Call:
+def _tflite_call(interpreter: Any, taken: dict[str, Any], given: dict[str, Any]) -> Call:
     shapes = {name: tuple(each["shape"]) for name, each in taken.items()}
-    lock = threading.Lock()
 
     def call(feeds: Mapping[str, np.ndarray]) -> dict[str, Any]:
-        with lock:
-            if resized := {name: value.shape for name, value in feeds.items() if value.shape != shapes[name]}:
-                shapes.update(dict.fromkeys(resized, ()))  # so that a failure here is not taken for done
-                for name, shape in resized.items():
-                    interpreter.resize_tensor_input(taken[name]["index"], shape)
-                interpreter.allocate_tensors()
-                shapes.update(resized)
-            for name, value in feeds.items():
-                interpreter.set_tensor(taken[name]["index"], _quantized(value, taken[name]))
-            if is_reset:
-                interpreter.reset_all_variables()  # or an LSTM would remember the last query
-            interpreter.invoke()
-            return {name: _plain(interpreter.get_tensor(each["index"]), each) for name, each in given.items()}
+        if resized := {name: value.shape for name, value in feeds.items() if value.shape != shapes[name]}:
+            shapes.update(dict.fromkeys(resized, ()))  # so that a failure here is not taken for done
+            for name, shape in resized.items():
+                interpreter.resize_tensor_input(taken[name]["index"], shape)
+            interpreter.allocate_tensors()
+            shapes.update(resized)
+        for name, value in feeds.items():
+            interpreter.set_tensor(taken[name]["index"], _quantized(value, taken[name]))
+        interpreter.reset_all_variables()  # an LSTM's cells, or it would remember the last query
+        interpreter.invoke()
+        return {name: _plain(interpreter.get_tensor(each["index"]), each) for name, each in given.items()}
 
     return call
 

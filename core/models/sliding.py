@@ -1,12 +1,13 @@
 """Setting a model up to slide a window over clips of any length. Lengths here are in samples."""
 
+import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from ..errors import EarmarkError
-from .classifier import Classifier, Sliding
+from .classifier import Classifier, Memory, Sliding
 from .sources import short_name
 from .spec import ModelSpec
 from .target import is_background
@@ -70,10 +71,12 @@ class Steps:
         return (values[:, at : at + stride + more] for at in range(0, values.shape[1] - more, stride))
 
 
-def with_state(spec: ModelSpec, begin: Callable[[], Score], steps: Steps, frames: int) -> Classifier:
+def with_state(
+    spec: ModelSpec, score: Callable[[np.ndarray, Memory], np.ndarray], steps: Steps, frames: int
+) -> Classifier:
     """A network that carries state along a clip, so that none of its windows can be scored alone.
 
-    `begin()` gives a `Score` of whole steps with fresh state. Each step gives so many `frames`.
+    `score` is a `Score` of whole steps that goes on from a memory. Each step gives so many `frames`.
     """
     assert spec.sample_rate and spec.columns
     seconds, averaged, columns = steps.samples / spec.sample_rate, spec.smoothing or 1, spec.columns
@@ -82,35 +85,23 @@ def with_state(spec: ModelSpec, begin: Callable[[], Score], steps: Steps, frames
             f"{short_name(spec.source)} carries its state from one window to the next, so its windows must "
             "follow each other. Leave out --hop-seconds and --padding."
         )
-    block = _BLOCK_SECONDS * spec.sample_rate
+    block = steps.samples * math.ceil(_BLOCK_SECONDS / seconds)
 
-    def stream() -> Score:
-        score, held, recent = begin(), None, None
-
-        def hear(samples: np.ndarray) -> np.ndarray:
-            nonlocal held, recent
-            if held is None or recent is None:
-                held, recent = (
-                    np.zeros((len(samples), steps.lead), np.float32),
-                    np.zeros((len(samples), 0, columns)),
-                )
-            held = np.hstack([held, samples])
-            if (used := (held.shape[1] - steps.overlap) // steps.samples * steps.samples) <= 0:
-                return recent[:, :0]
-            new, held = score(held[:, : used + steps.overlap]), held[:, used:]
-            recent = np.hstack([recent[:, max(0, recent.shape[1] + 1 - averaged) :], new])
-            return _running_mean(recent, averaged)[:, -new.shape[1] :]
-
-        return hear
+    def stream(waveforms: np.ndarray, memory: Memory, is_last: bool) -> np.ndarray:
+        held = np.hstack([memory.get("held", np.zeros((len(waveforms), steps.lead), np.float32)), waveforms])
+        # Silence completes a waveform's last step. A front end waits for a whole frame, as on a device.
+        whole = math.ceil if is_last and not steps.frames else math.floor
+        used = steps.samples * max(1, whole((held.shape[1] - steps.overlap) / steps.samples))
+        scores = [recent := memory.get("recent", np.zeros((len(held), 0, columns)))]
+        for at in range(0, used, block):
+            part = held[:, at : (stop := min(at + block, used) + steps.overlap)]
+            scores.append(score(np.pad(part, ((0, 0), (0, stop - at - part.shape[1]))), memory))
+        joined = np.hstack(scores)
+        memory |= {"held": held[:, used:], "recent": joined[:, -averaged:]}
+        return _running_mean(joined, averaged)[:, recent.shape[1] :]
 
     def forward(waveforms: np.ndarray) -> np.ndarray:
-        """Silence completes a waveform's last step. A front end waits for a whole frame, as on a device."""
-        hear, samples = stream(), waveforms.shape[1]
-        missing = (
-            max(0, steps.samples + steps.overlap - samples) if steps.frames else -samples % steps.samples
-        )
-        padded = np.pad(waveforms, ((0, 0), (0, missing)))
-        return np.hstack([hear(padded[:, at : at + block]) for at in range(0, padded.shape[1], block)])
+        return stream(waveforms, {}, is_last=True)
 
     spec = replace(spec, window_seconds=seconds).completed(hop_seconds=seconds, padding="zeros")
     spec = spec.assuming(pooling=_usual_pooling(spec))

@@ -1,10 +1,8 @@
 """The request to scan recordings: they are decoded and scored as one stream of units."""
 
-import hashlib
 import math
 import os.path
 import zlib
-from collections import defaultdict, deque
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -14,13 +12,14 @@ from typing import ClassVar
 import numpy as np
 
 from ..ask.asker import Asker, answers_folder
-from ..ask.streaming import stream_units
+from ..ask.streaming import Stream, hear_streams
 from ..ask.windows import Timeline
 from ..audio.clip import Clip
 from ..audio.codec import AudioStream
 from ..audio.labels import LabelSet, read_label_set
 from ..corpora.local import audio_files
-from ..errors import Cancelled, EarmarkError
+from ..corpora.sounds import content_of
+from ..errors import EarmarkError
 from ..explain.request import Model, loaded
 from ..models.classifier import Classifier
 from ..models.spec import ModelSpec
@@ -37,13 +36,11 @@ from ..requests import Context
 from ..storage.documents import ResultKind
 from ..storage.files import digest_of
 from ..storage.text import storable
-from ..units import Failed, Unit, run_units
 from .result import FEW_CLASSES, SCANS, WINDOW, Recording, Scan
 from .truth import labelled_classes, labels_for, with_truth
 
 _FLOOR_OF_FEW, _FLOOR_OF_MANY = 0.01, 0.1
 _TRIAL_SECONDS = 90  # long enough to be heard in windows
-_HOPELESS = 10  # files that fail before any is scored
 
 
 @dataclass(frozen=True)
@@ -172,58 +169,44 @@ class _Scanner:
         home = Path(os.path.commonpath([path.parent for path in paths]))
         names = {path: path.relative_to(home).as_posix() for path in paths}
         total = math.ceil(sum(map(_stated_seconds, paths)) / 60)
-        digests, owners = dict[str, Path](), deque[Path]()
+        digests, streams = dict[str, Path](), dict[Path, Stream[_Part]]()
 
-        def units() -> Iterator[Unit[list[_Part]]]:
+        def opened() -> Iterator[Stream[_Part]]:
             for path in paths:
                 try:
-                    stream = AudioStream(path, name=names[path], channel=self.channel)
-                    if (twin := digests.setdefault(digest := self._digest(path), path)) != path:
+                    audio = AudioStream(path, name=names[path], channel=self.channel)
+                    digest = digest_of([content_of(path), self.channel])
+                    if (twin := digests.setdefault(digest, path)) != path:
                         raise EarmarkError(f"It is a copy of {names[twin]}.")
-                    keep = partial(_heard, self.model.spec, self.indices, self.floor)
-                    identity = ["scan", digest, self.indices, self.floor]
-                    blocks = self._counted(stream, total)
-                    for unit in stream_units(self.asker, blocks, keep, _Part, identity):
-                        owners.append(path)
-                        yield unit
-                    deque(blocks, 0)  # a saved result reads none, and the notes come with the last
-                    self.notes += stream.notes
-                except Cancelled:
-                    raise
                 except EarmarkError as error:
                     self.skipped[names[path]] = str(error)
+                    continue
+                streams[path] = Stream(
+                    self._counted(audio, total), ["scan", digest, self.indices, self.floor]
+                )
+                yield streams[path]
 
-        parts = defaultdict[Path, list[_Part]](list)
-        for done in run_units(units(), self.context.pool):
-            path = owners.popleft()
-            if isinstance(done, Failed):
-                if not any(parts.values()) and len(self.skipped) >= _HOPELESS:
-                    raise done.error
-                self.skipped[names[path]] = str(done.error)
-            else:
-                parts[path] += done
-        recordings = []
+        keep, recordings = partial(_heard, self.model.spec, self.indices, self.floor), []
+        hear_streams(self.asker, opened(), keep, _Part, self.context.pool)
         for digest, path in digests.items():
-            if not parts[path]:
-                self.skipped.setdefault(names[path], "It holds too little sound to score.")
-            if names[path] not in self.skipped:
-                seconds, scores = parts[path][-1].end, zlib.compress(b"".join(e.windows for e in parts[path]))
-                self.overlaps |= parts[path][0].overlaps
-                heard = Recording(names[path], str(path), digest, seconds, scores, self.channel)
-                recordings.append(replace(heard, size=path.stat().st_size))
+            if streams[path].error or not (parts := streams[path].parts):
+                self.skipped[names[path]] = str(streams[path].error or "It holds too little sound to score.")
+                continue
+            self.overlaps |= parts[0].overlaps
+            scores, size = zlib.compress(b"".join(each.windows for each in parts)), path.stat().st_size
+            recordings.append(
+                Recording(names[path], str(path), digest, parts[-1].end, scores, self.channel, size)
+            )
         if not recordings:
             raise EarmarkError(next(iter(self.skipped.values())))
         return recordings
-
-    def _digest(self, path: Path) -> str:
-        with path.open("rb") as file:
-            return digest_of([hashlib.file_digest(file, "sha256").hexdigest(), self.channel])
 
     def _counted(self, stream: AudioStream, total: int) -> Iterator[np.ndarray]:
         for block in stream.blocks(self.model.sample_rate):
             self.context.progress("Minutes scanned", int(self._minutes), max(total, int(self._minutes) + 1))
             self._minutes += len(block) / self.model.sample_rate / 60
             yield block
+        self.notes += stream.notes
 
 
 def _heard(model: ModelSpec, indices: list[int], floor: float, timeline: Timeline) -> _Part:

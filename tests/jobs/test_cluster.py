@@ -1,7 +1,9 @@
 import shutil
 import socket
 
+import numpy as np
 import pytest
+import soundfile
 
 from core.ask.answer import UNTOUCHED
 from core.ask.asker import Asker
@@ -239,3 +241,11 @@ def test_a_scan_gives_the_same_detections_and_groups(both_ways, tmp_path):
     path = beeper.record(tmp_path / "night.wav", 300, [(10.1, 0.9), (119.9, 0.8), (250.1, 0.7, 3400)])
     here, there = both_ways("scan", "--negatives", path, *beeper.OPTIONS, "--target", "beep")
     assert here == there and [each["group"] for each in there["detections"]] == [1, 1, 2]
+
+
+def test_a_models_state_travels_with_each_recordings_units(both_ways, tmp_path):
+    for level in (0.5, 0.25, 0.375):
+        soundfile.write(tmp_path / f"{level}.wav", np.full(500_000, level), 1000)
+    options = ("--model", beeper.save_summer(tmp_path), "--sample-rate", 1000, "--explained", 0)
+    here, there = both_ways("scan", *sorted(tmp_path.glob("*.wav")), *options)
+    assert here == there and [each["start"] for each in there["detections"]] == [419.3, 279.3, 209.3]

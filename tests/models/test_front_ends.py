@@ -16,13 +16,12 @@ from pymicro_features import MicroFrontend
 from scipy.special import expit
 
 from core.api import Clip, EarmarkError, load_model
-from core.ask.streaming import timelines
 from core.models.front_ends import FrontEnd
 from core.models.loading import cached_model, load_spec
 from core.models.spec import ModelSpec
 from core.models.target import TargetChoice, values
 from core.storage.documents import from_plain, to_plain
-from tests.asking import logits_of, timeline_of
+from tests.asking import logits_of, streamed_timeline, timeline_of
 from tests.models.stand_ins import save_onnx, save_tflite, save_wake_word
 
 RATE = 16_000
@@ -107,7 +106,7 @@ def test_micro_speechs_row_of_int8_is_given_its_features(tmp_path):
         tmp_path / "net.tflite", [1, 1960], weights, np.zeros(4), probabilities=True, steps=(0.1017, -128)
     )
     model = load_model(path)
-    features = FrontEnd.parse("micro:hop_length=320").begin(RATE)(SOUND[None, :RATE]).ravel()
+    features = FrontEnd.parse("micro:hop_length=320").compute(SOUND[None, :RATE], RATE, {}).ravel()
     assert model.run(SOUND[None, :RATE]).ravel() == pytest.approx(expit(weights @ features), abs=0.006)
     assert (model.spec.known_as, model.spec.window_seconds, model.spec.warnings) == ("micro_speech", 1, ())
 
@@ -128,7 +127,7 @@ def test_smart_turn_hears_the_end_and_gives_a_probability_named_logits(tmp_path)
         ).input_features
         found = values(model.spec, logits_of(model, Clip(samples, RATE)))
         assert found == pytest.approx(expit(np.ravel(features) @ weights), abs=1e-4)
-    (scanned,) = timelines(model, [np.tile(SOUND, 8)])
+    scanned = streamed_timeline(model, np.tile(SOUND, 8))
     assert (scanned.starts.tolist(), scanned.ends.tolist()) == ([0, 4, 8], [8, 12, 16])
 
 
@@ -251,10 +250,10 @@ def test_a_manifests_cutoff_is_the_threshold_unless_another_is_given(tmp_path):
     assert TargetChoice(threshold=0.5).resolve(spec, likely).says(likely)
 
 
-def test_a_recording_streams_in_blocks_of_any_length(tmp_path):
-    hear = load_model(save_wake_word(tmp_path)).stream()
-    pair = np.stack([SOUND, SOUND[::-1]])
-    found = np.hstack([hear(block) for block in np.split(pair, [1, 700, 900, 1500, 1500, 20_001], axis=1)])
+def test_a_wake_word_goes_on_from_a_memory_even_after_it_is_loaded_again(tmp_path):
+    path, memory, pair = save_wake_word(tmp_path), {}, np.stack([SOUND, SOUND[::-1]])
+    parts = np.split(pair, [900, 1500, 20_001], axis=1)
+    found = np.hstack([load_model(path).stream(each, memory, each is parts[-1]) for each in parts])
     assert found[..., 0] == pytest.approx(np.array([wake_word_scores(each) for each in pair]), abs=1e-4)
 
 

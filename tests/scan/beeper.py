@@ -19,6 +19,15 @@ model.multi_label = model.probabilities = True
 OPTIONS = ("--model", SOURCE, "--window-seconds", 1, "--hop-seconds", 0.5)
 
 
+def save_summer(folder):
+    """A graph with state, whose logit is the sum of each step's peak so far, less 150."""
+    from tests.models.stand_ins import save_onnx
+
+    ends = "(float[B, 700] audio, float[B, 1] h) => (float[] logits, float[] hn)"
+    body = "now = ReduceMax(audio, one) hn = Add(now, h) logits = Sub(hn, bar)"
+    return save_onnx(folder / "net.onnx", f"{ends} {{ {body} }}", one=[1], bar=np.array([150.0]))
+
+
 def record(path, seconds, sounds, labels=None):
     """`sounds` are (start, peak) or (start, peak, hertz), each for 0.2 s. `labels` are starts too."""
     samples = 0.001 * np.random.default_rng(0).standard_normal(round(seconds * RATE))

@@ -2,21 +2,19 @@
 
 import numpy as np
 import pytest
+import soundfile
 
-from core.api import Clip, load_model
-from core.ask.streaming import timelines
+from core.api import Clip, load_model, scan
 from core.ask.windows import Timeline
+from core.audio.codec import load_audio
+from core.errors import Cancelled
 from core.explain.detections import detections
+from core.models.classifier import Classifier
 from core.models.target import Target
-from tests.asking import timeline_of
-from tests.models.stand_ins import save_onnx
+from tests.asking import streamed_timeline, timeline_of
+from tests.scan.beeper import save_summer
 
 RATE = 1000
-
-
-def streamed(model, samples, block):
-    parts = list(timelines(model, np.split(samples, range(block, len(samples), block))))
-    return [np.concatenate([vars(each)[name] for each in parts]) for name in ("starts", "ends", "logits")]
 
 
 @pytest.mark.parametrize("seconds", [61.3, 130, 250.77, 400])
@@ -47,19 +45,40 @@ def test_a_stream_has_the_whole_recordings_windows_and_scores_each_once(options,
     whole, windows = timeline_of(model, Clip(samples, RATE)), sum(calls)
     for block in (777, 200_000):
         calls.clear()
-        for got, wanted in zip(streamed(model, samples, block), vars(whole).values(), strict=True):
+        for got, wanted in zip(
+            vars(streamed_timeline(model, samples, block)).values(), vars(whole).values(), strict=True
+        ):
             np.testing.assert_allclose(got, wanted, atol=1e-6)
         assert sum(calls) == windows
 
 
 def test_a_models_state_is_carried_through_the_stream(tmp_path):
-    body = "now = ReduceMax(audio, one) hn = Add(now, h) logits = Identity(hn)"
-    ends = "(float[B, 8000] audio, float[B, 1] h) => (float[] logits, float[] hn)"
-    path = save_onnx(tmp_path / "net.onnx", f"{ends} {{ {body} }}", one=[1])
-    model = load_model(path, activation="none", sample_rate=16_000)
-    starts, ends, logits = streamed(model, np.full(8000 * 5 + 100, 0.5, np.float32), 3000)
-    assert logits[:, 0].tolist() == [0.5, 1, 1.5, 2, 2.5, 3]
-    assert (starts[-1], ends[-1]) == (2.5, 2.5 + 100 / 16_000)
+    model = load_model(save_summer(tmp_path), activation="none", sample_rate=RATE)
+    found = streamed_timeline(model, np.full(400 * RATE + 100, 0.5, np.float32), 3000)
+    sums = 0.5 * np.arange(1, 573) - 150
+    assert found.logits[:, 0].tolist() == sums.tolist()
+    assert found.starts == pytest.approx(0.7 * np.arange(572)) and found.ends[-1] == 400.1
+
+
+def test_a_stopped_scan_goes_on_with_the_models_state_and_agrees_with_explain(tmp_path, monkeypatch):
+    soundfile.write(path := tmp_path / "a.wav", np.full(500 * RATE, 0.25), RATE)
+    model, seconds, run = load_model(save_summer(tmp_path), sample_rate=RATE), [], Classifier.run
+    monkeypatch.setattr(
+        Classifier,
+        "run",
+        lambda self, batch, **more: seconds.append(batch.size / RATE) or run(self, batch, **more),
+    )
+
+    def stop(stage, done, total):
+        if sum(seconds) > 240:
+            raise Cancelled
+
+    with pytest.raises(Cancelled):
+        scan(path, model, explained=0, progress=stop)
+    (found,) = scan(path, model, explained=0).detections
+    assert sum(seconds) < 510
+    (whole,) = detections(timeline_of(model, load_audio(path)), Target("detector", 0, ""))
+    assert (found["start"], found["end"]) == (whole.start, whole.end) == (419.3, 500)
 
 
 def test_windows_that_overlap_are_one_detection_even_with_a_quiet_one_between():
