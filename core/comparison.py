@@ -13,7 +13,7 @@ FEWEST_FOR_A_LOSS = 5  # with four clips, even the worst case comes by chance on
 
 @dataclass(frozen=True)
 class Change:
-    """`before` and `after` are shares, such as a recall, or None where there was nothing to measure.
+    """A change in a share such as a recall, which is None `before` or `after` if it was not measured.
 
     `note` says why it does or does not fail, where the state leaves that open. With a `unit`, they are rates.
     """

@@ -99,7 +99,7 @@ def with_curves_kept(run: Run, plan: Plan) -> Run:
 
 
 def for_shipping(run: Run, plan: Plan) -> Run:
-    """Without this machine's paths, and with fewer digits."""
+    """The run without this machine's paths, and with fewer digits."""
 
     def short(values: np.ndarray) -> np.ndarray:
         return np.array([float(f"{value:.6g}") for value in values])
@@ -118,7 +118,7 @@ def for_shipping(run: Run, plan: Plan) -> Run:
 
 
 def figures_only(run: Run) -> Run:
-    """Without the birds' boxes, which state no licence, or BirdNET's other classes, which are CC BY-NC-SA."""
+    """The run without the birds' boxes (no licence is stated) or BirdNET's other classes (CC BY-NC-SA)."""
 
     def curve(each: Explanation) -> Explanation:
         model = replace(each.model, labels=(each.target,))

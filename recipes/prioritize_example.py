@@ -54,7 +54,7 @@ CONDITIONS = {"noise": noisy, "echo": echoing, "telephone": telephone}
 
 
 def record(sentence_id: str, text: str) -> dict[str, str | float]:
-    """Voice and condition are drawn from the id alone, so they say nothing about the text."""
+    """Speak a sentence. Its voice and condition come from the id alone, so they say nothing of the text."""
     rng = np.random.default_rng(zlib.crc32(sentence_id.encode()))
     voice, condition = str(rng.choice(list(VOICES))), str(rng.choice(list(CONDITIONS)))
     path = audio_path(sentence_id)

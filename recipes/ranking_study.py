@@ -54,7 +54,7 @@ DUELS = (
 
 
 def held_out_tables(transcripts: Path, tables: Path, *, reported: bool = True) -> Iterator[StudyTable]:
-    """Each with the bundled prior, or if that has seen its corpus, one trained on the other sources."""
+    """The tables, each with the bundled prior, or one from other sources if that has seen its corpus."""
     without = cache(lambda corpus: prior_from(tables, without=corpus))
     seen = set(map(corpus_of, SOURCES))
     for path in [*sorted(transcripts.glob("*.csv")), tables / f"{SOURCES[0]}.csv"]:

@@ -18,7 +18,7 @@ MODEL, LABEL = ModelSpec("keyword", window_seconds=2, hop_seconds=1), "little"
 
 
 def record() -> None:
-    """The sentences with "little" are heard twice, the second time more quietly."""
+    """Join the example's clips. The sentences with "little" are heard twice, the second time more quietly."""
     rng = np.random.default_rng(0)
     clips = [(demo.audio, 1.0) for demo in DEMOS] + [(e.audio, 0.3) for e in DEMOS if e.model == MODEL.source]
     others = sorted((ASSETS / "clever-hans" / "sentences").glob("*.ogg"))

@@ -43,7 +43,7 @@ class Audit(result.Audit):
 
     @property
     def grade(self) -> str:
-        """`trouble`, `doubt` or `nothing found`."""
+        """The audit's grade: `trouble`, `doubt` or `nothing found`."""
         return grade_of(self)
 
     def to_dict(self) -> dict[str, Any]:
@@ -88,7 +88,7 @@ class DataAudit(data_result.DataAudit):
 
     @property
     def grade(self) -> str:
-        """`trouble`, `doubt` or `nothing found`."""
+        """The audit's grade: `trouble`, `doubt` or `nothing found`."""
         return grade_of(self)
 
     def to_dict(self) -> dict[str, Any]:

@@ -57,7 +57,7 @@ class Explanation(explanation.Explanation, Shown):
         return View.of(clip, self, truth=truth, share=share)  # a stored file never loads a model
 
     def __getstate__(self) -> dict[str, Any]:
-        """A loaded model may not pickle."""
+        """The state without the loaded model, which may not pickle."""
         return {name: value for name, value in vars(self).items() if name != "_request"}
 
 

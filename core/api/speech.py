@@ -476,7 +476,7 @@ def _tables(results: Any, blank: Blank | None) -> tuple[Source, ...]:
 
 
 def _cells(values: Any) -> list[str]:
-    """As text, with nothing for a missing value. A plain string is one cell."""
+    """The values as text, with nothing for a missing one. A plain string is one cell."""
     if isinstance(values, Path | pd.DataFrame | _Result):
         raise EarmarkError(f"Expected text or a list of texts, not {type(values).__name__}.")
     cells = pd.Series([values] if isinstance(values, str) else list(values), dtype=object)

@@ -315,7 +315,7 @@ class Asker:
 
 
 class _RecognizerEars:
-    """A recognizer hears one sound at a time, since padding a batch would change what it writes."""
+    """A recognizer's ears. They hear one sound at a time, since padding a batch changes what is written."""
 
     batch_seconds = 0.0
 

@@ -85,7 +85,7 @@ class WordEars:
 
 
 def word_ears(recognizer: NamedRecognizer) -> WordEars | None:
-    """None for a recognizer that gives only text, or whose tokens are not letters."""
+    """Ears that score words, or None if the recognizer gives only text or its tokens are not letters."""
     loaded = recognizer.loaded
     if isinstance(loaded, WhisperRecognizer):
         return WordEars(recognizer, _WhisperOdds(loaded))
@@ -120,7 +120,7 @@ class _CtcOdds:
         return other_case | letters | {" ": tokens.get(self._tokenizer.word_delimiter_token, self._unknown)}
 
     def _letters(self, text: str) -> list[str]:
-        """A token such as <unk> is one letter, and takes one frame."""
+        """The text's letters. A token such as <unk> is one letter, and takes one frame."""
         marks = "".join(f"{re.escape(letter)}|" for letter in self._alphabet if letter[1:])
         return re.findall(f"{marks}.", text)
 
@@ -144,14 +144,14 @@ class _CtcOdds:
         return (spans - 1) * seconds / (len(frames) - 2)
 
     def scores(self, frames: torch.Tensor, transcript: Transcript, places: np.ndarray) -> list[float]:
-        """`places` are the letters' times, as shares of the clip."""
+        """Each word's score. `places` are the letters' times, as shares of the clip."""
         text = transcript.text
         spell = partial(self._spelling, in_english=language_of(transcript.normalizer) == "en")
         whole = self._likelihood(frames, spell(text))
         starts, scores = np.round(places[:, 0] * len(frames)).astype(int), []
 
         def cut_before(letter: int) -> int:
-            """Half way from the space or letter before it."""
+            """The cut before a letter, half way from the space or letter before it."""
             if not 0 < letter < len(text):
                 return len(frames) if letter else 0
             return (starts[letter - 1 : letter + 1].sum() + 1) // 2
@@ -198,7 +198,7 @@ class _WhisperOdds:
         return self.recognizer.encode(clip)
 
     def write(self, encoded: torch.Tensor, like: Transcript | None = None) -> str:
-        """A masked clip can set Whisper repeating itself, so it is stopped well past the length of `like`."""
+        """Transcribe a version. It is stopped well past the length of `like`, since Whisper can loop."""
         most = self.recognizer.model.config.max_target_positions
         if like:
             most = 2 * max(len(self._tokens(each)[0]) for each in (like.text, like.reference or ""))
@@ -235,7 +235,7 @@ class _WhisperOdds:
         return scores
 
     def _tokens(self, text: str) -> tuple[list[int], np.ndarray]:
-        """With the token that ends the text, and each other token's slice of the text."""
+        """The text's tokens and the one that ends it, with the slice of the text for each of the former."""
         tokenizer = self.recognizer.processor.tokenizer
         found = tokenizer(f" {text}".rstrip(), add_special_tokens=False, return_offsets_mapping=True)
         offsets = (np.array(found["offset_mapping"], dtype=int).reshape(-1, 2) - 1).clip(0)
@@ -253,7 +253,7 @@ class _WhisperOdds:
         return logits.cpu().double().log_softmax(-1)[range(len(tokens)), tokens].numpy()
 
     def _attention(self, encoded: torch.Tensor, tokens: list[int], frames: int) -> Iterator[np.ndarray]:
-        """(tokens, frames) for each head. The fast attention kernels do not give their weights."""
+        """Each head's attention (tokens, frames), which the fast attention kernels do not give."""
         model = self.recognizer.model
         layers, count = model.get_decoder().layers, model.config.decoder_attention_heads
         upper_half = list(product(range(len(layers) // 2, len(layers)), range(count)))

@@ -58,7 +58,7 @@ class Transcript:
         )
 
     def timed(self, times: np.ndarray, clip: Clip) -> "Transcript":
-        """With each word's time, from its letters' `times`. A dropped word lies between its neighbours."""
+        """This transcript, timed from its letters' `times`. A dropped word lies between its neighbours."""
         loud, words = sounding(clip, within_db=_SOUNDING_DB, pause_seconds=_PAUSE_SECONDS), []
         for word in self.words:
             first, last = word.letters
@@ -159,7 +159,7 @@ class Transcript:
 
 
 def words_of(text: str, reference: str | None, normalizer: str) -> tuple[Word, ...]:
-    """In order. What the normalizer does not score, such as "um" or a lone dash, is left out."""
+    """A transcript's words, without those that the normalizer does not score, such as "um" or a dash."""
     aligned = align(text if reference is None else reference, text, normalizer)
     places = _places(text, aligned.hypothesis)
     said_places = _places(text if reference is None else reference, aligned.reference)
@@ -194,7 +194,7 @@ def _letters(text: str, words: Words, places: Sequence[int], tokens: tuple[int, 
 
 
 def _whole_words(aligned: Alignment) -> list[_Column]:
-    """Columns are joined where a cut would fall inside a written word, such as "won't"."""
+    """The alignment's columns, joined where a cut would fall inside a written word, such as "won't"."""
 
     def is_inside(words: Words, at: int) -> bool:
         return 0 < at < len(words.spans) and words.spans[at - 1][-1] >= words.spans[at][0]

@@ -61,7 +61,7 @@ def is_long(model: Classifier, samples: int) -> bool:
 
 
 class ClassifierEars:
-    """Remembers each window by its content, so a masked clip costs only the windows that the mask changed."""
+    """A classifier's ears. They remember each window, so a mask costs only the windows that it changed."""
 
     def __init__(self, model: Classifier, progress: Progress = no_progress) -> None:
         self.model, self.key, self.rate, self.work = model, model.spec.key, model.sample_rate, 0.0
@@ -127,7 +127,7 @@ class ClassifierEars:
         return Piece(0, clip.samples, self._spans(len(clip.samples)))
 
     def _stream_spans(self, samples: int) -> list[tuple[int, int]]:
-        """All of a stream is heard, even by a model whose makers keep only the start or the end of a clip."""
+        """The windows of a whole stream, even for a model whose makers keep only a clip's start or end."""
         if self.model.stream:
             return list(pairwise([*range(0, samples, _PIECE_SECONDS * self.rate), samples]))
         spec, is_cut = self.model.spec, self.model.spec.padding and not self.model.spec.hop_seconds
@@ -137,7 +137,7 @@ class ClassifierEars:
         return self._spans(samples)
 
     def _pooling(self, samples: int) -> str | None:
-        """A model without a pooling of its own answers for a long recording with its best window."""
+        """The model's own pooling, or else for a long recording its best window."""
         return self.model.spec.pooling or ("max" if is_long(self.model, samples) else None)
 
     def _spans(self, samples: int) -> list[tuple[int, int]]:

@@ -104,7 +104,7 @@ def _class_columns(table: LabelTable) -> list[int]:
 
 
 def _fill_in_files(table: LabelTable) -> None:
-    """In a spreadsheet, people name a recording on its first row only, or merge the cells."""
+    """Give each row its file, since people name it on its first row only, or merge the cells."""
     if (at := table.roles.get("file")) is None or not any(names := table.column(at)) or all(names):
         return
     if not names[0]:
@@ -177,7 +177,7 @@ def _note_unused(table: LabelTable, presence: Sequence[int]) -> None:
 
 
 def _refuse_times_that_run_on(table: LabelTable, entries: Sequence[Entry]) -> None:
-    """Over several files, Raven counts from the first. Times that start again in each are within it."""
+    """Refuse times that count from the first of several files, as Raven's do, unless they start again."""
     if "file" not in table.roles or "file offset" in table.roles:
         return
     starts = sorted((region.start, file) for file, region in entries if region)

@@ -63,7 +63,7 @@ _CTM = {"file": 0, "start": 2, "duration": 3, "label": 4}
 
 @dataclass
 class LabelTable:
-    """`roles` gives the position of each role's column, and `units` the seconds or hertz in its numbers.
+    """A table of labels, with each role's column in `roles`, and its numbers' seconds or hertz in `units`.
 
     The columns of a file with no header are titled by their number. `ignored` are the columns that the file's
     format is known to fill with something that says nothing about a region.
@@ -250,7 +250,7 @@ def _no_times(name: str, titles: Sequence[str]) -> EarmarkError:
 
 
 def _titles_with_row_names(rows: Sequence[Row]) -> Sequence[str]:
-    """R's `write.table` numbers the rows in a first column, and gives that column no title."""
+    """The titles, with one more if R's `write.table` has numbered the rows in a column that has none."""
     titles, data = rows[0][1], [cells for _, cells in rows[1:] if any(cells)]
     is_shifted = all(len(cells) == len(titles) + 1 for cells in data) and any(cells[-1] for cells in data)
     return ["", *titles] if is_shifted and counts_rows([cells[0] for cells in data]) else titles
@@ -294,7 +294,7 @@ def _mend_clock_times(table: LabelTable, units: Mapping[int, str]) -> None:
 
 
 def _refuse_unless_seconds(table: LabelTable) -> None:
-    """Whisper writes milliseconds, and Silero samples, under a plain `start` and `end`."""
+    """Settle a plain `start` and `end`, under which Whisper writes milliseconds, and Silero samples."""
     columns = table.roles["start"], table.roles.get("end", table.roles.get("duration", 0))
     times = [pair for pair in zip(*map(table.column, columns), strict=True) if all(pair)]
     if not times or not all(start.isdecimal() and end.isdecimal() for start, end in times):
@@ -318,7 +318,7 @@ def _unit_unclear(table: LabelTable) -> EarmarkError:
 
 
 def _with_audacity_bands(table: LabelTable, bands: Iterable[Row]) -> LabelTable:
-    """Audacity writes a label's frequencies on the next line, after a backslash, with -1 for an open side."""
+    """Join each label to the next line, where Audacity has a backslash and its band (-1 if open)."""
     lines, width = [line for line, _ in table.rows], len(table.titles)
     found = {bisect(lines, line) - 1: [*map(clean, cells[1:3]), "", ""][:2] for line, cells in bands if cells}
     if not found:

@@ -45,7 +45,7 @@ class Truth:
 
 @dataclass(frozen=True)
 class LabelFile:
-    """`recordings` maps each recording's name to its regions. A file that names none has the one key "".
+    """A file's regions by recording. One that names no recording has the one key "".
 
     A name has no suffix, and no folder unless another recording shares the rest of it. Of a table, `columns`
     are the titles, and `roles` gives the title that was read as each of `ROLES`.

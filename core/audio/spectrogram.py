@@ -37,7 +37,7 @@ def corner_hz(rate: int) -> float:
 
 @dataclass(frozen=True)
 class Grid:
-    """Frame `i` is centred on sample `i * hop`. Neighbouring bands overlap, and add up to 1 everywhere.
+    """A spectrogram's frames and bands. Frame `i` is centred on sample `i * hop`. The bands add up to 1.
 
     Stored cells lie on this grid, so a change to it needs a new version of the stored explanation.
     """
@@ -64,7 +64,7 @@ class Grid:
 
     @property
     def band_weights(self) -> np.ndarray:
-        """(bands, bins)."""
+        """Each bin's share in each band, of shape (bands, bins)."""
         return _bands(self)[1]
 
     def frames_over(self, first: int, last: int) -> range:
@@ -75,7 +75,7 @@ class Grid:
         return np.array(frames) * self.hop / self.rate
 
     def spectrum(self, samples: np.ndarray, frames: range) -> np.ndarray:
-        """Complex (frames, bins). Beyond its ends, the clip is taken to be silent."""
+        """The complex spectrum (frames, bins). Beyond its ends, the clip is taken to be silent."""
         padded = np.zeros((len(frames) - 1) * self.hop + self.size, np.float32)
         in_clip, in_frames = self._overlap(frames, len(samples))
         padded[in_frames] = samples[in_clip]
@@ -95,7 +95,7 @@ class Grid:
         return in_clip, summed.ravel()[in_frames]
 
     def power(self, samples: np.ndarray, frames: range) -> np.ndarray:
-        """(frames, bands)."""
+        """The power of each cell, of shape (frames, bands)."""
         return np.abs(self.spectrum(samples, frames)) ** 2 @ self.band_weights.T
 
     @property
@@ -146,6 +146,6 @@ class Cells:
 
     @cached_property
     def values(self) -> np.ndarray:
-        """(frames, bands)."""
+        """The values, of shape (frames, bands)."""
         levels = np.frombuffer(zlib.decompress(base64.b64decode(self.data)), np.uint8)
         return levels.reshape(self.count, -1).astype(np.float32) / _LEVELS

@@ -55,7 +55,7 @@ def clip_unit(
 
 
 def trimmed_labels(truth: Sequence[Region], segments: Segments, seconds: float) -> np.ndarray:
-    """Only the first `seconds` of each event stay inside. The rest of it is ignored."""
+    """The segments' labels, with only the first `seconds` of each event inside and its rest ignored."""
     starts = [Region(region.start, min(region.end, region.start + seconds)) for region in truth]
     whole = segment_labels(truth, segments)
     return np.where((whole == INSIDE) & (segment_labels(starts, segments) != INSIDE), IGNORED, whole)

@@ -65,7 +65,7 @@ def folder_labels(source: ClipSource, names: Sequence[str], *, needed: bool) -> 
 
 
 class _NamesNoClips(EarmarkError):
-    """A table is about something else. One with a usual name must have been meant for these clips."""
+    """A table that names no clips, which is a mistake only if the table has a usual name."""
 
     is_usual = False
 
@@ -116,7 +116,7 @@ def _by_subfolder(names: Sequence[str]) -> dict[str, str]:
 
 
 def _in_subfolders(classes: Mapping[str, str]) -> dict[str, Listed]:
-    """A folder's name may list several labels, as BirdNET's do. There, one with a leading - is absent."""
+    """Label clips by a folder's name. As in BirdNET's, it may list several, and one after a - is absent."""
     named = set(classes.values())
     lists = label_lists("", named)
     for name in named:
@@ -130,7 +130,7 @@ def _in_subfolders(classes: Mapping[str, str]) -> dict[str, Listed]:
 
 
 def _notes_on_inner_folders(classes: Mapping[str, str]) -> list[str]:
-    """In `site1/owl/` and `site2/owl/`, the classes could be at either level."""
+    """Warn if the classes could be at either level, as in `site1/owl/` and `site2/owl/`."""
     within: dict[str, set[str]] = defaultdict(set)
     for name, label in classes.items():
         folders = [part.casefold() for part in PurePosixPath(name).parent.parts]
@@ -217,7 +217,7 @@ def _notes_on_misfiled(table: str, clips: Sequence[Listed], subfolders: Mapping[
 
 
 def _in_other_folders(found_as: Mapping[str, str]) -> set[str]:
-    """Where a table's folders are real, a row for `dog/1.wav` is not about `owl/1.wav`."""
+    """The cells that name another folder's clip. With real folders, `dog/1.wav` is not `owl/1.wav`."""
 
     def folder_of(path: str) -> str:
         return PurePosixPath(path_in(path)).parent.name.casefold()

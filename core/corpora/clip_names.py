@@ -9,7 +9,7 @@ from .clip_set import ClipSet, Listed
 
 
 def name_pattern(pattern: str) -> re.Pattern[str]:
-    """A field in braces takes as little as it can, and * stands for anything."""
+    """The pattern for file names. A field in braces takes as little as it can, and * stands for anything."""
     pieces = re.split(r"\{([^\W\d]\w*)\}", pattern)
     if not (fields := pieces[1::2]) or len(set(fields)) < len(fields):
         raise EarmarkError(

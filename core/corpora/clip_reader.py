@@ -104,7 +104,7 @@ def _place(given: Any, labels: Any = None, speakers: Any = None) -> ClipSource |
 
 
 def _stored_clips(source: ClipSource, labelling: Labelling) -> ClipSet:
-    """A negative from outside the folder is named by its whole path."""
+    """The clips that a source stands for. A negative from outside the folder is named by its whole path."""
     folder, negatives, notes = Path(source.folder), {}, []
     for place in map(Path, source.negatives):
         if not place.is_dir():
@@ -121,7 +121,7 @@ def _stored_clips(source: ClipSource, labelling: Labelling) -> ClipSet:
 
 
 def _folder_clips(source: ClipSource, labelling: Labelling) -> ClipSet:
-    """A table that is named also says which clips to take."""
+    """A folder's clips, or only those that a named table lists."""
     if not (folder := Path(source.folder)).is_dir():
         raise EarmarkError(f"There is no {'file or ' * bool(folder.suffix)}folder {printable(folder)}.")
     paths = audio_files(folder)

@@ -55,7 +55,7 @@ class ClipSource:
         return [self.folder, *self.negatives, *filter(None, [self.table])]
 
     def found_from(self, folder: Path) -> "ClipSource":
-        """With the paths of a file that lies in `folder` made whole."""
+        """This source with its paths made whole, for a file that lies in `folder`."""
         return replace(
             self,
             folder=os.path.normpath(folder.absolute() / self.folder),

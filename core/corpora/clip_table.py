@@ -40,7 +40,7 @@ def read_table(path: Path) -> Sheet:
 
 
 def is_protocol(path: Path) -> bool:
-    """ASVspoof's list of trials: fields between spaces, one of them `bonafide` or `spoof`, and no header."""
+    """Whether this is ASVspoof's list of trials: spaced fields with `bonafide` or `spoof`, and no header."""
     if path.suffix.lower() not in (".txt", ".tsv") or not path.is_file():
         return False
     with path.open(errors="replace") as file:

@@ -99,7 +99,7 @@ def _bounded_bytes(path: Path) -> bytes:
 
 
 def _with_lhotses_audio(sheet: Sheet, path: Path) -> Sheet:
-    """The audio of lhotse's supervisions is listed in the manifest of recordings beside them."""
+    """Add the audio of lhotse's supervisions, from the manifest of recordings beside them."""
     listing = path.with_name(path.name.replace("supervisions", "recordings"))
     if listing == path or not (listing.is_file() and {"recording_id", "start"} <= set(sheet.header)):
         return sheet

@@ -50,7 +50,7 @@ class UnclearBlanks(EarmarkError):
 
 @dataclass(frozen=True, eq=False)
 class Sentences:
-    """`rows` has `id`, `text` and `duration` (seconds, NaN if unknown), and in results `hypothesis`.
+    """A table of `rows` with `id`, `text`, `duration` (seconds, or NaN) and, in results, `hypothesis`.
 
     It may have `speaker`, `recognizer`, `audio`, `offset` (seconds) and the file's other columns, as text.
     Without ids of its own, a file's rows are `numbered` from 1. `titles` are the file's names for the roles.

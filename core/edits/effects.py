@@ -141,7 +141,7 @@ def _reverb(clip: Clip, seconds: float, rng: np.random.Generator) -> np.ndarray:
 
 
 def _phone(clip: Clip, high_hz: float, _: np.random.Generator) -> np.ndarray:
-    """A wideband line keeps 50 Hz and up. A narrow one keeps 300 Hz and up, in 8 bits of mu-law."""
+    """A phone line. A wide one keeps 50 Hz and up, and a narrow one 300 Hz and up, in 8 bits of mu-law."""
     is_narrow = high_hz <= _WIDEBAND_HZ
     band = (300 if is_narrow else 50, min(high_hz, 0.49 * clip.rate))
     sections = scipy.signal.butter(6, band, "bandpass", fs=clip.rate, output="sos")
@@ -223,7 +223,7 @@ def _padded(clip: Clip, seconds: float, _: np.random.Generator) -> np.ndarray:
 
 
 def _shifted(clip: Clip, milliseconds: float, _: np.random.Generator) -> np.ndarray:
-    """What falls off the end comes round to the start, so nothing is added or lost."""
+    """The clip, delayed. What falls off the end comes round to the start, so nothing is added or lost."""
     return np.roll(clip.samples, round(milliseconds * clip.rate / 1000))
 
 

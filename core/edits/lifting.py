@@ -17,7 +17,7 @@ _FLOOR = 3e-5  # of the clip's level: 90 dB down
 
 @dataclass(frozen=True)
 class Lift:
-    """Keeps only the `sounds` and `boxes` if `solo`, or else all but them. A box may have no band."""
+    """An edit that keeps only the `sounds` and `boxes` if `solo`, or else the rest. A box needs no band."""
 
     solo: bool
     sounds: tuple[Cells, ...] = ()
@@ -28,7 +28,7 @@ class Lift:
         return f"{self.solo} {[(each.first, each.data) for each in self.sounds]} {self.boxes}"
 
     def applied_to(self, clip: Clip) -> np.ndarray:
-        """`clip` is at the model's rate. What is kept whole comes back as the very same samples."""
+        """Edit a `clip` at the model's rate. What is kept whole comes back as the very same samples."""
         grid, whole = Grid(clip.rate), removable(clip)
         rest = whole.copy()
         for sound in self.sounds:  # no two share a cell
@@ -41,7 +41,7 @@ class Lift:
 
 
 def lift_of(events: Sequence[tuple[Span, Cells | None]], solo: bool) -> Lift:
-    """Each event comes with its sound. One that has none is taken at every frequency."""
+    """The lift of these events' sounds. An event that has none is taken at every frequency."""
     boxes = tuple(Region(event.start, event.end) for event, sound in events if not sound)
     return Lift(solo, tuple(sound for _, sound in events if sound), boxes)
 
@@ -58,7 +58,7 @@ def masked_by(shares: np.ndarray, frames: range, samples: np.ndarray, grid: Grid
 
 
 def _within(box: Region, samples: np.ndarray, grid: Grid) -> tuple[slice, np.ndarray]:
-    """The box fades in and out around its edges, so that a narrow one loses nothing at its centre."""
+    """The sound in a box, which fades around its edges so that a narrow one loses nothing at its centre."""
     first, last = (min(round(time * grid.rate), len(samples)) for time in (box.start, box.end))
     if first == last:
         return slice(0, 0), samples[:0]

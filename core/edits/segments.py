@@ -43,7 +43,7 @@ class Segments:
 
     @cached_property
     def edges(self) -> np.ndarray:
-        """In seconds, one more than there are segments."""
+        """The segments' edges in seconds, of which there is one more than there are segments."""
         return np.minimum(np.arange(len(self) + 1) * self.length, self.samples) / self.rate
 
     @property

@@ -80,7 +80,7 @@ def said_beside(model: Path, sizes: Sizes) -> dict[str, Any]:
 
 
 def _from_manifest(manifest: Mapping[str, Any]) -> dict[str, Any]:
-    """Version 1 has another name for the steps that are averaged, and always moves by 20 ms."""
+    """What microWakeWord's manifest says. Version 1 names its average otherwise, and moves by 20 ms."""
     micro = manifest["micro"]
     step = 20 if manifest.get("version") == 1 else int(micro["feature_step_size"])
     return {
@@ -98,7 +98,7 @@ def _from_manifest(manifest: Mapping[str, Any]) -> dict[str, Any]:
 def _from_transformers(
     extractor: Mapping[str, Any], config: Mapping[str, Any], sizes: Sizes
 ) -> dict[str, Any]:
-    """An extractor that Earmark lacks is named under "extractor"."""
+    """What transformers' config says. An extractor that Earmark lacks is named under "extractor"."""
     extractor = extractor.get("feature_extractor", extractor)  # a processor's config holds the extractor's
     rate = msgspec.convert(extractor.get("sampling_rate"), int | None, strict=False)
     said: dict[str, Any] = {"sample_rate": rate}

@@ -180,7 +180,7 @@ class Feeder:
 
 
 def _is_setting(each: Tensor, graph: Graph) -> bool:
-    """A lone integer that no output carries on is the rate, which TensorFlow's decode_wav leaves unnamed."""
+    """Whether an input is a setting. A lone integer that is no state is decode_wav's unnamed rate."""
     is_small = len(each.shape) <= 1 or (each.shape[1:] == (1,) and (each.shape[0] or 1) <= _LARGEST_BATCH)
     is_lone = set(each.shape) <= {1} and each.dtype in {"int32", "int64"} - {
         out.dtype for out in graph.outputs

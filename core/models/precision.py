@@ -68,7 +68,7 @@ class _ChannelsLastEncoder(nn.Module):
 
 
 class _MatrixLayer(nn.Module):
-    """On (batch, time, channels), a window of frames is one run of memory, so a convolution is a product."""
+    """A convolution as a matrix product, since a window of (batch, time, channels) is one run of memory."""
 
     def __init__(self, layer: Any) -> None:
         super().__init__()

@@ -106,7 +106,7 @@ def open_graph(path: Path) -> Graph:
 
 
 def _threads() -> int:
-    """As many as torch has been given, where it is in use, and otherwise as many as it would take."""
+    """How many threads to use: torch's, where it is in use, and otherwise as many as it would take."""
     if torch := sys.modules.get("torch"):
         return torch.get_num_threads()
     named = os.environ.get("OMP_NUM_THREADS", "")
@@ -168,7 +168,7 @@ def _onnx_session(runtime: Any, path: Path, options: Any) -> tuple[Any, str]:
 
 
 def _last_operator(makers: Mapping[Any, tuple[str, Any]], tensor: Any) -> str:
-    """`makers` has each tensor's operator and inputs. Those that only move or round values are skipped."""
+    """The operator that makes an output, by each tensor's `makers`, past any that only move or round it."""
     operator, inputs = makers.get(tensor, ("", ()))
     return (
         _last_operator(makers, inputs[0]) if _KEEPS_VALUES.fullmatch(operator.lower()) else operator.lower()

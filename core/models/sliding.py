@@ -117,7 +117,7 @@ def _running_mean(scores: np.ndarray, count: int) -> np.ndarray:
 
 
 def _usual_pooling(spec: ModelSpec) -> str:
-    """A detector's highest window decides. So does that of a model with a class for "none of these"."""
+    """The default pooling: the highest window for a detector, or a model with a "none of these" class."""
     is_detector = (
         spec.activation == "sigmoid" or spec.columns == 1 or any(map(is_background, spec.labels or ()))
     )

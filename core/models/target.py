@@ -129,7 +129,7 @@ class WordTarget(Target):
         return percent(value) if self.has_odds else "yes" if value else "no"
 
     def statement(self, outputs: ArrayLike) -> str:
-        """Writing goes a piece at a time, so a recognizer can write what it finds less likely as a whole."""
+        """The start of a sentence on what was written, which as a whole may be the less likely reading."""
         value, said = self.value(outputs), f"“{self.said}”" if self.said else "nothing"
         writes = f"The recognizer writes “{self.label}”"
         if self.said is not None:

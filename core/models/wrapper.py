@@ -55,7 +55,7 @@ model.sample_rate = 16000"""
 
 
 def needs_wrapper(path: Path, ends: Ends, fault: str = "") -> EarmarkError:
-    """Without a `fault`, nothing says what the graph's input is."""
+    """The error that offers a Python wrapper. Without a `fault`, nothing says what the graph's input is."""
     graph = ends.graph
     said = f"It takes {', '.join(map(str, graph.inputs))}, and gives {', '.join(map(str, graph.outputs))}."
     if fault:

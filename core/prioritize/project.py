@@ -118,7 +118,7 @@ def with_purposes(results: Sentences, texts: Sentences | None, scripts: Sequence
 
 
 def with_recordings(results: Sentences, texts: Sentences | None, batches: Sequence[Batch]) -> Sentences:
-    """A result that names no `audio` gets the one recording that must be of it, if there is one."""
+    """The results, in which one that names no `audio` gets the one recording that must be of it, if any."""
     files: defaultdict[str, list[tuple[str, str]]] = defaultdict(list)
     for batch in batches:
         for file in batch.files:

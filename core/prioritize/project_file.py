@@ -52,7 +52,7 @@ _TRANSCRIPTIONS = Format("request", 1, _TranscriptionJob)
 
 
 def _with_new_keys(body: Body, _: int) -> Body:
-    """Version 1 kept sentences by a key without symbols, and called the default language English."""
+    """Upgrade version 1, whose sentences' keys had no symbols, and whose default language was English."""
     project = from_plain(body, Project)
     sources = [project.texts, project.ids_file and Source(project.ids_file), *project.sources("results")]
     keys: dict[str, dict[str, str]] = {}  # by the old key and the id

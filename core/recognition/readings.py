@@ -25,7 +25,7 @@ _SIGN = re.compile(r"[+&]|(?<!\S)-(?= ?\d)")
 
 
 class Reading(NamedTuple):
-    """A part that a table does not give is blank. `repeat` counts earlier rows that agree in the rest."""
+    """A reading's identity, with unknown parts blank. `repeat` counts earlier rows that agree in the rest."""
 
     id: str
     words: str
@@ -183,7 +183,7 @@ def _unnamed(table: Sentences, identify: Identify) -> dict[Reading, tuple[str, s
 
 
 def _without_copies(tables: list[Sentences], identify: Identify, notes: list[str]) -> list[Sentences]:
-    """A table that was added again, perhaps with more rows, is the same speaker's."""
+    """The tables without any that was added again, perhaps with more rows, and so is the same speaker's."""
     unnamed, kept = [_unnamed(table, identify) for table in tables], list(tables)
     for pair in combinations(range(len(tables)), 2):
         for part, whole in (pair, pair[::-1]):
@@ -201,7 +201,7 @@ def _without_copies(tables: list[Sentences], identify: Identify, notes: list[str
 
 
 def _with_speakers(tables: list[Sentences], identify: Identify, notes: list[str]) -> list[Sentences]:
-    """Tables that share sentences and name no speaker are each given their own name as the speaker's."""
+    """The tables, each with its own name as the speaker's if they share sentences and name no speaker."""
     unnamed = [set(_unnamed(table, identify)) for table in tables]
     counts = Counter(reading for each in unnamed for reading in each)
     shared = {reading for reading, count in counts.items() if count > 1}

@@ -34,7 +34,7 @@ else:
 
 @dataclass(frozen=True)
 class TranscribeRequest:
-    """`audio` is a source of recordings, or one `speaker`'s files. `texts` has the ids that name them."""
+    """Transcribes `audio`, which is a source or one `speaker`'s files. `texts` has the ids that name them."""
 
     audio: Audio
     texts: Source | None = None
@@ -99,7 +99,7 @@ def transcribe(
     pool: Pool = IN_PROCESS,
     progress: Progress = no_progress,
 ) -> Sentences:
-    """Adds `hypothesis` and the measured `duration`. Unreadable audio is left out, each with a note.
+    """The rows with `hypothesis` and the measured `duration`. Unreadable audio is left out, with a note.
 
     `clips` are the rows' audio, where that is not in files.
     """

@@ -60,13 +60,13 @@ class ErrorAnalysis:
 
     @cached_property
     def raw_wer(self) -> float:
-        """With no normalizer, so that case and punctuation count."""
+        """The WER with no normalizer, so that case and punctuation count."""
         references, hypotheses = zip(*self.results.pairs, strict=True)
         return jiwer.wer(list(references), list(hypotheses))
 
     @cached_property
     def counts(self) -> np.ndarray:
-        """(rows, 2): each row's word errors and reference words."""
+        """Each row's word errors and reference words, of shape (rows, 2)."""
         return np.array([(row.errors, row.words) for row in self.alignments])
 
     @cached_property
@@ -129,7 +129,7 @@ class Comparison:
 
 @dataclass(frozen=True, eq=False)
 class WerReport:
-    """Rates are fractions. `groups` is `wer_by` the column `by`, and `comparison` is with `against`."""
+    """Error rates as fractions. `groups` is `wer_by` the column `by`, and `comparison` is with `against`."""
 
     name: str
     wer: float
@@ -167,7 +167,7 @@ WER_REPORTS = ResultKind("wer", 1, WerReport, heading="Error rate", folder="wer"
 
 @dataclass(frozen=True)
 class WerRequest:
-    """`by` is a column to break the rate down by, and `against` is another recognizer's results."""
+    """Measures error rates, perhaps `by` a column or `against` another recognizer's results."""
 
     results: Source
     by: str | None = None
@@ -223,7 +223,7 @@ def group_columns(sentences: Sentences, *, most: float = math.inf) -> list[str]:
 def wer_by(
     analysis: ErrorAnalysis, column: str, second: ErrorAnalysis | None = None, *, seed: int = 0
 ) -> pd.DataFrame:
-    """`group`, `sentences`, `words`, `wer`, `low` and `high`, worst first. Letter case is ignored.
+    """Each `group`, whatever its case, with its `sentences`, `words`, `wer`, `low` and `high`, worst first.
 
     With a `second` recognizer, also `first_wer` and `second_wer`, on the `shared` readings of the group.
     """

@@ -120,7 +120,7 @@ def split_by_speaker(recordings: Sentences, seed: int) -> Split:
 
 
 def _split_speakers(rows: pd.DataFrame, seed: int) -> Split:
-    """With fewer than three speakers, the rows are split."""
+    """Split the rows by speaker, or one by one if there are fewer than three speakers."""
     speakers, rng = speakers_of(rows), np.random.default_rng(seed)
     if len(names := np.unique(speakers)) < _FEWEST_SPEAKERS:
         return split_rows(len(rows), seed)

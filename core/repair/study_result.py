@@ -61,7 +61,7 @@ class Features:
 
 @dataclass(frozen=True, eq=False)
 class RepairStudy:
-    """`results` has a row for each `corpus`, `recognizer`, `budget`, `split` and `method`.
+    """A study whose `results` have a row for each `corpus`, `recognizer`, `budget`, `split` and `method`.
 
     Of the selection: `sentences`, `minutes` and FEATURES. Of the tuning: the `epoch` picked.
     Of the test: its `words`, `wer_before`, `wer`, `cer_before`, `cer`, and `gain`, the relative fall in WER.

@@ -36,12 +36,12 @@ def curve_title(curve: Curve) -> str:
 
 
 def short_title(curve: Curve) -> str:
-    """For where there is little room, as on a phone."""
+    """A curve's title for where there is little room, as on a phone."""
     return curve_title(curve).replace("Random forest", "Forest").replace(" (LIME)", "").replace("Kernel ", "")
 
 
 def headline(run: Run) -> str:
-    """It never calls a curve the best when another ties with it, or when a baseline beats it."""
+    """The run in a sentence. It calls no curve the best if another ties with it, or a baseline beats it."""
     method, fill = best = best_curve(run)
     means = {curve: values.mean() for curve, values in aucs(run).items()}
     auc, others = means[best], [curve for curve in means if curve != best and curve[0] not in BASELINES]
@@ -137,7 +137,7 @@ def events_table(run: Run) -> pd.DataFrame:
 
 
 def clips_table(run: Run) -> pd.DataFrame:
-    """Worst first, by the best curve's AUC. The index is the clip's place in the run."""
+    """A row for each clip, worst first by its best AUC. The index is the clip's place in the run."""
     described = {
         "Clip": [clip.name for clip in run.clips],
         "Class": [clip.explanations[0].target for clip in run.clips],

@@ -181,7 +181,7 @@ def _obstacles(baseline: Stress, now: Stress, pairs: Pairs) -> Iterator[str]:
 
 
 def _unlabelled_obstacles(pairs: Pairs) -> Iterator[str]:
-    """Without labels only flips count, and a model that has stopped listening has none."""
+    """Why unlabelled clips cannot pass: only flips count, and a model that has stopped listening has none."""
     before, after = (np.array([pair[side].untouched.answer for pair in pairs])[:, None] for side in (0, 1))
     given = np.unique(before)
     has_shifted = paired_p((before == given).astype(float) - (after == given)).min() <= BY_CHANCE
@@ -250,7 +250,7 @@ def _is_widespread(errors: np.ndarray) -> bool:
 
 
 def _changed_cases(baseline: Stress, now: Stress, expected: set[str]) -> list[Change]:
-    """A regression set is gated case by case: one that the baseline passed must not fail."""
+    """The cases of a regression set that changed. One that the baseline passed must not fail."""
 
     def keyed(test: Stress) -> dict[tuple[str, object], Case]:
         return {(test.clips[c.row].digest, test.conditions[c.column].identity): c for c in test.cases}

@@ -114,7 +114,7 @@ class _Made:
 
 @dataclass(frozen=True)
 class EditChoice:
-    """`names` are such as `gain`, `gain=-6,6` or `mine.py:muffle`. With none, the usual edits are tried.
+    """The edits asked for, such as `gain`, `gain=-6,6` or `mine.py:muffle`, or with no `names` the usual.
 
     `noise` names recordings, or folders of them, that take the place of pink noise.
     """
@@ -123,7 +123,7 @@ class EditChoice:
     noise: tuple[str, ...] = ()
 
     def resolve(self, usual: Mapping[str, Edit] = EDITS) -> Sweep:
-        """`usual` are the edits to try by default, with the levels that they then have."""
+        """Make the edits ready. `usual` are those to try by default, with the levels that they then have."""
         edits: dict[str, Edit] = {} if self.names else dict(usual)
         own = set()
         for named in self.names:

@@ -18,7 +18,7 @@ SET_TABLE, SET_BASELINE = "recordings.csv", "baseline.json"  # in a regression s
 
 
 def _from_speech(body: Body, _: int) -> Body:
-    """A recognizer's test once had `recordings`, and what each recognizer `heard` in a table beside them."""
+    """Upgrade a recognizer's test that has `recordings`, and what each one `heard` in a table beside them."""
 
     def of(heard: Body) -> Body:
         clips = [

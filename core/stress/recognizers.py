@@ -32,7 +32,7 @@ _SECONDS_IN = {"s": 1, "min": 60, "h": 3600}
 
 
 class RecognizerSetup:
-    """A pair is a recording under a condition. A budget or a baseline leaves some pairs out."""
+    """A recognizer's test, as pairs of a recording and a condition. A budget or baseline leaves some out."""
 
     def __init__(self, request: StressOptions, baseline: Stress | None) -> None:
         self.request, self.baseline, self.sweep = request, baseline, request.edits.resolve(SPEECH_EDITS)

@@ -37,7 +37,7 @@ class StressRequest(StressOptions):
         return store_with_marks(stress, context.owner)
 
     def setup(self) -> _Setup:
-        """Whatever can be refused is refused before the model loads."""
+        """Get the test ready. Whatever can be refused is refused before the model loads."""
         request, old = self, load_stress(self.baseline) if isinstance(self.baseline, Path) else self.baseline
         if self.language or self.normalizer:
             rules = normalizer_for(self.language, self.normalizer or DEFAULT_NORMALIZER)

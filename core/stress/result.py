@@ -213,7 +213,7 @@ class Stress:
 
     @property
     def tests(self) -> list["Stress"]:
-        """One for each model."""
+        """The test of each model."""
         return [self, self.second] if self.second else [self]
 
     @property
@@ -327,7 +327,7 @@ class Stress:
 
     @cached_property
     def outcomes(self) -> list[Outcome]:
-        """Each condition's, with the worst first. In a tie, the milder comes first."""
+        """Each condition's outcome, with the worst first. In a tie, the milder comes first."""
 
         def order(each: Outcome) -> tuple[bool, float, int]:
             harm = abs(each.rise) if self.kind == "number" else each.rise

@@ -40,7 +40,7 @@ class Flip:
 
 @dataclass(frozen=True)
 class Flips:
-    """`is_said` and `probability` are for the untouched clip. `flips` has the smallest first.
+    """The `flips` of one clip, smallest first. `is_said` and `probability` are for the untouched clip.
 
     `untried` are the edits for which the model gave no answer, as one that takes a single length does.
     """
@@ -59,7 +59,7 @@ class Flips:
 
 @dataclass(frozen=True)
 class SmallestChange:
-    """`state` changes when the clip's or the model's files do, so that no earlier answer is reused."""
+    """Finds the mildest edits that flip a clip. `state` follows its files, so no stale answer is reused."""
 
     about: ExplainRequest
     state: tuple[str, ...] = ()

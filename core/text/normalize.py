@@ -102,7 +102,7 @@ def _unknown(normalizer: str) -> EarmarkError:
 
 
 def normalizer_title(normalizer: str) -> str:
-    """For a sentence: english, basic or none, or the name of the language whose rules they are."""
+    """A normalizer's name in a sentence: english, basic, none, or the language whose rules they are."""
     rules = normalizer.partition(":")[0]
     return rules if rules in NORMALIZERS else language_name(rules)
 
@@ -127,7 +127,7 @@ def tokenize(text: str, normalizer: str = DEFAULT_NORMALIZER) -> list[str]:
 
 
 def split_words(text: str, normalizer: str = DEFAULT_NORMALIZER) -> Words:
-    """ "won't" owns two tokens, "twenty one" shares one, and a lone dash has none."""
+    """Each word's tokens: "won't" owns two, "twenty one" shares one, and a lone dash has none."""
     written = _written(text, normalizer)
     pieces = _each_word(said := _said(written, normalizer), normalizer)
     tokens = _tokens(said, pieces, normalizer)
@@ -142,7 +142,7 @@ def _rules(normalizer: str) -> str:
 
 
 def _said(written: list[str], normalizer: str) -> list[str]:
-    """As many words as before. One that is inside a tag, or ends the word before it, is left as a comma."""
+    """The words as said. One that is inside a tag, or ends the word before it, is left as a comma."""
     if (rules := _rules(normalizer)) in ("basic", "none"):
         return written
     text = _TAG.sub(lambda tag: " ".join("," * len(tag[0].split())), " ".join(written))
@@ -157,7 +157,7 @@ def _each_word(written: list[str], normalizer: str) -> list[tuple[str, ...]]:
 
 
 def _tokens(written: list[str], pieces: list[tuple[str, ...]], normalizer: str) -> list[str]:
-    """Word by word is cached and many times faster, but numbers and "'s been" need their neighbours."""
+    """The tokens. Word by word is cached and far faster, but numbers and "'s been" need their neighbours."""
     text, rules = " ".join(written), _rules(normalizer)
     if rules == DEFAULT_NORMALIZER and (any(map(_needs_neighbours, written)) or _PERFECT_TENSE.search(text)):
         return _english(re.sub(r" ,(?!\S)", "", text))
@@ -232,7 +232,7 @@ def _basic_word(word: str) -> tuple[str, ...]:
 
 @lru_cache(maxsize=1 << 18)
 def _word_in(language: str, word: str) -> tuple[str, ...]:
-    """Accents and ß stay, since they tell words apart. An apostrophe divides, as in the French l'eau."""
+    """A word under a language's rules. Accents and ß tell words apart, so stay. An apostrophe divides."""
     plain = unicodedata.normalize("NFKC", word.translate(_PLAIN_MARKS))
     lower = _OPTIONAL_VOWELS.sub("", plain.translate(_DOTTED_I if language in ("tr", "az") else {}).lower())
     return tuple("".join(" " if unicodedata.category(c)[0] in "PS" else c for c in lower).split())

@@ -169,7 +169,7 @@ class _Trainer:
         return self.model(frames.to(device, torch.float32).transpose(1, 2), attention_mask=mask).logits
 
     def _precision(self) -> torch.autocast:
-        """Only bfloat16 has the range to train without scaling the loss."""
+        """The precision to train in. Of 16-bit types, only bfloat16 has the range to need no scaled loss."""
         device = self.model.device
         return torch.autocast(device.type, torch.bfloat16, enabled=has_bfloat16(device))
 

@@ -38,7 +38,7 @@ TRAINED_PROBES = ResultKind("trained-probe", 1, TrainedProbe, "Trained model", "
 
 @dataclass(frozen=True)
 class TrainRequest:
-    """Each of `folders` is a folder or a table of labelled clips, or with a `keyword` part of LibriSpeech."""
+    """Trains a probe on `folders` or tables of labelled clips, or with a `keyword` on LibriSpeech."""
 
     folders: tuple[Path, ...]
     out: Path

@@ -71,13 +71,13 @@ def as_raven_table(view: View) -> bytes:
 
 
 def as_wav(view: View, key: str = "removed") -> bytes:
-    """In floats: exactly what the model scores, even with peaks above 1. With nothing to remove, the clip."""
+    """The clip without its important parts, if any, in floats so that even peaks above 1 are as scored."""
     heard = (view.version(key) or view.versions[0]).render(view.clip)
     return encode_audio(heard.samples, heard.rate, subtype="FLOAT")
 
 
 def as_html(view: View) -> bytes:
-    """Needs no server or network: the script, the picture and the sounds are inside."""
+    """A report that needs no server or network: the script, the picture and the sounds are inside."""
     result, heard = _result(view), _excerpts(view)
     warnings = [*result.model.warnings, *result.warnings]
     warnings += truth_warnings(view.truth, result.segments) if view.truth else []
@@ -111,7 +111,7 @@ EXPORTS: dict[str, Callable[[View], bytes]] = {
 
 
 def summary_csv(batch: Batch, aucs: Sequence[float | None] = ()) -> bytes:
-    """`aucs` has one for each result, if there was truth."""
+    """A row for each result, with its entry in `aucs` if there was truth."""
     table = batch.to_frame().map(lambda cell: for_spreadsheet(cell) if isinstance(cell, str) else cell)
     if aucs:
         table["auc"] = [*aucs, *(None for _ in batch.failed)]
@@ -130,7 +130,7 @@ BATCH_EXPORTS = {".csv": summary_csv, ".json": batch_json, RAVEN: batch_raven_ta
 
 
 def suffix_of(path: Path) -> str:
-    """Raven's tables end in `.txt`, as Audacity's labels do, so they go by their last two suffixes."""
+    """The suffix that names an export. Raven's has two parts, since Audacity's labels also end in `.txt`."""
     return RAVEN if f".{path.name.lower()}".endswith(RAVEN) else path.suffix.lower()
 
 

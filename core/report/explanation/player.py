@@ -32,7 +32,7 @@ Publish = Callable[[Any, Callable[[], bytes], str], str]
 
 
 def player_data(view: View, publish: Publish, heard: Sequence[Region] | None = None) -> dict[str, Any]:
-    """If `heard` is given, the sounds are silent outside it."""
+    """All that the player shows. If `heard` is given, the sounds are silent outside it."""
     clip, rate = view.clip, view.rate
     picture = publish([clip.digest, rate], lambda: spectrogram_png(clip.at_rate(rate)), "image/png")
     found, overlay = view.result and view.result.frequency, None
@@ -60,17 +60,17 @@ def player_data(view: View, publish: Publish, heard: Sequence[Region] | None = N
 
 
 def data_url(identity: Any, render: Callable[[], bytes], media_type: str) -> str:
-    """Publishes into the page itself, for reports."""
+    """A URL that holds the data itself, for reports."""
     return f"data:{media_type};base64,{base64.b64encode(render()).decode()}"
 
 
 def slowdown(rate: int) -> float:
-    """Ultrasound is played at a lower rate, which brings it down to what people hear."""
+    """How many times slower a clip is played, which brings ultrasound down to what people hear."""
     return rate / (rate // _TIME_EXPANSION) if rate > ULTRASONIC_RATE else 1
 
 
 def playback(clip: Clip, version: Version) -> Clip:
-    """Every version of a clip gets the same gain, so that a quiet remainder sounds quiet."""
+    """A version as it is played. All get the same gain, so that a quiet remainder sounds quiet."""
     gain = _HEADROOM / max(_HEADROOM, float(np.abs(envelope(clip)[1:]).max()))
     heard = version.render(clip)
     return Clip(gain * heard.samples, heard.rate)

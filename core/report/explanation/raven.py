@@ -34,7 +34,7 @@ class Selection:
 
 
 def raven_table(selections: Iterable[Selection], more_columns: Sequence[str]) -> bytes:
-    """As in Raven's own tables, times run on from one file to the next."""
+    """A selection table. As in Raven's own, times run on from one file to the next."""
     rows = [(*_COLUMNS, *more_columns)]
     for number, each in enumerate(selections, 1):
         box = each.box
@@ -53,7 +53,7 @@ def selection_table(results: Sequence[Explained]) -> bytes:
 
 
 def label_of(result: Explained) -> str:
-    """A label is never passed off as the model's answer."""
+    """The label of an exported event, which is never passed off as the model's answer."""
     target = result.explained
     is_denied = target.kind != "number" and not target.says(result.logits)
     return " ".join(target.name.split()) + " (not the model's answer)" * is_denied
@@ -88,5 +88,5 @@ def _file_seconds(result: Explained) -> float:
 
 
 def _cell(text: str) -> str:
-    """Raven knows no quoting."""
+    """Text that is safe in a cell, since Raven knows no quoting."""
     return for_spreadsheet(" ".join(text.replace("\t", " ").splitlines()))

@@ -19,7 +19,7 @@ _MAP_RANGE_DB, _MAP_OPACITY, _MAP_SHARES = 60, 0.95, (0.15, 0.55)
 
 
 def spectrogram_png(clip: Clip, beside: Clip | None = None) -> bytes:
-    """A part of a mixture is shaded on the scale of the mixture that it stands `beside`."""
+    """A spectrogram's picture. A part of a mixture is shaded on the scale of the mixture `beside` it."""
     rows = _power(clip)
     peak = max((_power(beside) if beside else rows).max(), _QUIETEST_PEAK)
     decibels = 10 * np.log10(rows / peak + 1e-12)
@@ -57,7 +57,7 @@ def _row_hz(rate: int) -> np.ndarray:
 
 
 def _power(clip: Clip) -> np.ndarray:
-    """(rows, columns). A column is the mean of its frames, so a long clip takes little memory.
+    """The power (rows, columns). A column is the mean of its frames, so a long clip takes little memory.
 
     Not librosa's `stft`, which compiles for many seconds after a fresh install.
     """

@@ -107,7 +107,7 @@ def timed_words(transcript: Transcript, chosen: int | None) -> list[TimedWord]:
 def card(
     key: str, trial: Trial[Masked | Effect], segments: Segments, word: Word | None, title: str = ""
 ) -> Version:
-    """The odds between an error and its correction say nothing of a version in which neither is written."""
+    """A version's card. An error's odds are left off where neither it nor its correction is written."""
     is_neither = word and word.is_error and not (trial.is_written or trial.is_restored)
     mask, effect = (trial.sound, None) if isinstance(trial.sound, Masked) else (Masked(segments), trial.sound)
     return Version(
@@ -163,7 +163,7 @@ def _moments(result: WordExplanation) -> list[str]:
 
 
 def _smallest_that_restores(result: WordExplanation) -> Trial[Masked] | None:
-    """A mask of most of the clip can restore a word too, but is left out, since it points to no moment."""
+    """The smallest mask that restores a word, unless it hides most of the clip and so points to no moment."""
     shares = {each: (~each.sound.kept).mean() for each in result.masks_tried}
     restoring = [each for each, share in shares.items() if each.is_restored and share <= 0.5]
     return min(restoring, key=shares.__getitem__, default=None)

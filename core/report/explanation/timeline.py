@@ -25,7 +25,7 @@ _SPECTROGRAM_SHARE, _TALL_SPECTROGRAM_SHARE, _GAP = 0.5, 0.68, 0.04
 
 
 def timeline(view: View, spectrogram_url: str, map_url: str | None = None) -> go.Figure:
-    """The player marks the axis of frequency, since it zooms that."""
+    """The figure, without marks on the axis of frequency. The player adds those, since it zooms that."""
     figure = go.Figure(layout=_layout(view, [spectrogram_url, *([map_url] if map_url else [])]))
     figure.add_trace(_waveform(view.clip))
     if view.truth:
@@ -101,7 +101,7 @@ def overview_figure(overview: Overview, classes: Sequence[str], *, is_probabilit
 
 
 def _short(name: str) -> str:
-    """BirdNET's names end in the common one."""
+    """A class's short name, which for BirdNET is the common one at the end."""
     name = name.partition("_")[2] if name.count("_") == 1 and " " in name else name
     return name if len(name) <= _LABEL_LETTERS else f"{name[: _LABEL_LETTERS - 1]}…"
 
@@ -228,7 +228,7 @@ def _values(result: Explained, view: View) -> np.ndarray:
 
 
 def _scaled(values: np.ndarray) -> np.ndarray:
-    """Methods have different units, so each curve is drawn against its own peak."""
+    """A curve against its own peak, since methods have different units."""
     return values / (np.abs(values).max() or 1)
 
 

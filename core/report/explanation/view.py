@@ -15,7 +15,7 @@ from ...requests import Context
 
 @dataclass(frozen=True)
 class TimedWord:
-    """`position` is its place in the transcript, and `tip` says what is wrong with it, if anything."""
+    """A word on the timeline, with its `position` in the transcript and a `tip` on what is wrong with it."""
 
     position: int
     start: float
@@ -38,7 +38,7 @@ class Account:
 
 @dataclass(frozen=True)
 class View:
-    """The important parts are the result's events, unless a `share` of the curve is asked for.
+    """A result as it is shown. Its important parts are the events, or else a `share` of the curve.
 
     `signed` draws evidence for and against, in place of importance. `names` replace the curves' own.
     `words` are a recognizer's, which stand along the timeline. `frequency` is whether that is asked for.
@@ -94,7 +94,7 @@ class View:
 
     @property
     def is_about_frequency(self) -> bool:
-        """If so, the spectrogram gets most of the room."""
+        """Whether the view is about frequency, and so gives the spectrogram most of the room."""
         is_refined = self.result and self.result.frequency
         return bool(self.frequency or is_refined or any(each.band for each in self.truth))
 
@@ -102,7 +102,7 @@ class View:
         return next((each for each in self.versions if each.key == key), None)
 
     def scored(self, score: Callable[[Masked], float | None]) -> "View":
-        """With the model's answer on each card that lacks one."""
+        """This view, with the model's answer on each card that lacks one."""
         versions = [
             replace(each, value=score(each.masked)) if each.value is None else each for each in self.versions
         ]
@@ -112,6 +112,6 @@ class View:
 def scored_view(
     request: ExplainRequest, result: Explanation, *, truth: Sequence[Region] = (), share: float | None = None
 ) -> View:
-    """The model is asked, in this process, only about cards that the result has no answer for."""
+    """The view with every card's answer. The model is asked, in this process, only about new ones."""
     view = View.of(request.clip(), result, truth=truth, share=share)
     return view.scored(lambda masked: Score(request, masked).run(Context()))

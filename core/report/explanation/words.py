@@ -172,7 +172,7 @@ def detection_title(detection: Detection, target: Target) -> str:
 
 
 def detection_lines(result: Explanation) -> list[str]:
-    """For a terminal, where the JSON has the rest of a long list. A clip that is one detection needs none."""
+    """The first detections, for a terminal. A clip that is one detection needs no lines."""
     detections, target = result.detections, result.explained
     if len(detections) < (2 if target.says(result.logits) and not result.window else 1):
         return []
@@ -196,7 +196,7 @@ def curve_names(results: Sequence[Explained]) -> list[str]:
 
 
 def spans(regions: Sequence[Span], result: Explained) -> str:
-    """With as many decimals as the segments' edges need. Those of `auto` are finer, and are rounded."""
+    """Stretches as text, with the decimals that the segments' edges need. Those of `auto` are rounded."""
     digits = next((n for n in (1, 2) if round(result.segment_seconds, n) == result.segment_seconds), 3)
     if result.masking_segments != result.segments:
         digits = 3 if any(each.end - each.start < _BRIEF_SECONDS / 2 for each in regions) else 2
@@ -215,7 +215,7 @@ def _place(region: Span, digits: int, result: Explained) -> str:
 
 
 def band_words(low: float, high: float) -> str:
-    """As in "near 120 Hz" or "at 0.6–2.4 kHz"."""
+    """A band in words, such as "near 120 Hz" or "at 0.6–2.4 kHz"."""
     unit, scale = ("kHz", 1000) if high >= 1000 else ("Hz", 1)
     first, middle, last = (f"{float(f'{hz / scale:.2g}'):g}" for hz in (low, (low + high) / 2, high))
     is_narrow = high - low <= max(_NARROW_HZ, _NARROW_SHARE * high)

@@ -82,7 +82,7 @@ def check_set_folder(folder: Path) -> None:
 
 
 def save_regression_set(stress: Stress, folder: Path) -> None:
-    """The set is written beside `folder`, and takes its place only when it is whole."""
+    """Write the set beside `folder`, and move it there only when it is whole."""
     check_set_folder(folder)
     folder = folder.resolve()
     try:

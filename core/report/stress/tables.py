@@ -163,7 +163,7 @@ def broken_count(test: Stress) -> int:
 
 
 def speaker_rows(test: Stress) -> list[Row]:
-    """Of several speakers, the one who loses most comes first. Both rates pool the pairs that were tried."""
+    """A row for each of several speakers, the one who loses most first. Rates pool the pairs tried."""
     rows, columns = list[Row](), range(len(test.conditions))
     for speaker, clips in sorted(test.classes.items()) if len(test.classes) > 1 else ():
         pairs = [(test.aligned(c), test.aligned(c, at)) for c in clips for at in columns if c.edited[at]]
