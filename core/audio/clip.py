@@ -1,6 +1,7 @@
 """The Clip: mono float32 samples at a known rate."""
 
 import hashlib
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -46,9 +47,7 @@ class Clip:
     @cached_property
     def digest(self) -> str:
         """A hash of the rate and the samples, which does not depend on the file's name."""
-        content = hashlib.sha256(str(self.rate).encode())
-        content.update(self.samples.data)
-        return content.hexdigest()[:24]
+        return digest_of_sound(self.rate, [self.samples])
 
     def between(self, start: float, end: float) -> np.ndarray:
         """The samples from one time to another, as far as the clip goes."""
@@ -69,3 +68,11 @@ class Clip:
                     f"which a {rate / 1000:g} kHz model cannot hear.",
                 )
         return replace(self, samples=samples, rate=rate, notes=notes)
+
+
+def digest_of_sound(rate: int, blocks: Iterable[np.ndarray]) -> str:
+    """The digest of the clip that these float32 blocks would make."""
+    content = hashlib.sha256(str(rate).encode())
+    for block in blocks:
+        content.update(np.ascontiguousarray(block).data)
+    return content.hexdigest()[:24]

@@ -78,6 +78,14 @@ def load_audio(path: str | Path, stretch: Region | None = None, channel: int | N
     return AudioStream(Path(path), stretch=stretch, channel=channel).clip()
 
 
+def stated_seconds(path: Path) -> float:
+    """A file's length by its header, which is 0 if it cannot be read."""
+    try:
+        return AudioStream(path).seconds
+    except EarmarkError:
+        return 0
+
+
 def decode_audio(data: bytes, *, name: str) -> Clip:
     """Decode the bytes of an audio file, as `load_audio` would read the file."""
     return AudioStream(data, name=name).clip()
@@ -130,7 +138,7 @@ class AudioStream:
             is_lossless = stream.codec.lossless or stream.codec.name.startswith("pcm_")
             self._seeks = seeks or (is_lossless and stream.time_base == Fraction(1, stream.rate or 1))
             self._holds_floats = is_lossless and stream.format.name.startswith(("flt", "dbl"))
-            self._stated_seconds, self._is_cut_off = _stated_seconds(media), _is_shorter_than_stated(file)
+            self._stated_seconds, self._is_cut_off = _exact_seconds(media), _is_shorter_than_stated(file)
         if channel is not None and not 1 <= channel <= self.channels:
             raise EarmarkError(
                 f"{self.name} has no channel {channel}. It has {self.channels}, counted from 1."
@@ -323,7 +331,7 @@ def _stated_bytes(file: io.BufferedIOBase) -> int:
     return int.from_bytes(found[1]) if found else 0
 
 
-def _stated_seconds(media: Media) -> float:
+def _exact_seconds(media: Media) -> float:
     """The duration in the file's header, or 0 if FFmpeg may only have estimated it from the bit rate."""
     stream = media.streams.audio[0]
     return 0 if media.format.name in _UNTIMED else float((stream.duration or 0) * (stream.time_base or 0))
@@ -333,7 +341,7 @@ def _refuse_if_long(seconds: float, rate: int, name: str) -> None:
     if seconds > MAX_SECONDS:
         raise EarmarkError(
             f"{name} is longer than the limit of {MAX_SECONDS // 60} minutes. "
-            "Cut it into parts, or give the explain command a stretch of it."
+            "Scan it to find the detections, or give the explain command a stretch of it."
         )
     if seconds * rate > MAX_SAMPLES:
         raise EarmarkError(

@@ -15,7 +15,7 @@ from ..ask.asker import Asker, answers_folder
 from ..ask.streaming import Stream, hear_streams
 from ..ask.windows import Timeline
 from ..audio.clip import Clip
-from ..audio.codec import AudioStream
+from ..audio.codec import AudioStream, stated_seconds
 from ..audio.labels import LabelSet, read_label_set
 from ..corpora.local import audio_files
 from ..corpora.sounds import content_of
@@ -136,7 +136,7 @@ class EstimateScan:
     def run(self, context: Context) -> Estimate:
         model = loaded(self.model)
         classes, rate = _class_names(model.spec), model.sample_rate
-        total = sum(map(_stated_seconds, set(_files_in([*self.about.sources, *self.about.negatives]))))
+        total = sum(map(stated_seconds, set(_files_in([*self.about.sources, *self.about.negatives]))))
         trial = Clip(np.random.default_rng(0).uniform(-0.1, 0.1, _TRIAL_SECONDS * rate), rate)
         return Estimate(classes, total, Asker(model).cost(trial, total / _TRIAL_SECONDS).seconds)
 
@@ -168,7 +168,7 @@ class _Scanner:
     def recordings(self, paths: Sequence[Path]) -> list[Recording]:
         home = Path(os.path.commonpath([path.parent for path in paths]))
         names = {path: path.relative_to(home).as_posix() for path in paths}
-        total = math.ceil(sum(map(_stated_seconds, paths)) / 60)
+        total = math.ceil(sum(map(stated_seconds, paths)) / 60)
         digests, streams = dict[str, Path](), dict[Path, Stream[_Part]]()
 
         def opened() -> Iterator[Stream[_Part]]:
@@ -242,10 +242,3 @@ def _files_in(sources: Sequence[Path]) -> Iterator[Path]:
         if not (files := audio_files(source) if source.is_dir() else [storable(source)]):
             raise EarmarkError(f"{source} holds no audio files.")
         yield from (Path(os.path.abspath(each)) for each in files)  # noqa: PTH100 (a link keeps its own name)
-
-
-def _stated_seconds(path: Path) -> float:
-    try:
-        return AudioStream(path).seconds
-    except EarmarkError:
-        return 0

@@ -10,6 +10,7 @@ import soundfile
 
 from core.api import EarmarkError, load_model
 from core.api.audit import audit
+from core.audio.codec import load_audio
 from core.audit.model.classes import LEFT_OUT, match_classes
 from core.audit.model.result import NONE
 from core.models.spec import ModelSpec
@@ -155,19 +156,27 @@ def test_a_folder_a_table_and_arrays_give_the_same_audit(detector, tmp_path):
             audit(arrays, detector, **options)
 
 
-def test_a_false_alarm_late_in_a_long_negative_is_counted_and_played(tmp_path):
+def test_a_long_negative_is_scanned_whatever_its_length_and_its_alarms_are_counted(tmp_path, monkeypatch):
     def model(waveforms):
-        return np.where(np.abs(waveforms).max(axis=1, keepdims=True) > 0.3, 4.0, -4.0)
+        return 20 * (np.abs(waveforms).max(axis=1, keepdims=True) - 0.3)
 
-    noise = np.random.default_rng(0).normal(0, 0.01, 70 * 8000)
-    noise[50 * 8000 : 50 * 8000 + 800] += 0.5
+    noise = np.random.default_rng(0).normal(0, 0.01, 300 * 8000)
+    for second, level in ((50, 0.4), (121, 0.4), (250, 0.5)):  # the second is heard in two units
+        noise[second * 8000 :][:800] += level
     for name, samples in {"bang/short.wav": noise[399_000:407_000], "street/long.wav": noise}.items():
         (tmp_path / "clips" / name).parent.mkdir(parents=True)
         soundfile.write(tmp_path / "clips" / name, samples, 8000)
+    digest = load_audio(tmp_path / "clips/street/long.wav").digest
+    monkeypatch.setattr("core.audio.codec.MAX_SECONDS", 100)
     result = audit(
         tmp_path / "clips", load_model(model, labels=["bang"], sample_rate=8000), negatives="street"
     )
-    assert result.per_class[0].false_accepts_on_negatives == 1
+    assert result.per_class[0].false_accepts_on_negatives == 1 and not result.skipped
+    assert "In 5 min of long negatives, it raises 3 false alarms, or 36 an hour." in report.accuracy_line(
+        result
+    )
+    (wrong,) = result.wrong
+    assert wrong.digest == digest and wrong.scanned.surest.start <= 250 < wrong.scanned.surest.end
     (sound,) = result.mistakes
     assert (
         sound.clip().between(sound.marked.start, sound.marked.end).max() > 20 * sound.clip().samples.std() / 2

@@ -131,7 +131,7 @@ def _better_order(audited: AuditedModel, answers: Sequence[Answer]) -> str | Non
 
 
 def _better_rate(audited: AuditedModel, folder: Path, answers: Sequence[Answer]) -> str | None:
-    answers = sorted(answers, key=lambda each: each.digest)
+    answers = sorted((each for each in answers if not each.scanned), key=lambda each: each.digest)
     sample = [answers[row] for row in np.random.default_rng(0).permutation(len(answers))[:_RATE_TRIALS]]
 
     def accuracy_at(rate: int) -> float:

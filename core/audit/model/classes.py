@@ -12,6 +12,7 @@ from ...ask.answer import UNTOUCHED
 from ...ask.asker import Asker, Outcome
 from ...audio.clip import Clip
 from ...audio.codec import load_audio
+from ...audio.regions import Region
 from ...corpora.clip_set import Listed
 from ...errors import EarmarkError
 from ...models.spec import ModelSpec
@@ -218,8 +219,4 @@ class AuditedModel:
 
 
 def heard_clip(model: "Classifier", folder: Path, name: str) -> Clip:
-    return model.heard(start_of(load_audio(folder / name), name))
-
-
-def start_of(whole: Clip, name: str) -> Clip:
-    return replace(whole, samples=whole.between(0, LONGEST_SECONDS), name=name)
+    return model.heard(replace(load_audio(folder / name, Region(0, LONGEST_SECONDS)), name=name))

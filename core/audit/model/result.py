@@ -156,6 +156,16 @@ class Finding:
 
 
 @dataclass(frozen=True)
+class Scanned:
+    """The false `alarms` in a long negative, the seconds of `firing` for one class, and the `surest` one."""
+
+    seconds: float
+    alarms: int
+    firing: float
+    surest: Region | None
+
+
+@dataclass(frozen=True)
 class Answer:
     """What the model said of one clip, whose classes are `label` and any in `also`.
 
@@ -174,6 +184,7 @@ class Answer:
     also: tuple[str, ...] = ()
     probability: float | None = None
     digest: str = ""
+    scanned: Scanned | None = None
 
     @property
     def is_right(self) -> bool:

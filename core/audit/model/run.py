@@ -12,27 +12,29 @@ import numpy as np
 
 from ...ask.asker import Asker, answers_folder
 from ...audio.clip import Clip
-from ...audio.codec import load_audio
+from ...audio.codec import load_audio, stated_seconds
 from ...audio.regions import Region
 from ...corpora.clip_set import ClipSet, Listed
 from ...corpora.sounds import clip_notes, content_of
 from ...errors import Cancelled, EarmarkError
+from ...explain.detections import stretch_at
 from ...models.classifier import Classifier
 from ...models.target import kind_of
 from ...progress import Counting
 from ...requests import Context
 from ...tables.sheet import first_few
-from ...units import IN_PROCESS, Failed, Pool, Unit, run_units
+from ...units import IN_PROCESS, Failed, Pool, Unit, attempt, run_units
 from ..baseline import marks_from
 from ..data.run import run_data_audit
 from ..factors import FACTORS
 from ..reading import reading_differences
-from ..sounds import SECONDS_KEPT, Sound, as_sounds, excerpt
+from ..sounds import SECONDS_KEPT, Sound, as_sounds
 from .accuracy import misreading_warnings
 from .brittleness import groups_under_mild_edits
 from .classes import LEFT_OUT, AuditedModel, Matching, heard_clip, match_classes
 from .halves import FEWEST, Halves, Member, keeping_apart, own_and_others, split_in_halves
 from .interventions import Tested, confirm, one_for_each_cause
+from .negatives import long_negatives, scan_negative
 from .parts import Parts
 from .plan import Asked, AuditPlan
 from .result import NONE, SNIPPET, Answer, Audit, Finding, Group, Source, Suspect
@@ -70,10 +72,9 @@ def run_audit(
     answers, members = run.check(used)
     data, groups = None, tuple[Group, ...]()
     if not earlier:
-        repeats = [
-            replace(e, label=matching.classes[e.label]) for e in listed.repeats if e.name in run.digests
-        ]
-        readable = ClipSet(folder, [each for each in used if each.name in run.digests], repeats=repeats)
+        clips = run.digests.keys() - {each.name for each in answers if each.scanned}
+        repeats = [replace(e, label=matching.classes[e.label]) for e in listed.repeats if e.name in clips]
+        readable = ClipSet(folder, [each for each in used if each.name in clips], repeats=repeats)
         data = run_data_audit(request.source, readable, run.seed, context)
     run.notes[:0] = [
         *misreading_warnings(audited, folder, answers),
@@ -133,7 +134,8 @@ def plan_audit(request: Asked, model: Classifier, listed: ClipSet) -> AuditPlan:
     except EarmarkError as error:
         return replace(plan, refusal=str(error))
     used = [each for each in listed.clips if matching.classes[each.label] != LEFT_OUT]
-    counts = Counter(matching.classes[each.label] for each in used)
+    matched = [replace(each, label=matching.classes[each.label]) for each in used]
+    counts = Counter(each.label for each in matched)
     searched, classes = (
         sum(fewest <= counts[label] <= len(used) - fewest for label in matching.audited)
         for fewest in (2 * FEWEST, FEWEST)
@@ -141,6 +143,7 @@ def plan_audit(request: Asked, model: Classifier, listed: ClipSet) -> AuditPlan:
 
     def seconds(clip: Clip) -> float:
         queries = len(used) + classes * _FACTOR_PASSES
+        queries += round(sum(long_negatives(folder, matched).values()) / clip.seconds)
         queries += searched * (EXPLAINED * queries_for(clip.seconds) + _SEARCH_PASSES)
         return (
             Asker(model).cost(clip, queries).seconds
@@ -232,12 +235,13 @@ class _Run:
     def check(self, listed: Sequence[Listed]) -> tuple[list[Answer], list[Member]]:
         """The model's answer for each whole clip."""
         audited, answers, members, silent = self.audited, [], [], set()
-        waiting: deque[Listed] = deque()
+        waiting, long = deque[Listed](), long_negatives(self.folder, listed)
 
         def clips() -> Iterator[Clip]:
             # Saved answers are checked on the first few, which must not all be of one class.
-            ordered = sorted(listed, key=lambda each: content_of(self.folder / each.name))
-            for each in Counting(self.context.progress, "Checking the model", len(listed)).through(ordered):
+            short = (each for each in listed if each.name not in long)
+            ordered = sorted(short, key=lambda each: content_of(self.folder / each.name))
+            for each in Counting(self.context.progress, "Checking the model", len(ordered)).through(ordered):
                 try:
                     whole = load_audio(self.folder / each.name)
                 except EarmarkError as error:
@@ -259,6 +263,16 @@ class _Run:
             members += [Member(each.name, digest, each.label, each.speaker, scores)] * (
                 each.name not in silent
             )
+        counting = Counting(self.context.progress, "Scanning the long negatives", len(long))
+        for each in counting.through([each for each in listed if each.name in long]) if long else ():
+            found = attempt(partial(scan_negative, audited, self.folder, each), counting.hold)
+            if isinstance(found, Failed):
+                self.skipped[each.name] = str(found.error)
+                continue
+            answer, scores, self.noticed[each.name] = found
+            self.digests[each.name] = answer.digest
+            answers.append(answer)
+            members.append(Member(each.name, answer.digest, NONE, each.speaker, scores))
         places = {each.name: place for place, each in enumerate(listed)}
         answers.sort(key=lambda each: places[each.name])
         self.skipped = dict(sorted(self.skipped.items()))
@@ -270,13 +284,15 @@ class _Run:
 
     def mistake(self, answer: Answer) -> Sound:
         """The sound of a wrong answer. Of a long clip, it is the stretch where the model is surest."""
-        clip, start, marked = load_audio(self.folder / answer.name), 0.0, None
+        path, marked = self.folder / answer.name, answer.scanned and answer.scanned.surest
         target = self.audited.targets.get(answer.predicted)
-        if target and clip.seconds > SECONDS_KEPT and (windows := self.audited.asker.timeline(clip)):
-            best = int(target.score(windows.logits).argmax())
-            start = max(0.0, float(windows.starts[best]) - 1)
-            marked = Region(windows.starts[best] - start, min(windows.ends[best] - start, SECONDS_KEPT))
-        heard = self.audited.asker.heard(replace(excerpt(clip, start), name=answer.name))
+        is_unsought = not marked and stated_seconds(path) > SECONDS_KEPT
+        if target and is_unsought and (windows := self.audited.asker.timeline(load_audio(path))):
+            marked = stretch_at(windows, int(target.score(windows.logits).argmax()))
+        start = max(0.0, marked.start - 1) if marked else 0.0
+        marked = marked and Region(marked.start - start, min(marked.end - start, SECONDS_KEPT))
+        clip = load_audio(path, Region(start, start + SECONDS_KEPT))
+        heard = self.audited.asker.heard(replace(clip, name=answer.name))
         return replace(as_sounds([heard])[0], marked=marked)
 
     def search(self, halves: Halves, members: Sequence[Member], baseline: Audit | None) -> list[Finding]:

@@ -12,7 +12,7 @@ from ...audit.data import result as data_result
 from ...audit.data.result import DataAudit, Giveaway
 from ...audit.model import result as model_result
 from ...audit.model.accuracy import accuracy_of, breakdown, columns_of, confusion
-from ...audit.model.result import NONE, Answer, Audit, Finding
+from ...audit.model.result import NONE, Answer, Audit, Finding, Scanned
 from ...audit.verdict import (
     BAD_FILES,
     NOTHING,
@@ -26,9 +26,13 @@ from ...audit.verdict import (
 )
 from ...edits.effects import Effect
 from ...models.target import percent
+from ...scan.counting import CROWDED
+from ...tables.sheet import count_of
 from ..explanation.player import data_url
 from ..page import render
+from ..scan.words import per_hour
 from ..tiles import Said, Tile, tiles_html
+from ..wording import rough_duration
 from .cards import card
 
 ORDINARY = "Nothing marks these as suspicious, so they may be each class's own sound."
@@ -111,10 +115,21 @@ def accuracy_line(audit: Audit) -> str:
         )
     if negatives := [each for each in audit.answers if each.label == NONE]:
         wrong = sum(not each.is_right for each in negatives)
-        return f"{line} It says an audited class for {wrong:,} of {len(negatives):,} negatives."
+        line += f" It says an audited class for {wrong:,} of {len(negatives):,} negatives."
+        return line + _alarms([each.scanned for each in negatives if each.scanned])
     if len(audit.labels) == 1:
         return f"{line} All are of one class, so they cannot show false accepts: add negatives for that."
     return line
+
+
+def _alarms(long: list[Scanned]) -> str:
+    if not (seconds := sum(each.seconds for each in long)):
+        return ""
+    alarms, firing = sum(each.alarms for each in long), sum(each.firing for each in long) / seconds
+    where = f" In {rough_duration(seconds)} of long negatives, it"
+    if firing > CROWDED:
+        return f"{where} fires {firing:.0%} of the time."
+    return f"{where} raises {count_of(alarms, 'false alarm')}{per_hour(alarms, seconds / 3600)}."
 
 
 def confusion_caption(audit: Audit) -> str:

@@ -24,8 +24,14 @@ def headline(figures: Figures, hours: float) -> str:
     if not figures.hours:
         return f"{label} fires {count_of(figures.detections, 'time')} in {rough_duration(3600 * hours)}."
     alarms = f"{'at least ' * bool(figures.unknown)}{count_of(false, 'false alarm')}"
-    rate = f", or {_rate(false / figures.hours)} an hour" * bool(false)
-    return f"{label} raises {alarms} in {rough_duration(3600 * figures.hours)}{rate}."
+    return (
+        f"{label} raises {alarms} in {rough_duration(3600 * figures.hours)}{per_hour(false, figures.hours)}."
+    )
+
+
+def per_hour(alarms: int, hours: float) -> str:
+    """The end of a sentence that counts some alarms."""
+    return f", or {_rate(alarms / hours)} an hour" * bool(alarms)
 
 
 def evidence(figures: Figures) -> str:
