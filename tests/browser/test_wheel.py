@@ -11,14 +11,17 @@ import tomllib
 import venv
 from importlib.metadata import packages_distributions
 
+import numpy as np
 import pytest
+import soundfile
 from playwright.sync_api import expect
 
+from examples import beeps
 from tests.browser.conftest import ROOT, running_app
 
 
 @pytest.mark.skipif(os.name != "posix", reason="the environment's layout")
-def test_the_installed_wheel_explains_ranks_and_serves(tmp_path, page, monkeypatch):
+def test_the_installed_wheel_runs_each_job_and_serves(tmp_path, page, monkeypatch):
     monkeypatch.delenv("PYTHONPATH", raising=False)
     pip, python = [sys.executable, "-m", "pip", "--quiet"], tmp_path / "env" / "bin" / "python"
     subprocess.run([*pip, "wheel", "--no-deps", "--no-build-isolation", "-w", tmp_path, ROOT], check=True)
@@ -37,6 +40,17 @@ def test_the_installed_wheel_explains_ranks_and_serves(tmp_path, page, monkeypat
     )
     (tmp_path / "texts.txt").write_text("it is a good day\nkohlrabi and quinoa\n")
     assert [row["id"] for row in run("rank", "texts.txt")["ranking"]] == ["2", "1"]
+    rng = np.random.default_rng(0)
+    for label in ("beep", "noise"):
+        (tmp_path / "clips" / label).mkdir(parents=True)
+        for number in range(5):
+            sound = beeps.clip(rng, beep_at=0.3 if label == "beep" else None, seconds=1)
+            soundfile.write(tmp_path / "clips" / label / f"{number}.wav", sound, beeps.RATE)
+    soundfile.write(tmp_path / "clips" / "beep" / "mute.wav", 0 * sound, beeps.RATE)
+    assert run("audit", "clips")["silent"] == ["beep/mute.wav"]
+    (tmp_path / "loud.py").write_text("def model(sounds):\n    return abs(sounds).max(1)[:, None] * 1e4 - 5")
+    scanned = run("scan", "clips/beep", "--model", "loud.py:model", "--window-seconds", "1")
+    assert sorted(row["file"][-5:] for row in scanned["detections"]) == [f"{n}.wav" for n in range(5)]
     with running_app(program=earmark, folder=tmp_path) as url:
         page.goto(url)
         expect(page.locator('.em-version[data-key="removed"] .em-score')).to_contain_text("%")
