@@ -1,8 +1,8 @@
 """Scans of real recordings: `python -m tests.speed.scan WHAT CORPORA MODEL FOLDER`. Files go in FOLDER.
 
 `counts` holds an hour against a direct count with the runtime. Its MODEL is YAMNet, or microWakeWord's
-alexa.tflite within its makers' package. `speed`, `ten-hours` and `groups` take YAMNet. `groups` uses ESC-10's
-folds 3 to 5, and `trial-groups` the others, on which the clustering was set.
+alexa.tflite within its makers' package. `speed` and `groups` take YAMNet, and `memory` any model.
+`groups` uses ESC-10's folds 3 to 5, and `trial-groups` the others, on which the clustering was set.
 """
 
 import csv
@@ -157,16 +157,34 @@ def long_file(corpora, folder, hours):
     return path
 
 
-def speed(corpora, model, folder, hours=3):
-    path = long_file(corpora, folder, hours)
-    scan = ["-m", "core", "scan", path, "--model", model, "--target", "Dog", "--json"]
-    print(f"{hours} h, scan (s, MB):", measured(*scan, "--explained", 0)[:2])
-    if hours == 3:
-        print("  bare loop:", measured("-m", __spec__.name, "bare", path, model, folder)[:2])
-        print("  again, from saved scores:", measured(*scan, "--explained", 0)[:2])
-        *cost, said = measured(*scan)
-        print("  again, explaining", sum(each["count"] for each in json.loads(said)["groups"]), cost)
+def scan_words(path, model):
+    return [
+        "-m",
+        "core",
+        "scan",
+        path,
+        "--model",
+        model,
+        "--json",
+        *["--target", "Dog"] * ("yamnet" in model.name),
+    ]
+
+
+def speed(corpora, model, folder):
+    scan = scan_words(path := long_file(corpora, folder, 3), model)
+    print("3 h, scan (s, MB):", measured(*scan, "--explained", 0)[:2])
+    print("  bare loop:", measured("-m", __spec__.name, "bare", path, model, folder)[:2])
+    print("  again, from saved scores:", measured(*scan, "--explained", 0)[:2])
+    *cost, said = measured(*scan)
+    print("  again, explaining", sum(each["count"] for each in json.loads(said)["groups"]), cost)
     path.unlink()
+
+
+def memory(corpora, model, folder):
+    for hours in (3, 10):
+        scan = scan_words(path := long_file(corpora, folder, hours), model)
+        print(f"{hours} h, scan (s, MB):", measured(*scan, "--explained", 0)[:2], flush=True)
+        path.unlink()
 
 
 def groups(corpora, model, folder, folds="345"):
@@ -193,9 +211,7 @@ if __name__ == "__main__":
     os.environ |= {"EARMARK_HOME": str(folder / "home"), "OMP_NUM_THREADS": "1"}
     if what == "bare":
         bare_yamnet(model, corpora)
-    elif what == "ten-hours":
-        speed(corpora, model, folder, 10)
     elif what == "trial-groups":
         groups(corpora, model, folder, "12")
     else:
-        {"counts": counts, "speed": speed, "groups": groups}[what](corpora, model, folder)
+        {"counts": counts, "speed": speed, "memory": memory, "groups": groups}[what](corpora, model, folder)
