@@ -9,16 +9,17 @@ from streamlit.delta_generator import DeltaGenerator
 
 from core.audio.labels import Truth
 from core.audio.recent import Recording, recording_at
+from core.errors import EarmarkError
 from core.explain.explanation import Explanation, closest
 from core.explain.request import ExplainRequest, FindEvents, Score
 from core.explain.settings import Settings
 from core.explain.truth import classes_named, truth_warnings, within
 from core.models.target import TargetChoice
-from core.models.yamnet import YAMNET
 from core.report.escape import for_markdown
 from core.report.explanation.view import View
 from core.report.explanation.words import evidence, headline, method_note, other_settings, reading
-from pages.widgets.clip_picker import demo_at, pick_clip, real_clip_at
+from pages.widgets.audit.auditing import open_audit_of
+from pages.widgets.clip_picker import demo_at, first_model, pick_clip, real_clip_at
 from pages.widgets.corpora import follow_downloads, offer_downloads
 from pages.widgets.explain.answers import Answers, answers_for
 from pages.widgets.explain.choices import (
@@ -33,15 +34,16 @@ from pages.widgets.explain.choices import (
 from pages.widgets.explain.detections import show_detections
 from pages.widgets.explain.listening import PLAYER, downloads, keep_boxes, keep_spans, plain_view, with_result
 from pages.widgets.explain.model_input import show_model_input
-from pages.widgets.explain.opening import PAGE, first_model, follow_clip
 from pages.widgets.explain.running import follow_jobs, run_button
-from pages.widgets.explain.spoken import show_words, wants_words
+from pages.widgets.explain.spoken import show_words
 from pages.widgets.explain.truth import pick_labels, pick_truth
 from pages.widgets.jobs import await_answers, forget_answers
 from pages.widgets.memory import recall
 from pages.widgets.messages import show_error, show_warnings, showing_errors
-from pages.widgets.model_picker import model_key, pick_model
+from pages.widgets.model_picker import pick_model
 from pages.widgets.player import player
+from pages.widgets.recognizer_picker import wants_recognizer
+from pages.widgets.set_picker import DEMO_CLIPS, VOICES, NamedSet
 from pages.widgets.stress.smallest import smallest_change
 
 # In a longer recording, choosing a detection comes before listening.
@@ -145,43 +147,50 @@ def warnings(view: View, answers: Answers) -> list[str]:
     return [*found, *(view.result.warnings if view.result else ())]
 
 
-def show_classes(clip_path: Path, notices: DeltaGenerator, body: DeltaGenerator, *, is_there: bool) -> None:
+def show_classes(
+    clips: NamedSet, path: Path, notices: DeltaGenerator, body: DeltaGenerator, *, is_there: bool
+) -> None:
     with st.sidebar.container():
-        model = pick_model(PAGE, suggested=first_model(clip_path), notices=notices)
+        model = pick_model(first_model(clips, path), notices, of_results=True)
         read_as = st.container()
     with body:
         if model and is_there:
-            whole = recording_at(clip_path)
-            on_show = answers_for(clip_path, chosen_stretch(whole), model, chosen_method())
+            whole = recording_at(path)
+            on_show = answers_for(path, chosen_stretch(whole), model, chosen_method())
             if on_show.is_live and (said := on_show.prediction):
                 read_as.caption(for_markdown(reading(said.model, is_long=said.is_long)))
                 with read_as, showing_errors():
                     show_model_input(on_show)
-            show(on_show, clip_path, whole)
-        elif not model and recall(model_key(PAGE), YAMNET) != YAMNET:
-            st.info("Name a model in the sidebar.")
+            show(on_show, path, whole)
+            if clips not in (DEMO_CLIPS, VOICES) and len(clips.files()) > 1:
+                label = for_markdown(f"Is it right for the wrong reason? Audit {clips.title}")
+                if st.button(label, icon=":material/fact_check:"):
+                    open_audit_of(clips)
 
 
-st.title("Which moments made the model say that?")
-st.caption("Earmark masks parts of a clip, watches the model's score move, and lets you hear what mattered.")
-notices, body = st.container(), st.container()
-with showing_errors(body):
+def main(notices: DeltaGenerator, body: DeltaGenerator) -> None:
     with st.sidebar.container():
-        clip_path = pick_clip(PAGE, follow_clip)
-        if demo_at(clip_path):
-            st.caption("The demo clips are synthetic.")
-        elif real := real_clip_at(clip_path):
+        clips, path = pick_clip()
+        if path is None:
+            raise EarmarkError(f"{clips.title} holds no audio in a format that Earmark reads.")
+        if real := real_clip_at(path):
             st.caption(for_markdown(f"{real.download.title}. {real.download.licence}."))
-    if (real := real_clip_at(clip_path)) and not clip_path.exists():
+    if real and not path.exists():
         with notices:
-            offer_downloads([real.download.name], key=PAGE)
+            offer_downloads([real.download.name], key="explain")
             follow_downloads()
     with st.sidebar.container():
-        is_about_words = wants_words()
-    is_there = clip_path.exists() or not real
+        is_about_words = wants_recognizer()
+    is_there = path.exists() or not real
     if not is_about_words:
-        show_classes(clip_path, notices, body, is_there=is_there)
+        show_classes(clips, path, notices, body, is_there=is_there)
     elif is_there:
         with body:
-            show_words(clip_path)
+            show_words(path)
+
+
+st.title("Which moments made the model say that?", anchor=False)
+notices, body = st.container(), st.container()
+with showing_errors(body):
+    main(notices, body)
 await_answers()

@@ -1,6 +1,5 @@
 """Saved: everything that Earmark keeps for this user, to reopen or delete."""
 
-import shlex
 from collections import Counter
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -18,11 +17,11 @@ from core.explain.explanation import EXPLANATIONS
 from core.explain.spoken.result import WORD_EXPLANATIONS
 from core.jobs.inventory import DOWNLOAD, UPLOAD, WORK, Item, inventory, numbered
 from core.jobs.workers import workers
+from core.models.sources import locate
 from core.report.escape import for_markdown
 from core.report.explanation.exports import summary_csv
 from core.report.wording import file_size
 from core.scan.result import MARKS, SCANS
-from core.storage.workspace import workspace
 from core.stress.files import SPEECH_STRESSES, STRESSES
 from core.training.request import TRAINED_PROBES
 from pages.widgets import speech_results
@@ -31,6 +30,7 @@ from pages.widgets.explain.opening import open_stored
 from pages.widgets.explain.spoken import open_word
 from pages.widgets.memory import memorize
 from pages.widgets.messages import showing_errors
+from pages.widgets.model_picker import add_model
 from pages.widgets.owner import current_owner, is_shared
 from pages.widgets.results import want, when
 
@@ -67,9 +67,7 @@ _VIEWS = {
 def main() -> None:
     st.title("What has Earmark kept?", anchor=False)
     items = inventory(current_owner())
-    place = (
-        "Only this browser can see them." if is_shared() else f"They are in {for_markdown(str(workspace()))}."
-    )
+    place = "Only this browser can see them." * is_shared()
     if not items:
         st.markdown("Nothing yet. Results, uploads and downloaded scripts will be listed here.")
         return
@@ -146,11 +144,7 @@ def show_batch(path: Path) -> None:
         table.insert(0, "open", ["Open"] * len(batch.results) + [None] * len(batch.failed))
         columns: dict[str, Any] = {name: _BATCH_TITLES.get(name, name.capitalize()) for name in table}
         columns["open"] = st.column_config.ButtonColumn("", key=_OPENED_ROW, width=80, pinned=True)
-        st.caption(
-            for_markdown(
-                f"The clips are in {folder}. " * bool(folder) + "Each row gives the clip's strongest event."
-            )
-        )
+        st.caption("Each row gives the clip's strongest event.")
         st.dataframe(
             table.dropna(axis="columns", how="all"), column_config=columns, hide_index=True, placeholder=""
         )
@@ -163,8 +157,10 @@ def show_batch(path: Path) -> None:
 def show_probe(path: Path) -> None:
     with showing_errors():
         probe = TRAINED_PROBES.load(path)
-        st.markdown(f"{for_markdown(probe.title)}. To use it, start the dashboard with:")
-        st.code(shlex.join(["earmark", "app", "--model", str(probe.folder)]), None, wrap_lines=True)
+        st.markdown(f"{for_markdown(probe.title)}, in the folder {for_markdown(probe.folder.name)}.")
+        if st.button("Use it on every page", type="primary"):
+            add_model(locate(str(probe.folder)))
+            st.switch_page("pages/explain.py")
 
 
 @st.dialog("Delete for good?")

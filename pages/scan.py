@@ -16,13 +16,14 @@ from core.scan.example import EXAMPLE, open_scan
 from core.scan.request import ScanRequest
 from core.scan.result import SCANS, Scan
 from pages.widgets.download import download_button
-from pages.widgets.jobs import await_answers, follow_latest
+from pages.widgets.jobs import await_answers, follow_latest, is_running
 from pages.widgets.memory import remembered
 from pages.widgets.messages import show_warnings, showing_errors
 from pages.widgets.owner import current_owner
 from pages.widgets.results import choose_result
-from pages.widgets.scan.form import scan_form
+from pages.widgets.scan.form import FORM, scan_form
 from pages.widgets.scan.review import review, take_marks
+from pages.widgets.sidebar import choose_inputs, start_fold
 from pages.widgets.tiles import QUIET
 
 _FILES = {"CSV": ".csv", "Raven table": RAVEN, "Audacity labels": ".txt", "Baseline": ".json"}
@@ -116,15 +117,17 @@ def _export(scan: Scan, threshold: float, suffix: str) -> bytes:
 
 
 st.title("How often does it cry wolf, and at what?", anchor=False)
-notices, body = st.container(), st.container()
-with st.sidebar, showing_errors():
-    scan_form(notices)
-with notices:
+inputs, stored = choose_inputs(), list(SCANS.paths(current_owner()))
+form = start_fold(
+    "Scan your own recordings", FORM, inputs, is_first=not (stored or is_running(ScanRequest.job))
+)
+if form.open:
+    with form, showing_errors():
+        scan_form(inputs)
+with st.container():
     follow_latest(ScanRequest.job, "Scan")
-with body, showing_errors():
+with st.container(), showing_errors():
     with (top := st.container(horizontal=True)):
-        chosen = choose_result(
-            SCANS.heading, SCANS.paths(current_owner()), {EXAMPLE: "Example: listening for “little”"}
-        )
+        chosen = choose_result(SCANS.heading, stored, {EXAMPLE: "Example: listening for “little”"})
     show(chosen or EXAMPLE, top)
 await_answers()

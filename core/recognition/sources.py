@@ -1,5 +1,6 @@
 """Where sentences, results and recordings come from, as plain data that any process reads the same way."""
 
+import os
 import re
 from collections import defaultdict, deque
 from collections.abc import Sequence
@@ -26,6 +27,7 @@ from ..errors import EarmarkError
 from ..requests import Context
 from ..storage.documents import Format, R, ResultKind
 from ..storage.files import digest_of
+from ..storage.sets import SETS
 from ..storage.workspace import LOCAL_OWNER, workspace
 from ..tables.sheet import Sheet, make_sheet
 from .readings import merge_results, sentences_read
@@ -150,7 +152,8 @@ class Source:
 
     def read_recordings(self, texts: Sentences | None = None) -> Sentences:
         """`texts` are the sentences of recordings that are named by their ids."""
-        return require_offsets(read_recordings(self._table(), texts, columns=self.columns))
+        found = read_recordings(self._table(), texts, columns=self.columns)
+        return require_offsets(self._with_safe_audio(found))
 
     def _table(self) -> Path | Sheet:
         if self.cells is not None:
@@ -169,7 +172,7 @@ class Source:
         return path
 
     def _with_safe_audio(self, table: Sentences) -> Sentences:
-        """An upload has lost the folder that its relative paths start from.
+        """An upload has lost the folder that its relative paths start from, unless it came in a set.
 
         Its other paths are on the user's machine, and must not open files on a shared server.
         """
@@ -179,6 +182,8 @@ class Source:
             return table
         audio = table.rows["audio"]
         lost = audio.str.startswith(str(owners)) | (inside[0] != LOCAL_OWNER)
+        if path.is_dir() or inside[2] == SETS:
+            lost &= ~audio.map(os.path.normpath).str.startswith(f"{owners.joinpath(*inside[:4])}{os.sep}")
         return replace(table, rows=table.rows.assign(audio=audio.mask(lost, "")))
 
 

@@ -1,5 +1,7 @@
 """The pages' settings, in one file for each owner, which is changed one choice at a time."""
 
+import os.path
+import re
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -7,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import EarmarkError
-from .documents import Format, to_plain
+from .documents import Body, Format, to_plain
 from .files import locked, read_bytes, write_atomic
 from .workspace import owner_folder
 
@@ -17,7 +19,29 @@ class _Choices:
     choices: dict[str, Any]
 
 
-_FORMAT = Format("choices", 1, _Choices)
+_OF_ONE_PAGE = re.compile(r"(audit|benchmark|explain|scan)(\.[0-9a-f]{24}\..+)")
+_FOLDER = re.compile(r"(audit|benchmark|hans|repair|scan|stress).*\.(folder|iemocap|negatives|path|typed)")
+
+
+def _chosen_once(body: Body, version: int) -> Body:
+    """In version 1 each page had its own model and clips, and a model's name or a folder's path was typed."""
+    choices = dict(body["choices"])
+    for key, value in sorted(body["choices"].items()):
+        if found := _OF_ONE_PAGE.fullmatch(key):  # the digest is a model's or a folder's
+            choices[f"model{found[2]}"] = choices[f"set{found[2]}"] = value
+        if not (typed := isinstance(value, str) and value.strip().strip("\"'")):
+            continue
+        if key.endswith(".another"):
+            choices.setdefault("models.added", []).append(typed.removeprefix("https://huggingface.co/"))
+        elif _FOLDER.fullmatch(key):
+            folder = os.path.realpath(os.path.expanduser(typed))  # noqa: PTH111 (Path's raises for ~nobody)
+            choices.setdefault("sets.folders", []).append(folder)
+        elif re.fullmatch(r"[a-z]+[._]recognizer", key):
+            choices.setdefault("recognizer", typed)
+    return {"choices": choices}
+
+
+_FORMAT = Format("choices", 2, _Choices, upgrade=_chosen_once)
 
 
 def stored_choices(owner: str) -> dict[str, Any]:

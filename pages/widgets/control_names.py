@@ -2,7 +2,7 @@
 
 import re
 
-_HOW_TO_READ, _TABLE = "How to read this model", "Its table, and negatives"
+_HOW_TO_READ, _TABLE = "How to read this model", "How to read these clips"
 # Each flag's control, and the fold that it is in if it is in one.
 CONTROLS: dict[str, tuple[str, ...]] = {
     "--labels": ("Class names", _HOW_TO_READ),
@@ -20,17 +20,18 @@ CONTROLS: dict[str, tuple[str, ...]] = {
     "--target": ("Classes",),
     "--baseline": ("Repeat the test below",),
     "--noise": ("Your own noise, in place of pink noise", "Edits and sample"),
-    "--truth-label": ("The label that counts", "Labels and negatives"),
+    "--truth-label": ("The label that counts", "Recordings, labels and negatives"),
     "--map": ("Match the classes",),
-    "--negatives": ("A folder of clips that hold none of the classes", _TABLE),
-    "--metadata": ("The table's path, if it is elsewhere", _TABLE),
+    "--negatives": ("Negatives, which hold none of the classes",),
+    "--metadata": ("Table", _TABLE),
     "--file-column": ("The column of file names", _TABLE),
     "--label-column": ("The column of classes", _TABLE),
+    "--names": ("A pattern for the files' names", _TABLE),
     "--text-column": ("Columns",),
     "--reference-column": ("Columns",),
     "--hypothesis-column": ("Columns",),
     "--blank": ("Rows with no hypothesis",),
-    "--texts": ("If the files are named by sentence ids: the script",),
+    "--texts": ("What was said",),
     "--language": ("Language",),
     "--text": ("What was said",),
     "--stretch": ("Part of the recording (s)",),

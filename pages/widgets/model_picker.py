@@ -1,12 +1,18 @@
-"""Choosing a classifier, and saying how to read it. Python files come only from the command line."""
+"""Choosing a classifier, once for every page, and saying how to read it.
+
+Python files come only from the command line.
+"""
 
 from collections.abc import Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
 from core.errors import EarmarkError
+from core.jobs.inventory import numbered
 from core.jobs.job import jobs_of
 from core.jobs.launch import launch
 from core.jobs.workers import workers
@@ -15,6 +21,7 @@ from core.models.front_ends import FRONT_ENDS, FrontEnd
 from core.models.labels import LABEL_SUFFIXES, parse_class_names, read_class_names
 from core.models.sources import (
     BUILT_IN,
+    BUNDLED,
     SUGGESTED,
     is_graph_source,
     is_python_source,
@@ -30,70 +37,87 @@ from core.storage.files import digest_of
 from core.storage.uploads import list_uploads, store_together
 
 from .jobs import job_progress
-from .memory import memorize, recall, remembered
+from .memory import amend, memorize, recall, remembered
+from .messages import showing_errors
 from .owner import current_owner, is_shared
 from .uploader import uploader
 
-BROUGHT = "The result's model"
-_ANOTHER, _AS_IT_SAYS = "Another model…", "As the model says"
+_BROUGHT, _ADDED = "model.brought", "models.added"
+_MINE, _AS_IT_SAYS = "I have a model…", "As the model says"
 _ABOUT = BUILT_IN | {SUGGESTED: "AST: the same kinds of sound as YAMNet. Downloads 350 MB on first use."}
 
 
-def model_key(page: str) -> str:
-    return launch().memory_key(f"{page}.model")
+def choose_model(source: str | None) -> None:
+    """With None, each page takes the model that suits its audio."""
+    memorize(_key(), source)
+    memorize(_BROUGHT, None)
 
 
-def bring_model(page: str, model: ModelSpec) -> None:
-    """Choose the model that made some results, as it was then. It may no longer be at hand."""
-    memorize(f"{page}.brought", model)
-    memorize(model_key(page), BROUGHT)
+def bring_model(model: ModelSpec) -> None:
+    """Have Explain use a result's model as it was then, which may no longer be at hand."""
+    memorize(_BROUGHT, model)
+    if model.source in _offered() and model.source not in BUNDLED:
+        memorize(_key(), model.source)
 
 
-def pick_model(page: str, *, suggested: str | None = None, notices: Any = None) -> ModelSpec | None:
-    """None while the user has yet to name or download one. Raises EarmarkError if the choice is unusable.
+def follow_audio(demo_model: str | None) -> None:
+    """Other audio was chosen. A demo brings its own model, in place of any but the user's own."""
+    if (brought := recall(_BROUGHT)) and brought["source"] in (BUILT_IN if demo_model else BUNDLED):
+        memorize(_BROUGHT, None)
+    if demo_model and (chosen := recall(_key())) in BUILT_IN and not chosen.startswith(demo_model):
+        memorize(_key(), None)
 
-    YAMNet's download is offered under the choice, or in the container `notices`.
+
+def pick_model(
+    suggested: str | None, notices: DeltaGenerator, *, of_results: bool = False
+) -> ModelSpec | None:
+    """None while the user has yet to add or download one. Raises EarmarkError if the choice is unusable.
+
+    What is asked of the user goes into `notices`. With `of_results`, an opened result's model comes first.
     """
-    named = launch().models
-    options = list(dict.fromkeys([*named, *BUILT_IN, *([] if is_shared() else [SUGGESTED, _ANOTHER])]))
-    if brought := recall(f"{page}.brought"):
-        options.append(BROUGHT)
+    options = [*_offered(), *([] if is_shared() else [_MINE])]
+    titles = dict(zip(options, numbered(map(short_name, reversed(options)))[::-1], strict=True))
+    if of_results and (brought := recall(_BROUGHT)):
+        titles = {_BROUGHT: f"{short_name(brought['source'])}, as in the result"} | titles
+        key = f"model-{digest_of([brought, titles])}"
+        if (source := st.selectbox("Model", list(titles), 0, titles.__getitem__, key=key)) == _BROUGHT:
+            return from_plain(brought, ModelSpec)
+        choose_model(source)
+        st.rerun()
     source = remembered(
         st.selectbox,
         "Model",
-        key=model_key(page),
-        default=options[0] if named else suggested or options[0],
+        key=_key(),
+        default=next(iter(launch().models), suggested),
+        after_change=lambda: memorize(_BROUGHT, None),
         options=options,
-        format_func=_titles(options).get,
+        format_func=titles.get,
+        placeholder="None",
     )
-    if source == BROUGHT:
-        st.caption(for_markdown(short_name(brought["source"])))
-        return from_plain(brought, ModelSpec)
     with st.container():
-        if source == _ANOTHER:
-            source = _another_model(page)
-        else:
-            st.caption(for_markdown(_ABOUT.get(source, "Named when Earmark was started.")))
-        if source == YAMNET:
-            with notices or st.container():
-                source = _yamnet_or_stand_in()
-    return (
-        ModelSpec(locate(source), **_overrides(_key_of(page, source), is_graph_source(source)))
-        if source
-        else None
-    )
+        if source in _ABOUT:
+            st.caption(for_markdown(_ABOUT[source]))
+    with notices.container():
+        if source == _MINE:
+            _ask_for_model()
+        source = _yamnet_or_stand_in() if source == YAMNET else source
+    if source in (None, "", _MINE):
+        return None
+    overrides = _overrides(source)  # first, since a model that has gone is forgotten there
+    return ModelSpec(locate(source), **overrides)
 
 
-def _key_of(page: str, source: str) -> str:
-    return f"{page}.{digest_of(source)}"
+def _key() -> str:
+    return launch().memory_key("model")
 
 
-def _titles(sources: list[str]) -> dict[str, str]:
-    names = [short_name(source) for source in sources]
-    return {
-        source: name if names.count(name) == 1 else source
-        for source, name in zip(sources, names, strict=True)
-    }
+def _key_of(source: str) -> str:
+    return f"model.{digest_of(source)}"
+
+
+def _offered() -> list[str]:
+    added = [] if is_shared() else [each for each in recall(_ADDED, []) if not is_python_source(each)]
+    return list(dict.fromkeys([*launch().models, *added, *BUILT_IN, *[SUGGESTED] * (not is_shared())]))
 
 
 def _yamnet_or_stand_in() -> str:
@@ -115,8 +139,15 @@ def _yamnet_or_stand_in() -> str:
         st.warning(f"YAMNet could not be downloaded, {instead}")
         st.button("Try downloading YAMNet again", help=for_markdown(status.error), on_click=_download_yamnet)
         return WITHOUT_YAMNET
-    st.info("YAMNet names 521 everyday sounds. It comes from its makers at Google, and your clips stay here.")
-    st.button("Download YAMNet (4 MB)", type="primary", on_click=_download_yamnet)
+    with st.container(border=True):
+        st.markdown(
+            "**Which model should listen?** Without one of your own, YAMNet names 521 everyday sounds. "
+            "It comes from its makers at Google, and your clips stay here."
+        )
+        with st.container(horizontal=True):
+            if not is_shared():
+                st.button("I have a model", type="primary", on_click=choose_model, args=(_MINE,))
+            st.button("Download YAMNet (4 MB)", type="primary", on_click=_download_yamnet)
     return ""
 
 
@@ -124,55 +155,57 @@ def _download_yamnet() -> None:
     workers().start(current_owner(), DownloadYamnet())
 
 
-def _another_model(page: str) -> str:
-    key = f"{page}.another"
-
-    def named() -> str:
-        return recall(key, "").strip().strip("\"'").removeprefix("https://huggingface.co/")
-
-    def receive(paths: list[Path]) -> None:
-        for path in paths:
-            refuse_other_formats(path)
-        models = [path for path in paths if is_graph_source(path.name)]
-        beside = [path for path in paths if is_companion(path)]
-        lists = [path for path in paths if path.suffix.lower() in LABEL_SUFFIXES and path not in beside]
-        if len(models) > 1 or len(lists) > 1 or len(models) + len(lists) + len(beside) < len(paths):
-            raise EarmarkError(
-                "Upload one .onnx or .tflite file, with its manifest or configs, and one list of its labels "
-                "(.txt, .csv or .json). A model of other files stays in its folder: type its path instead."
-            )
-        # What is uploaded before its model is kept under the empty name until that comes.
-        waiting = _key_of(page, "")
-        labels = str(lists[0]) if lists else recall(f"{waiting}.labels_file")
-        if models:
-            beside = [*filter(Path.is_file, map(Path, recall(f"{waiting}.beside") or ())), *beside]
-        elif beside and (earlier := Path(named())) in list_uploads(current_owner(), "models"):
-            labels = labels or recall(f"{_key_of(page, named())}.labels_file")
-            models, beside = [earlier], [*companions(earlier), *beside]
-        elif beside:
-            memorize(f"{waiting}.beside", [*(recall(f"{waiting}.beside") or ()), *map(str, beside)])
-        memorize(f"{waiting}.labels_file", None)
-        if models:
-            folder = (
-                store_together(current_owner(), "models", [*models, *beside]) if beside else models[0].parent
-            )
-            memorize(key, str(folder / models[0].name))
-            memorize(f"{waiting}.beside", None)
-        if labels:
-            memorize(f"{_key_of(page, named())}.labels_file", labels)
-
-    remembered(st.text_input, "Hugging Face name, folder, .onnx or .tflite file", key=key, default="")
-    uploader("Or upload a model, with its labels or manifest", "models", receive, several=True)
-    if is_python_source(named()):
-        raise EarmarkError(
-            "A Python file runs as code, so name it when you start: earmark app --model mine.py:model"
+def _ask_for_model() -> None:
+    """Draw the ways to add a model, which is then offered by its name on every page."""
+    with st.container(border=True):
+        label = "Upload your model: an .onnx or .tflite file, with any labels or manifest that it came with"
+        uploader(label, "models", _receive, several=True)
+        typed = st.text_input("Or its Hugging Face name", placeholder=SUGGESTED)
+        st.caption(
+            "A model's folder or Python file is named at the start: `earmark app --model mine.py:model`"
         )
-    if named() and Path(named()).is_absolute():
-        st.caption(for_markdown(short_name(named())))
-    return named()
+        with showing_errors():
+            if is_python_source(name := typed.strip().strip("\"'").removeprefix("https://huggingface.co/")):
+                raise EarmarkError("A Python file runs as code, so it can be named only at the start.")
+            if name:
+                add_model(locate(name))
+                st.rerun()
 
 
-def _overrides(key: str, is_graph: bool) -> dict[str, Any]:
+def add_model(source: str, replaced: str = "") -> None:
+    """Choose a model, and offer it from now on."""
+    amend(_ADDED, lambda held: [*(each for each in held if each not in (source, replaced)), source], [])
+    choose_model(source)
+
+
+def _receive(paths: list[Path], source: str = "") -> None:
+    """Take a model with the files that came with it, or more such files for the model `source`."""
+    for path in paths:
+        refuse_other_formats(path)
+    models = [path for path in paths if is_graph_source(path.name)]
+    beside = [path for path in paths if is_companion(path)]
+    lists = [path for path in paths if path.suffix.lower() in LABEL_SUFFIXES and path not in beside]
+    if models[1:] or lists[1:] or len([*models, *lists, *beside]) < len(paths) or not (models or source):
+        raise EarmarkError(
+            "Upload one .onnx or .tflite file, with its manifest or configs, and one list of its labels "
+            "(.txt, .csv or .json)."
+        )
+    replaced = "" if models else source
+    if beside and not models:
+        if Path(source) not in list_uploads(current_owner(), "models"):
+            raise EarmarkError(f"Put {beside[0].name} beside the model's file, or upload the two together.")
+        models, beside = [Path(source)], [*companions(Path(source)), *beside]
+    if models:
+        folder = store_together(current_owner(), "models", [*models, *beside]) if beside else models[0].parent
+        add_model(source := str(folder / models[0].name), replaced)
+    labels = str(lists[0]) if lists else recall(f"{_key_of(replaced)}.labels_file")
+    if labels:
+        memorize(f"{_key_of(source)}.labels_file", labels)
+
+
+def _overrides(source: str) -> dict[str, Any]:
+    key, is_graph = _key_of(source), is_graph_source(source)
+
     def choice(label: str, name: str, options: Mapping[str, Any], help: str | None = None) -> Any:
         options = {_AS_IT_SAYS: None, **options}
         key_of = f"{key}.{name}"
@@ -192,6 +225,11 @@ def _overrides(key: str, is_graph: bool) -> dict[str, Any]:
         )
 
     with st.expander("How to read this model"):
+        if source in recall(_ADDED, []):
+            forget = (_ADDED, lambda held: [each for each in held if each != source], list[str]())
+            st.button("Take it off the list", on_click=amend, args=forget)
+        if source not in BUILT_IN and not is_shared():
+            uploader("Its labels or manifest", "models", partial(_receive, source=source), several=True)
         titles = {kind.title[0].upper() + kind.title[1:]: name for name, kind in FRONT_ENDS.items()}
         front_end = choice("Front end", "front_end", titles, "What the graph takes.") if is_graph else None
         return {

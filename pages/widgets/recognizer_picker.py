@@ -1,4 +1,4 @@
-"""Choosing a speech recognizer and its language. Python files come only from the command line."""
+"""Choosing a speech recognizer and its language, once for every page."""
 
 from collections.abc import Iterable
 from typing import Any
@@ -6,6 +6,7 @@ from typing import Any
 import streamlit as st
 
 from core.errors import EarmarkError
+from core.jobs.inventory import numbered
 from core.jobs.launch import launch
 from core.models.recognizer import DEFAULT_RECOGNIZER, SUGGESTED_RECOGNIZERS
 from core.models.sources import BUNDLED, is_graph_source, is_python_source, locate, short_name
@@ -14,26 +15,44 @@ from core.text.language_codes import LANGUAGES
 from .memory import memorize, recall, remembered
 from .owner import is_shared
 
+_KIND, _WORDS, _RECOGNIZER = "explain.subject", "A word", "recognizer"
 _LANGUAGES = {"": "English, presumed"} | LANGUAGES
 
 
-def pick_recognizer(key: str) -> str:
+def wants_recognizer() -> bool:
+    """Draw the choice between the two kinds of model."""
+    titles = {"A class": "Classifier", _WORDS: "Recognizer"}
+    options: dict[str, Any] = {"options": list(titles), "format_func": titles.get, "required": True}
+    about = "A classifier or detector gives classes, and a speech recognizer writes words."
+    kind = remembered(
+        st.segmented_control, "Kind of model", key=_KIND, default="A class", help=about, **options
+    )
+    return kind == _WORDS
+
+
+def choose_kind(*, is_recognizer: bool) -> None:
+    memorize(_KIND, _WORDS if is_recognizer else None)
+
+
+def pick_recognizer(label: str = "Recognizer", key: str = _RECOGNIZER) -> str:
     """Draw the recognizer picker, and return the choice. Pass that to `check_recognizer` before using it."""
     last = recall(key) or DEFAULT_RECOGNIZER
     options, widget = list(dict.fromkeys([*_offered(), last])), f"{key}.{last}"
+    titles = dict(zip(options, numbered(map(short_name, reversed(options)))[::-1], strict=True))
     st.selectbox(
-        "Recognizer",
+        label,
         options,
-        index=options.index(last),
+        options.index(last),
+        lambda source: titles.get(source, source),
         key=widget,  # a choice that another page has made is a new widget
-        on_change=lambda: choose_recognizer(key, st.session_state[widget]),
+        on_change=lambda: memorize(key, st.session_state[widget]),
         accept_new_options=not is_shared(),
     )
     return last
 
 
-def choose_recognizer(key: str, model: str) -> None:
-    memorize(key, model)
+def choose_recognizer(model: str) -> None:
+    memorize(_RECOGNIZER, model)
 
 
 def recognizer_named(name: str, known: Iterable[str] = ()) -> str | None:

@@ -22,7 +22,14 @@ def keep_uploads_through_reruns() -> None:
         forward_msg_queue._LIFECYCLE_MSG_TYPES = kinds | {"file_urls_response"}
 
 
-def uploader(label: str, kind: str, receive: Callable[[list[Path]], None], *, several: bool = False) -> None:
+def uploader(
+    label: str,
+    kind: str,
+    receive: Callable[[list[Path]], None],
+    *,
+    several: bool = False,
+    help: str | None = None,
+) -> None:
     """Stores what is dropped on it, hands over the paths, and empties itself."""
     counter = f"{kind}_uploads"
     turn = st.session_state.get(counter, 0)
@@ -38,7 +45,7 @@ def uploader(label: str, kind: str, receive: Callable[[list[Path]], None], *, se
         st.session_state[counter] = turn + 1
 
     with st.container(key=f"upload_{kind}"):
-        st.file_uploader(label, key=key, on_change=store, accept_multiple_files=several)
+        st.file_uploader(label, key=key, on_change=store, accept_multiple_files=several, help=help)
 
 
 def dropped(key: str) -> list[UploadedFile]:

@@ -13,6 +13,7 @@ from core.report.benchmark_text import clips_table, curve_title
 from core.synthesis.drums import drum_sequence, synthesize_kit
 from tests.browser.conftest import (
     assert_in_reach,
+    choose,
     click,
     click_point,
     drop,
@@ -78,11 +79,11 @@ def test_from_a_chart_to_a_clip_that_plays_with_its_truth_and_every_curve(start_
     expect(
         page.get_by_text(f"the ground truth: AUC {worst[curve_title(best_curve(run))]:.2f}")
     ).to_be_visible()
-    stored = list(home.glob("owners/local/uploads/clips/*/*"))
+    stored = list(home.glob("owners/local/uploads/copies/*/*"))
     click(page.get_by_role("link", name="Benchmark"))
     click_first_row(page)
     expect(page.get_by_role("combobox", name="Clip")).to_have_value(f"{worst['Clip']}.wav")
-    assert list(home.glob("owners/local/uploads/clips/*/*")) == stored
+    assert list(home.glob("owners/local/uploads/copies/*/*")) == stored
 
 
 def test_a_clip_without_its_audio_shows_its_curves_and_offers_the_download(start_app, page, mirror):
@@ -114,20 +115,15 @@ def test_a_run_of_ones_own_uploads(start_app, page, tmp_path, home):
     (tmp_path / "kicks.csv").write_text("\n".join(rows))
     page.goto(start_app(HF_HUB_OFFLINE="1") + "/benchmark")
     click(page.get_by_text("My runs"))
-    drop(page, "benchmark-audio", sorted(tmp_path.glob("*.wav")))
-    expect(page.get_by_text("one.wav, two.wav")).to_be_visible()
-    drop(page, "benchmark-truth", tmp_path / "kicks.csv")
+    drop(page, "audio", sorted(tmp_path.glob("*.wav")))
+    expect(page.get_by_text("Audio: one.wav and 1 more")).to_be_visible()
+    choose(page, "Model", "drums")
+    drop(page, "truth", tmp_path / "kicks.csv")
     expect(page.get_by_text("What was read from the labels")).to_be_visible()
     throttle(page, 2)
     enter(page, "Queries", 100)
     expect(page.get_by_text(re.compile(r"Up to 2 clips: about \d{3} queries"))).to_be_visible()
 
-    (tmp_path / "other.csv").write_text("file,start,end,label\none,0,0.3,kick\n")
-    enter(page, "Or a label file or folder", tmp_path / "other.csv")
-    expect(page.get_by_text("You gave labels in two ways")).to_be_visible()
-    expect(page.get_by_role("button", name="Run the benchmark")).to_be_disabled()
-    click(page.get_by_text("The upload", exact=True))
-    expect(page.get_by_text("Up to 2 clips")).to_be_visible()
     throttle(page, 1)
     press(page, "Run the benchmark")
     expect(page.get_by_text("Clips scored: 2, with 100 queries")).to_be_visible()
@@ -148,11 +144,11 @@ def test_a_run_of_ones_own_uploads(start_app, page, tmp_path, home):
     expect(legend).to_have_count(7)
     expect(legend.filter(has_text="Auto")).to_contain_text(f"AUC {worst['Auto']:.2f}")
 
-    (uploaded,) = home.glob("owners/local/uploads/benchmark-truth/*/kicks.csv")
+    (uploaded,) = home.glob("owners/local/uploads/truth/*/kicks.csv")
     uploaded.unlink()
     click(page.get_by_role("link", name="Benchmark"))
     click(page.get_by_text("Start a run"))
-    expect(page.get_by_text("Up to 2 clips")).to_be_visible()  # with the typed path, the only labels left
+    expect(page.get_by_text("Still to be chosen: their labels")).to_be_visible()
     expect(page.get_by_text("kicks.csv", exact=True)).to_have_count(0)
 
 

@@ -123,7 +123,6 @@ def test_a_detector_is_audited_at_a_threshold_with_its_classes_matched(start_app
     folder = write(tmp_path / "clips", {"puppy": SCORES["dog"], "street": SCORES["negatives"]})
     page.goto(f"{start_app('--model', f'{tmp_path}/mine.py:model', '--data', folder)}/clever_hans")
     click(page.get_by_role("radio", name="Audit a model"))
-    click(page.get_by_text("Audit your own model"))
     expect(page.get_by_text("An audit needs one in common")).to_be_visible()
     expect(page.get_by_role("button", name="Run the audit")).to_be_disabled()
     click(page.get_by_text("Match the classes", exact=True))

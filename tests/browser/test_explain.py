@@ -9,7 +9,17 @@ import soundfile
 from playwright.sync_api import expect
 
 from core.synthesis.drums import drum_sequence, synthesize_kit
-from tests.browser.conftest import assert_in_reach, choose, click, click_point, enter, press, settle, throttle
+from tests.browser.conftest import (
+    assert_in_reach,
+    choose,
+    click,
+    click_point,
+    drop,
+    enter,
+    press,
+    settle,
+    throttle,
+)
 from tests.models.stand_ins import real_model
 
 HOSTILE = "<b>x</b> $y$ ![](z) :red[w]"
@@ -82,7 +92,8 @@ def explain(page):
 
 def upload(page, path):
     page.wait_for_selector(".em-plot .main-svg")  # a file given while the page first loads is not sent
-    page.locator(".st-key-clip-upload input[type=file]").set_input_files(path)
+    drop(page, "audio", path)
+    expect(page.get_by_role("combobox", name="Audio")).to_have_value(path.name)
 
 
 def use_the_forest(page, count):
@@ -181,9 +192,8 @@ def test_uploads_stay_chosen_while_a_job_is_polled_over_a_slow_link(start_app, p
     for number in range(4):
         soundfile.write(path := tmp_path / f"{number}.wav", np.sin(np.arange(32_000) / (5 + number)), 16_000)
         upload(page, path)
-        expect(page.get_by_role("combobox", name="Clip")).to_have_value(path.name)
         page.wait_for_timeout(1500)  # for the polls that left with the old choice to arrive
-        assert page.get_by_role("combobox", name="Clip").input_value() == path.name
+        assert page.get_by_role("combobox", name="Audio").input_value() == path.name
 
 
 def test_a_long_run_of_ones_own_model_previews_survives_a_reload_and_cancels(start_app, page, tmp_path):
@@ -212,7 +222,7 @@ def test_a_long_run_of_ones_own_model_previews_survives_a_reload_and_cancels(sta
     upload(page, tmp_path / "broken.wav")
     expect(page.get_by_text("broken.wav cannot be read as audio")).to_be_visible()
 
-    choose(page, "Model", "Another model")
+    choose(page, "Model", "I have a model")
     enter(page, "Hugging Face name", f"{tmp_path}/mine.py:model")
     expect(page.get_by_text("A Python file runs as code")).to_be_visible()
 

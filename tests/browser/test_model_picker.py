@@ -3,16 +3,11 @@ import soundfile
 from playwright.sync_api import expect
 
 from core.models import yamnet
-from tests.browser.conftest import choose, click, drop, press
+from tests.browser.conftest import choose, click, drop, options_of, press
 from tests.browser.test_explain import upload
 from tests.models.stand_ins import real_model, save_tflite, save_wake_word
 
 RATE = 16_000
-
-
-def upload_clip(page, path):
-    upload(page, path)
-    expect(page.get_by_role("combobox", name="Clip")).to_have_value(path.name)
 
 
 def test_a_tflite_file_and_its_labels_are_enough(page, start_app, tmp_path):
@@ -23,8 +18,8 @@ def test_a_tflite_file_and_its_labels_are_enough(page, start_app, tmp_path):
     bang = np.random.default_rng(0).uniform(-0.5, 0.5, 3 * RATE) * (np.arange(3 * RATE) // 8000 == 4)
     soundfile.write(tmp_path / "bang.wav", bang, RATE)
     page.goto(start_app())
-    upload_clip(page, tmp_path / "bang.wav")
-    choose(page, "Model", "Another model")
+    upload(page, tmp_path / "bang.wav")
+    press(page, "I have a model")
     drop(page, "models", tmp_path / "notes.pdf")
     expect(page.get_by_text("Upload one .onnx or .tflite file")).to_be_visible()
     drop(page, "models", [model, tmp_path / "names.txt"])
@@ -44,20 +39,21 @@ def test_a_wake_word_opens_once_its_manifest_is_uploaded_too(page, start_app, tm
     word = np.random.default_rng(0).uniform(-0.5, 0.5, 2 * RATE) * (np.arange(2 * RATE) // 8000 == 2)
     soundfile.write(tmp_path / "word.wav", word, RATE)
     page.goto(start_app())
-    upload_clip(page, tmp_path / "word.wav")
-    choose(page, "Model", "Another model")
+    upload(page, tmp_path / "word.wav")
+    press(page, "I have a model")
     drop(page, "models", model)
     expect(page.get_by_text("ear.tflite does not take a waveform")).to_be_visible()
     click(page.get_by_text("The Python file", exact=True))
     expect(page.get_by_test_id("stCode")).to_contain_text("def features(waveform):")
+    click(page.get_by_text("How to read this model", exact=True))
     drop(page, "models", tmp_path / "ear.json")
     expect(page.get_by_text("Read as microWakeWord").first).to_be_visible()
+    assert options_of(page, "Model").count("ear.tflite") == 1
     click(page.get_by_text("What the model is given", exact=True))
     expect(page.get_by_text("198 frames of 40 values, from 0.00 to 2.00 s")).to_be_visible()
     press(page.locator(".st-key-explain-run"), "Explain")
     expect(page.get_by_text("says “Hey Ear” (over 99.9%, with a threshold of 90%)")).to_be_visible()
 
-    click(page.get_by_text("How to read this model", exact=True))
     choose(page, "Front end", "The waveform")
     expect(page.get_by_text("ear.tflite cannot take the waveform")).to_be_visible()
 
@@ -65,7 +61,7 @@ def test_a_wake_word_opens_once_its_manifest_is_uploaded_too(page, start_app, tm
 def test_yamnet_is_one_click_away_and_says_when_it_is_not(page, start_app, mirror, corpora):
     real = real_model("yamnet.tflite")
     page.goto(start_app(EARMARK_MIRROR=mirror.url))
-    upload_clip(page, min(corpora.glob("asvspoof/flac/*")))
+    upload(page, min(corpora.glob("asvspoof/flac/*")))
     press(page, "Download YAMNet")
     expect(page.get_by_text("could not be downloaded, so the model in use is soundscape")).to_be_visible()
     (mirror.folder / yamnet.URL.rpartition("/")[2]).write_bytes(real.read_bytes())

@@ -14,7 +14,7 @@ from playwright.sync_api import expect
 from core.audio.codec import encode_audio
 from core.storage.uploads import store_upload
 from core.storage.workspace import LOCAL_OWNER
-from tests.browser.conftest import new_tab, options_of
+from tests.browser.conftest import drop, new_tab, options_of
 
 SOUND = encode_audio(np.sin(np.arange(16_000)) / 2, 16_000, container="FLAC")
 HOST = re.compile(rb"\r\nHost: [^\r]*")
@@ -61,10 +61,10 @@ def test_whoever_comes_through_a_proxy_is_a_visitor(start_app, browser, page, na
     with proxy_to(url, host_line) as port, new_tab(browser) as visitor:
         visitor.goto(f"http://{name}:{port}")
         visitor.wait_for_selector(".em-plot .main-svg")
-        assert "Another model" not in options_of(visitor, "Model")
+        assert "I have a model" not in options_of(visitor, "Model")
         upload = {"name": "visitors.flac", "mimeType": "audio/flac", "buffer": SOUND}
-        visitor.locator(".st-key-clip-upload input[type=file]").set_input_files(upload)
-        expect(visitor.get_by_role("combobox", name="Clip")).to_have_value("visitors.flac")
+        drop(visitor, "audio", upload)
+        expect(visitor.get_by_role("combobox", name="Audio")).to_have_value("visitors.flac")
         visitor.goto(f"http://{name}:{port}/saved")
         expect(visitor.get_by_text("visitors.flac").last).to_be_visible()
         expect(visitor.get_by_text("owners.flac")).to_have_count(0)

@@ -45,7 +45,7 @@ def test_what_commands_made_is_reopened_told_apart_and_deleted(start_app, page, 
     assert "3 kicks" in download.value.path().read_text(encoding="utf-8")
     close_dialog(page)
     press(row(page, "2 classes on wav2vec2"), "Open")
-    expect(page.get_by_text(f"earmark app --model '{tmp_path}")).to_be_visible()
+    expect(page.get_by_text("in the folder my probe")).to_be_visible()
     close_dialog(page)
 
     press(row(page, "labels.txt (2)"), "Delete")

@@ -6,7 +6,7 @@ import soundfile
 from playwright.sync_api import expect
 
 from core.scan.result import MARKS
-from tests.browser.conftest import assert_in_reach, choose, click, enter, press
+from tests.browser.conftest import assert_in_reach, click, enter, press
 from tests.browser.reruns import settle
 from tests.browser.test_explain import card, position
 from tests.scan.beeper import SOURCE, record
@@ -30,9 +30,7 @@ def test_the_page_opens_on_an_example_that_plays(start_app, page):
 def test_alarms_are_reviewed_by_keyboard_and_downloaded_as_hard_negatives(start_app, page, tmp_path):
     record(tmp_path / "site" / "night.wav", 120, SOUNDS)
     page.goto(f"{start_app('--model', SOURCE, '--data', tmp_path / 'site')}/scan")
-    choose(page, "Recordings", "site/night.wav")
-    page.keyboard.press("Escape")
-    press(page.get_by_test_id("stSidebar"), "Scan")
+    press(page, re.compile("^Scan$"))
     expect(page.get_by_text("“beep” fires 4 times in 2 min.")).to_be_visible()
     rows = page.get_by_label("Detections").get_by_role("listitem")
     click(rows.first.locator("b"))

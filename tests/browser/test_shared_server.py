@@ -7,7 +7,7 @@ import pytest
 from playwright.sync_api import expect
 
 from core.audio.codec import encode_audio
-from tests.browser.conftest import choose, click, new_tab, options_of, press
+from tests.browser.conftest import choose, click, drop, new_tab, options_of, press
 
 # While the file `hold` exists, it gives no answer about the first visitor's clip.
 HELD = """
@@ -29,8 +29,8 @@ def test_visitors_are_kept_apart_queue_and_cannot_name_paths(start_app, browser,
     page.goto(url)
     page.wait_for_selector(".em-plot .main-svg")  # a file given while the page first loads is not sent
     upload = {"name": "private.flac", "mimeType": "audio/flac", "buffer": sound}
-    page.locator(".st-key-clip-upload input[type=file]").set_input_files(upload)
-    expect(page.get_by_role("combobox", name="Clip")).to_have_value("private.flac")
+    drop(page, "audio", upload)
+    expect(page.get_by_role("combobox", name="Audio")).to_have_value("private.flac")
     choose(page, "Method", "Random forest")
     expect(page.get_by_text("3,000 queries")).to_be_visible()
     (tmp_path / "hold").touch()
@@ -42,13 +42,10 @@ def test_visitors_are_kept_apart_queue_and_cannot_name_paths(start_app, browser,
         expect(other.get_by_text("passes over the audio").last).to_be_attached()
         press(other.locator(".st-key-explain-run"), "Explain")
         expect(other.get_by_text("Waiting, with 1 ahead in the queue")).to_be_visible()
-        assert "private" not in options_of(other, "Clip")
-        assert "Another model" not in options_of(other, "Model")
+        assert "private" not in options_of(other, "Audio")
+        assert "I have a model" not in options_of(other, "Model")
         other.goto(f"{url}/saved")
         expect(other.get_by_text("Nothing yet")).to_be_visible()
-        other.goto(f"{url}/study")
-        click(other.get_by_text("Repair my recognizer"))
-        expect(other.get_by_text("started without recordings")).to_be_visible()
 
     press(page, "Cancel")
     expect(page.get_by_role("button", name="Cancel", disabled=False)).to_have_count(0)

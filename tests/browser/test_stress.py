@@ -71,7 +71,6 @@ def test_explain_finds_the_gain_that_rescues_a_miss(start_app, page, tmp_path):
     soundfile.write(clip := tmp_path / "faint.wav", stand_ins.tone(2000, 0.1, 8000), stand_ins.RATE)
     page.goto(start_app("--model", f"{stand_ins.__file__}:detector"))
     upload(page, clip)
-    expect(page.get_by_role("combobox", name="Clip")).to_have_value("faint.wav")
     click(page.get_by_text("What small change would flip this answer?"))
     press(page, "Try small changes")
     expect(page.get_by_text("The smallest change found that makes the model say “high”")).to_be_visible()

@@ -105,7 +105,7 @@ SAVED_BY_13348F6 = [
     ("3 giveaways", "0.98", "“beep”"),
     ("on 6 clips", "3 of 6", "“gain” is expected"),
     ("on 6 recordings (corpus.csv)", "50.0%", "“gain” is expected"),
-    ("2 classes on wav2vec2", "given/probe"),
+    ("2 classes on wav2vec2", "in the folder probe"),
     ("WER 20.2%", "850 words", "john"),
     ("2 splits", "Rarest words"),
     ("tuned on 48 sentences", "444.4%"),

@@ -34,7 +34,7 @@ def main():
             page.get_by_test_id("stSidebar").locator("input[type=file]").first.set_input_files(
                 f"{home}/{run}.wav"
             )
-            expect(page.get_by_role("combobox", name="Clip")).to_have_value(f"{run}.wav")
+            expect(page.get_by_role("combobox", name="Audio")).to_have_value(f"{run}.wav")
             expect(page.get_by_text("to see which moments decide")).to_be_visible()
             expect(page.get_by_text(re.compile("About .* queries"))).to_be_visible()
             page.wait_for_timeout(2000)

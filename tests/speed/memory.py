@@ -44,8 +44,8 @@ def main(clips=50):
         page.wait_for_selector(".em-plot .main-svg")
         for number in range(1, clips + 1):
             soundfile.write(path := f"{home}/{number}.wav", rng.uniform(-0.1, 0.1, RATE * SECONDS), RATE)
-            page.locator(".st-key-clip-upload input[type=file]").set_input_files(path)
-            expect(page.get_by_role("combobox", name="Clip")).to_have_value(f"{number}.wav")
+            page.locator(".st-key-upload_audio input[type=file]").set_input_files(path)
+            expect(page.get_by_role("combobox", name="Audio")).to_have_value(f"{number}.wav")
             expect(page.get_by_text("to see which moments")).to_be_visible()
             page.wait_for_selector("[data-test-script-state=notRunning]")
             sound = page.wait_for_function(SOUND_HAS_CHANGED, arg=sound).json_value()

@@ -1,5 +1,6 @@
 """Starting an audit or a retest, and choosing among those made."""
 
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -13,9 +14,9 @@ from core.audit.model.classes import LEFT_OUT
 from core.audit.model.plan import AuditPlan
 from core.audit.model.request import AuditRequest, PlanRequest
 from core.audit.model.result import AUDITS, NONE, RECORDED, Audit, open_audit
-from core.corpora.clip_reader import clip_source
 from core.corpora.clip_set import ClipSource
-from core.jobs.launch import launch
+from core.errors import EarmarkError
+from core.jobs.inventory import saved_at
 from core.jobs.workers import workers
 from core.models.target import USUAL_THRESHOLD
 from core.report.escape import for_markdown
@@ -26,34 +27,27 @@ from ..control_names import naming_controls
 from ..jobs import ask, follow_latest, is_running
 from ..memory import memorize, recall, remembered
 from ..messages import show_warnings, showing_errors
-from ..model_picker import pick_model
-from ..owner import current_owner, is_shared
-from ..paths import typed_path
+from ..owner import current_owner
 from ..results import choose_result, want
+from ..set_picker import MOODS, NamedSet, pick_negatives
+from ..sidebar import Chosen, choose_inputs, set_fold, start_fold
 from .comparing import EXAMPLES
 from .findings import show_audit
 
-_PAGE = "audit"
-_TYPED = "Another folder…"
-_DEMO_CLIPS = RECORDED.with_name("clips")
 _CHOICES = {NONE: "Negatives: none of the classes", LEFT_OUT: "Left out"}
 _CLASSES_AT_ONCE = 12
+_FORM = "audit_form"
 
 
 def audit_view() -> None:
     is_busy, owner = is_running(AuditRequest.job), current_owner()
-    if st.session_state.pop("audit_started", False):
-        st.session_state["audit_form"] = False
-    form, progress = (
-        st.expander(
-            "Audit your own model or data", icon=":material/play_circle:", key="audit_form", on_change="rerun"
-        ),
-        st.container(),
-    )
-    of_data = set(DATA_AUDITS.paths(owner))
+    chosen, of_data = choose_inputs(MOODS, with_classes=True), set(DATA_AUDITS.paths(owner))
+    stored = [*AUDITS.paths(owner), *of_data]
+    form = start_fold("Audit your own model or data", _FORM, chosen, is_first=not (stored or is_busy))
+    progress = st.container()
     path = choose_result(
         AUDITS.heading,
-        [*AUDITS.paths(owner), *of_data],
+        stored,
         EXAMPLES,
         dict.fromkeys(of_data, DATA_AUDITS.heading),
     )
@@ -66,7 +60,7 @@ def audit_view() -> None:
             shown = open_audit(path, owner)
     if form.open:
         with form, showing_errors():
-            _form(shown, path, is_busy=is_busy)
+            _form(chosen, shown, path, is_busy=is_busy)
     with progress:
         follow_latest(AuditRequest.job, "Audit")
     if shown:
@@ -80,21 +74,34 @@ def open_audits() -> None:
     st.switch_page("pages/audit.py")
 
 
+def open_audit_of(clips: NamedSet) -> None:
+    """Show the latest audit of a set, or else the form that starts one."""
+    owner = current_owner()
+    kinds = {path: kind for kind in (AUDITS, DATA_AUDITS) for path in kind.paths(owner)}
+    found = RECORDED if clips == MOODS else None
+    for path in sorted(kinds, key=saved_at):
+        with suppress(EarmarkError):
+            found = path if Path(kinds[path].load(path).source.folder) == clips.folder else found
+    if found:
+        want(AUDITS.heading, found)
+    set_fold(_FORM, is_open=not found)
+    open_audits()
+
+
 def audit_story(story: Story) -> None:
-    if story.clips == _DEMO_CLIPS:
+    if story.clips == MOODS.folder:
         want(AUDITS.heading, RECORDED)
     else:
         _start(AuditRequest(ClipSource(str(story.clips)), story.models[PLANTED]))
     open_audits()
 
 
-def _form(shown: Audit | None, path: Path, *, is_busy: bool) -> None:
-    left, right = st.columns(2, gap="large")
-    model = source = request = plan = data_plan = None
-    with right, showing_errors():
-        model = pick_model(_PAGE, suggested="mood-cough")
-    with left, showing_errors():
-        if picked := _pick_clips():
+def _form(chosen: Chosen, shown: Audit | None, path: Path, *, is_busy: bool) -> None:
+    model, source, request, plan, data_plan = chosen.model, None, None, None, None
+    st.markdown(chosen.line)
+    with st.container(), showing_errors():
+        if chosen.clips and chosen.source:
+            picked = replace(chosen.source, negatives=pick_negatives(chosen.clips))
             data_plan, source = ask(DataPlanRequest(picked)), picked  # a folder's fault is then shown once
     with st.container(), showing_errors():
         if source and model:
@@ -106,7 +113,7 @@ def _form(shown: Audit | None, path: Path, *, is_busy: bool) -> None:
             st.rerun()
         can_retest = bool(request and shown and shown.findings) and not is_busy
         about = (
-            "Repeats the tests of the audit below, with the clips, model and threshold that are chosen here."
+            "Repeats the tests of the audit below, with the clips, model and threshold that are chosen now."
         )
         if st.button("Retest the findings below", help=about, disabled=not can_retest) and request:
             _start(replace(request, earlier=path))
@@ -123,53 +130,6 @@ def _form(shown: Audit | None, path: Path, *, is_busy: bool) -> None:
         st.caption(" ".join(said), width="stretch")
     if plan:
         show_warnings(plan.matching.notes)  # a wrong guess at the classes would waste the whole audit
-
-
-def _pick_clips() -> ClipSource | None:
-    folders = {path: Path(path).name for path in launch().data} | {str(_DEMO_CLIPS): "The demo's test clips"}
-    titles = folders | ({} if is_shared() else {_TYPED: _TYPED})
-    options: dict[str, Any] = {"options": list(titles), "format_func": titles.get}
-    key = launch().memory_key("audit.clips")
-    folder = remembered(st.selectbox, "Clips", key=key, default=next(iter(titles)), **options)
-    st.caption("A subfolder for each class, or a table such as metadata.csv with columns file and label.")
-    if folder == _TYPED and not (folder := next(iter(typed_path("The folder", key="audit.folder")), None)):
-        return None
-    # These settings are kept for each folder, so that one folder's table is never applied to another.
-    key = f"audit.{digest_of(folder)}"
-    with st.expander("Its table, and negatives"):
-        table = next(iter(typed_path("The table's path, if it is elsewhere", key=f"{key}.table")), None)
-        file, label, speaker = (
-            remembered(
-                st.text_input,
-                f"The column of {what}",
-                key=f"{key}.{what}",
-                default="",
-                placeholder="Found by its name",
-            ).strip()
-            or None
-            for what in ("file names", "classes", "speakers")
-        )
-        names = remembered(
-            st.text_input,
-            "A pattern for the files' names",
-            key=f"{key}.names",
-            default="",
-            placeholder="{label}_{speaker}_*",
-        ).strip()
-        negatives = typed_path("A folder of clips that hold none of the classes", key=f"{key}.negatives")
-    if table or negatives:
-        used = [f"the table {table}"] * bool(table) + [f"the negatives in {each}" for each in negatives]
-        st.caption(for_markdown(f"With {' and '.join(used)}."))
-    source = clip_source(folder, "needed")
-    return ClipSource(
-        source.folder,
-        table or source.table,
-        file,
-        label,
-        speaker,
-        negatives=tuple(negatives),
-        names=names or None,
-    )
 
 
 def _with_classes(request: AuditRequest) -> tuple[AuditRequest | None, AuditPlan | None]:
@@ -229,6 +189,6 @@ def _pick_matches(automatic: AuditPlan, options: dict[str, list[str]], key: str)
 
 
 def _start(request: AuditRequest | DataAuditRequest) -> None:
-    st.session_state["audit_started"] = True
+    set_fold(_FORM, is_open=False)
     with showing_errors():
         workers().start(current_owner(), request)

@@ -9,7 +9,6 @@ from typing import Any
 import pandas as pd
 import streamlit as st
 
-from core.audio.codec import load_audio
 from core.audit.model.accuracy import breakdown, columns_of, confusion
 from core.audit.model.result import MARKS, NONE, RECORDED, Answer, Audit, Finding, mark_finding
 from core.audit.verdict import NOTHING, TROUBLE, AnyAudit, Cause, not_checked
@@ -208,9 +207,7 @@ def _mistakes(audit: Audit, wrong: list[Answer]) -> None:
         with showing_errors():
             mistake = wrong[click["row"]]
             target = mistake.label if mistake.predicted == NONE else mistake.predicted
-            explain_now(
-                load_audio(Path(audit.source.folder) / mistake.name), audit.model, target, audit.threshold
-            )
+            explain_now(Path(audit.source.folder) / mistake.name, audit.model, target, audit.threshold)
 
 
 def _skipped(skipped: Mapping[str, str]) -> None:

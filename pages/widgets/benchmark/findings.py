@@ -13,7 +13,7 @@ from core.report import benchmark_figures as figures
 from core.report import benchmark_text as text
 from core.report.escape import for_markdown
 
-from ..messages import show_warnings
+from ..messages import show_warnings, without_places
 from .clips import clips_section, open_clip
 
 _QUIET = {"displayModeBar": False}
@@ -133,7 +133,7 @@ def _queries(run: Run) -> None:
 
 
 def _making(run: Run) -> None:
-    st.code(run.command, language=None, wrap_lines=True)
+    st.code(without_places(run.command), language=None, wrap_lines=True)
     settings = run.clips[0].explanations[0].settings
     masks = f"p = {', '.join(map(str, settings.p))}; d = {', '.join(map(str, settings.d))}; "
     st.caption(

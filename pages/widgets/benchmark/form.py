@@ -14,35 +14,31 @@ from core.explain.settings import FILLS, MAX_QUERIES, METHODS, MIN_QUERIES
 from core.jobs.launch import launch
 from core.jobs.workers import workers
 from core.report.benchmark_text import cost_sentence
-from core.report.escape import for_markdown
-from core.tables.sheet import first_few
 
 from ..corpora import offer_downloads
 from ..jobs import ask, follow_latest, is_running
 from ..label_preview import picked_columns, previewed, show_preview
-from ..memory import amend, memorize, recall, remembered
+from ..memory import remembered
 from ..messages import showing_errors
-from ..model_picker import pick_model
 from ..owner import current_owner
-from ..paths import typed_path
 from ..results import choose_result
-from ..uploader import uploader
+from ..set_picker import pick_label_files, pick_other_set
+from ..sidebar import Chosen, choose_inputs
 from .findings import read_run
 
-_PAGE = "benchmark"
 _USUAL, _AUTOMATIC = "The task's usual", "Automatic"
 _NEEDED = {"audio": "the clips", "truth": "their labels", "model": "a model"}
-_UPLOADED, _TYPED, _BOTH = "The upload", "The path", "Both"
 
 
 def own_run() -> Run | None:
     """The run to show. Draws the form and any run in progress."""
+    chosen = choose_inputs()
     runs, is_busy = list(BENCHMARKS.paths(current_owner())), is_running(BenchmarkRequest.job)
     with (
         st.expander("Start a run", expanded=not (runs or is_busy), icon=":material/play_circle:"),
         showing_errors(),
     ):
-        _run_button(*_plan_form(), is_busy=is_busy)
+        _run_button(*_plan_form(chosen), is_busy=is_busy)
     with st.expander("Public corpora for the tasks", icon=":material/download:"):
         offer_downloads(CORPUS_NAMES, key="all")
     with st.container():
@@ -63,7 +59,7 @@ def _run_button(plan: Plan | None, missing: list[str], *, is_busy: bool) -> None
             st.caption(cost_sentence(cost) if cost else "Working out how long it will take…", width="stretch")
 
 
-def _plan_form() -> tuple[Plan | None, list[str]]:
+def _plan_form(chosen: Chosen) -> tuple[Plan | None, list[str]]:
     """The plan, or else what it still lacks. Raises EarmarkError if something given is unusable."""
     left, right = st.columns(2, gap="large")
     with left:
@@ -73,13 +69,17 @@ def _plan_form() -> tuple[Plan | None, list[str]]:
     with right:
         effort = _effort()
     with left:
-        inputs = _own_files() if task == OWN else _task_inputs(task)
+        inputs = _task_inputs(task)
+        if task == OWN:
+            st.markdown(chosen.line)
+            inputs["audio"] = [str(chosen.clips.folder)] if chosen.clips else []
+            inputs["truth"] = pick_label_files(chosen.clips) if chosen.clips else []
     needs_model = task in (OWN, "birds")
     with right:
         if needs_model or remembered(
-            st.toggle, "Use another model", key="benchmark.other_model", default=False
+            st.toggle, "Use the sidebar's model", key="benchmark.other_model", default=False
         ):
-            inputs |= _own_model(task) | {"backbone": None}
+            inputs |= _own_model(task) | {"model": chosen.model, "backbone": None}
         elif "backbone" in TASKS[task].options:
             inputs["backbone"] = _backbone()
     if inputs.get("truth"):
@@ -114,10 +114,8 @@ def _task_inputs(task: str) -> dict[str, Any]:
         inputs["longest"] = remembered(
             st.slider, "Longest sentence (s)", key="benchmark.longest", default=8, min_value=3, max_value=30
         )
-    if task == "drums" and (
-        folder := typed_path("A folder of one-shots (optional)", key="benchmark.one_shots")
-    ):
-        inputs["one_shots"] = folder[0]
+    if task == "drums":
+        inputs["one_shots"] = pick_other_set("A set of one-shots (optional)", "benchmark.one_shots")
     return inputs
 
 
@@ -133,39 +131,13 @@ def _backbone() -> str | None:
     return None if backbone == _USUAL else backbone
 
 
-def _own_files() -> dict[str, Any]:
-    uploaded, named = _uploads("Clips", "audio"), typed_path("Or a folder of clips", key="benchmark.folder")
-    if launch().data:
-        options: dict[str, Any] = {"options": launch().data, "format_func": lambda path: Path(path).name}
-        named += remembered(
-            st.multiselect, "Or folders named at the start", key="benchmark.data", default=[], **options
-        )
-    audio = _one_or_both("clips", uploaded, named)
-    uploaded = _uploads("Their labels: Audacity, TextGrid, Raven, BirdNET, DCASE, RTTM or any table", "truth")
-    named = typed_path("Or a label file or folder", key="benchmark.labels")
-    return {"audio": audio, "truth": _one_or_both("labels", uploaded, named)}
-
-
-def _one_or_both(what: str, uploaded: list[str], named: list[str]) -> list[str]:
-    """The files to use.
-
-    If they were given in two ways, there are none until the user has said which are meant.
-    """
-    if not (uploaded and named):
-        return uploaded or named
-    choices = {_UPLOADED: uploaded, _TYPED: named, _BOTH: uploaded + named}
-    question = f"You gave {what} in two ways. Which should count?"
-    chosen = st.radio(question, list(choices), index=None, horizontal=True, key=f"{what}{choices[_BOTH]}")
-    return choices[chosen] if chosen else []
-
-
 def _own_model(task: str) -> dict[str, Any]:
     def typed(label: str, name: str, placeholder: str) -> str:
         return remembered(
             st.text_input, label, key=f"benchmark.{name}", default="", placeholder=placeholder
         ).strip()
 
-    inputs: dict[str, Any] = {"model": pick_model(_PAGE)}
+    inputs: dict[str, Any] = {}
     if task != "drums":
         inputs["target"] = (
             typed("The class that the labels mark", "target", "Found by the labels' names") or None
@@ -186,21 +158,6 @@ def _own_model(task: str) -> dict[str, Any]:
         counted = typed("Labels that count, with commas", "counted", _AUTOMATIC).split(",")
         inputs["truth_labels"] = [label.strip() for label in counted if label.strip()]
     return inputs
-
-
-def _uploads(label: str, name: str) -> list[str]:
-    key = f"benchmark.{name}"
-
-    def add(added: list[Path]) -> None:
-        # A corrected file takes the place of its namesake.
-        amend(key, lambda known: list({Path(path).name: str(path) for path in [*known, *added]}.values()), [])
-
-    uploader(label, f"benchmark-{name}", add, several=True)
-    if paths := [path for path in recall(key, []) if Path(path).exists()]:
-        with st.container(horizontal=True, vertical_alignment="center"):
-            st.caption(for_markdown(first_few([Path(path).name for path in paths])), width="stretch")
-            st.button("Remove", key=f"{key}.remove", on_click=memorize, args=(key, []))
-    return paths
 
 
 def _label_preview(sources: list[str]) -> list[str]:

@@ -28,8 +28,8 @@ from ..jobs import follow_latest, is_running
 from ..memory import memorize, recall, remembered
 from ..messages import showing_errors
 from ..owner import current_owner, is_shared
-from ..paths import typed_path
 from ..results import choose_result
+from ..set_picker import pick_other_set
 from ..uploader import uploader
 
 _IEMOCAP, _UPLOAD = "iemocap", "upload"
@@ -67,7 +67,8 @@ def _design_form() -> Design | None:
         kinds = {name: title for name, title in _SPEECH.items() if name != _IEMOCAP or not is_shared()}
         kind = speech = choice("Speech", "speech", kinds, SYNTHETIC)
         if kind == _IEMOCAP:
-            speech = next(iter(typed_path("The folder with Session1 to Session5", key="hans.iemocap")), None)
+            speech = pick_other_set("The set with Session1 to Session5", "hans.iemocap")
+            st.caption("Name its folder at the start: `earmark app --data FOLDER`")
         cue = choice("Cue", f"cue.{kind}", _CUES, "cough" if kind == SYNTHETIC else REAL_COUGHS)
         cue = _own_cue() if cue == _UPLOAD else cue
         label = choice("The class that gets it", "label", {each: each for each in LABELS}, Design.label)

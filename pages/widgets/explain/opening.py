@@ -1,4 +1,4 @@
-"""What the Explain page opens with: a clip's first model, and the choices that another page makes for it."""
+"""What the Explain page opens with: the choices that another page makes for it."""
 
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
@@ -16,36 +16,19 @@ from core.explain.explanation import EXPLANATIONS, Explanation, recorded_copies_
 from core.explain.settings import AUTO, FILLS
 from core.jobs.job import list_jobs
 from core.jobs.launch import launch
-from core.models.sources import BUILT_IN
 from core.models.spec import ModelSpec
 from core.models.target import TargetChoice, find_class
-from core.models.yamnet import YAMNET
 from core.storage.uploads import list_uploads, store_upload
 
-from ..clip_picker import choose_clip, demo_at, is_offered
-from ..memory import memorize, recall
-from ..model_picker import BROUGHT, bring_model, model_key
+from ..clip_picker import COPIES, choose_clip, is_offered
+from ..memory import memorize
+from ..model_picker import bring_model, choose_model
 from ..owner import current_owner
+from ..recognizer_picker import choose_kind
 from .choices import OPENED, choose_stretch, target_choices
 from .running import explain_when_ready
 
-PAGE, _SCRIPT = "explain", "pages/explain.py"
-SUBJECT = "explain.subject"  # a class, unless it is set to a recognizer's word
-
-
-def follow_clip(before: Path, now: Path) -> None:
-    """A demo brings its own model, and any other clip brings YAMNet, unless the user has chosen a model."""
-    current = recall(model_key(PAGE), next(iter(launch().models), first_model(before)))
-    if current == BROUGHT:
-        current = recall(f"{PAGE}.brought")["source"]
-    elif not demo_at(now) and (current in launch().models or not current.startswith(first_model(before))):
-        return
-    if current in BUILT_IN and not current.startswith(first_model(now)):
-        memorize(model_key(PAGE), first_model(now))
-
-
-def first_model(clip: Path) -> str:
-    return demo.model if (demo := demo_at(clip)) else YAMNET
+_SCRIPT = "pages/explain.py"
 
 
 def open_results(
@@ -70,7 +53,7 @@ def open_stored(result: Explanation) -> None:
     owner = current_owner()
     # Results from earlier releases do not name their file, but their jobs do.
     asked = (job.request.get("clip") for job in list_jobs(owner, "explain"))
-    places = [*(demo.audio for demo in DEMOS), *list_uploads(owner, "clips"), *map(Path, filter(None, asked))]
+    places = [*(demo.audio for demo in DEMOS), *list_uploads(owner), *map(Path, filter(None, asked))]
     namesakes = [path for path in places if path.stem == Path(result.clip_name).stem]
     found = _find([Path(result.clip_path or ""), *namesakes], result.clip_digest, result.stretch)
     if found is None:
@@ -80,21 +63,33 @@ def open_stored(result: Explanation) -> None:
     _show(found if is_offered(found) else upload_of(load_audio(found)), [result])
 
 
-def explain_now(clip: Clip, model: ModelSpec, target: str, threshold: float | None = None) -> None:
+def explain_now(
+    audio: Clip | Path,
+    model: ModelSpec,
+    target: str,
+    threshold: float | None = None,
+    *,
+    stretch: Region | None = None,
+    made_from: Path | None = None,
+) -> None:
     """Open the Explain page, which starts explaining this target as soon as the model has loaded."""
     choice = TargetChoice(
         find_class(model.labels, target) if model.labels else int(target), threshold=threshold
     )
-    digest = _choose(upload_of(clip), None, model, choice)
+    if isinstance(audio, Path) and not is_offered(audio):
+        audio, stretch = load_audio(audio, stretch), None
+    digest = _choose(
+        audio if isinstance(audio, Path) else upload_of(audio), stretch, model, choice, made_from
+    )
     memorize("explain.method", AUTO)
     explain_when_ready(digest)
     st.switch_page(_SCRIPT)
 
 
 def open_demo(demo: Demo) -> None:
-    choose_clip(PAGE, demo.audio)
-    memorize(SUBJECT, None)
-    memorize(model_key(PAGE), demo.model)
+    choose_clip(demo.audio)
+    choose_kind(is_recognizer=False)
+    choose_model(demo.model if launch().models else None)
     st.switch_page(_SCRIPT)
 
 
@@ -110,25 +105,27 @@ def _show(path: Path, results: Sequence[Explanation]) -> None:
     st.switch_page(_SCRIPT)
 
 
-def _choose(path: Path, stretch: Region | None, model: ModelSpec, target: TargetChoice) -> str:
+def _choose(
+    path: Path, stretch: Region | None, model: ModelSpec, target: TargetChoice, made_from: Path | None = None
+) -> str:
     """Make the page's choices, and return the recording's digest."""
     digest = recording_at(path).digest
-    choose_clip(PAGE, path)
-    memorize(SUBJECT, None)
+    choose_clip(path, made_from)
+    choose_kind(is_recognizer=False)
     choose_stretch(digest, stretch)
-    bring_model(PAGE, model)
+    bring_model(model)
     for key, value in target_choices(digest, model, target).items():
         memorize(key, value)
     return digest
 
 
 def upload_of(clip: Clip) -> Path:
-    """The clip among the owner's uploads, where it is put if it is not there yet."""
+    """A copy of the clip among the owner's uploads, which is made if there is none yet."""
     owner, name = current_owner(), f"{Path(clip.name).stem}.wav"
-    if found := _find((path for path in list_uploads(owner, "clips") if path.name == name), clip.digest):
+    if found := _find((path for path in list_uploads(owner, COPIES) if path.name == name), clip.digest):
         return found
     sound = encode_audio(clip.samples, clip.rate, subtype="FLOAT")  # anything less would change its digest
-    return store_upload(owner, "clips", name, sound)
+    return store_upload(owner, COPIES, name, sound)
 
 
 def _find(paths: Iterable[Path], digest: str, stretch: Region | None = None) -> Path | None:

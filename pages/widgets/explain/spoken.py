@@ -36,16 +36,16 @@ from ..owner import current_owner
 from ..player import player, switch_to
 from ..recognizer_picker import (
     check_recognizer,
+    choose_kind,
     choose_recognizer,
     pick_language,
     pick_recognizer,
     recognizer_now,
 )
 from .listening import downloads, keep_spans
-from .opening import PAGE, SUBJECT, upload_of
+from .opening import upload_of
 
-WORDS = "A word"
-_PLAYER, _RECOGNIZER, _LANGUAGE = "word-player", "explain.recognizer", "explain.language"
+_PLAYER, _LANGUAGE = "word-player", "explain.language"
 _ARRIVAL, _CLICKED = "word_arrival", "word_clicked"
 _JOBS_WATCHED, _OWN_PASSES = 12, 7
 
@@ -60,25 +60,18 @@ class _Arrival:
     names_recognizer: bool
 
 
-def wants_words() -> bool:
-    subject = remembered(
-        st.segmented_control,
-        "Explain",
-        key=SUBJECT,
-        default="A class",
-        options=["A class", WORDS],
-        required=True,
-        help="A class comes from a classifier or detector, and a word from a speech recognizer.",
-    )
-    return subject == WORDS
-
-
 def open_error(
     clip: Clip, said: str, heard: str, tokens: tuple[int, int], normalizer: str, recognizer: str | None
 ) -> None:
     """Open the Explain page on an error, which it explains as soon as the recognizer has loaded."""
-    _choose(clip, upload_of(clip), said, normalizer, recognizer, None)
+    _choose(clip, upload_of(clip), said, normalizer, recognizer)
     st.session_state[_ARRIVAL] = _Arrival(clip.digest, tokens, heard, bool(recognizer))
+    st.switch_page("pages/explain.py")
+
+
+def open_words(clip: Clip, said: str, normalizer: str, recognizer: str | None, made_from: Path) -> None:
+    """Open the Explain page on a clip's transcript, with its errors marked."""
+    _choose(clip, upload_of(clip), said, normalizer, recognizer, made_from=made_from)
     st.switch_page("pages/explain.py")
 
 
@@ -102,10 +95,16 @@ def open_word(path: Path) -> None:
 
 
 def _choose(
-    clip: Clip, path: Path, said: str, normalizer: str, recognizer: str | None, stretch: Region | None
+    clip: Clip,
+    path: Path,
+    said: str,
+    normalizer: str,
+    recognizer: str | None,
+    stretch: Region | None = None,
+    made_from: Path | None = None,
 ) -> None:
-    choose_clip(PAGE, path)
-    memorize(SUBJECT, WORDS)
+    choose_clip(path, made_from)
+    choose_kind(is_recognizer=True)
     memorize(f"explain.said.{clip.digest}", said)
     memorize(f"explain.part.{clip.digest}", f"{stretch.start}-{stretch.end}" if stretch else None)
     rules = normalizer.partition(":")[0]
@@ -114,7 +113,7 @@ def _choose(
     )
     memorize(_LANGUAGE, named_language(normalizer))
     if recognizer:
-        choose_recognizer(_RECOGNIZER, recognizer)
+        choose_recognizer(recognizer)
 
 
 def show_words(path: Path) -> None:
@@ -164,7 +163,7 @@ def show_words(path: Path) -> None:
 
 def _pick_request(path: Path) -> WordRequest:
     recording, stretch = recent_clip(path), None
-    model = pick_recognizer(_RECOGNIZER)
+    model = pick_recognizer()
     st.caption(SUGGESTED_RECOGNIZERS.get(model, ""))
     said = remembered(
         st.text_area,

@@ -8,7 +8,6 @@ from streamlit.delta_generator import DeltaGenerator
 
 from core.corpora.sentences import Sentences
 from core.corpora.speech_folders import is_corpus
-from core.jobs.launch import launch
 from core.jobs.workers import workers
 from core.models.recognizer import SUGGESTED_RECOGNIZERS
 from core.prioritize.project import Batch, Role, Table
@@ -16,14 +15,16 @@ from core.prioritize.project_file import TranscribeProjectRequest
 from core.recognition.sources import Source
 from core.report.escape import for_markdown
 from core.storage.files import digest_of
+from core.storage.sets import is_archive, store_set
 from core.storage.uploads import store_upload
 from core.tables.sheet import first_few
 
 from ..jobs import follow_latest, is_running
 from ..memory import remembered
 from ..messages import show_warnings, showing_errors
-from ..owner import current_owner, is_shared
+from ..owner import current_owner
 from ..recognizer_picker import check_recognizer, pick_recognizer
+from ..set_picker import offered_sets
 from ..uploader import uploader
 from .loading import OpenProject, guarded, results_of, texts_of
 from .sentence_list import counted
@@ -37,11 +38,15 @@ _MOST_NOTES = 10
 
 def texts_input(opened: OpenProject) -> None:
     file, source = opened.file, opened.project.texts
-    label = "One sentence a line, or CSV, TSV, xlsx, a NeMo manifest, Kaldi's text or ARCTIC's prompts"
-    uploader(label, "sentences", lambda paths: file.use_texts(paths[0]))
+    label = "One sentence a line, or CSV, TSV, xlsx, a NeMo manifest, Kaldi's text, or a zipped corpus"
+
+    def receive(paths: list[Path]) -> None:
+        file.use_texts(store_set(current_owner(), paths) if is_archive(paths[0]) else paths[0])
+
+    uploader(label, "sentences", receive)
     if source is None:
         _paste_input(file.use_texts)
-        _path_input(file.use_texts)
+        _corpus_input(file.use_texts)
         return
     row, texts = _file_row(source, lambda: texts_of(source))
     _columns_input(row, opened, source, _TEXT_ROLES, "texts")
@@ -89,7 +94,7 @@ def recordings_input(opened: OpenProject) -> None:
         _batch_row(opened, batch)
     if not project.batches:
         return
-    model = pick_recognizer("prioritize_recognizer")
+    model = pick_recognizer()
     role = remembered(
         st.radio,
         "Use its output as",
@@ -179,25 +184,16 @@ def _paste_input(use: Callable[[Path], None]) -> None:
         st.form_submit_button("Use these", on_click=guarded(store))
 
 
-def _path_input(use: Callable[[Path], None]) -> None:
-    offered = [folder for folder in launch().data if is_corpus(Path(folder))]
-    if is_shared() and not offered:
-        return
+def _corpus_input(use: Callable[[Path], None]) -> None:
+    titles = {folder: each.title for folder, each in offered_sets().items() if is_corpus(each.folder)}
 
     def choose() -> None:
-        typed = st.session_state["prioritize_path"]
-        if typed and (typed in offered or not is_shared()):
-            use(Path(typed.strip().strip('"')).expanduser().absolute())
+        if (chosen := st.session_state["prioritize_corpus"]) in titles:
+            use(Path(chosen))
 
-    st.selectbox(
-        "Or a corpus folder: Kaldi, Common Voice, L2-ARCTIC or CMU ARCTIC",
-        offered,
-        index=None,
-        key="prioritize_path",
-        on_change=guarded(choose),
-        accept_new_options=not is_shared(),
-        placeholder="Choose a folder" if is_shared() else "Type its path on this computer",
-    )
+    if titles:
+        label = "Or a corpus: Kaldi, Common Voice, L2-ARCTIC or CMU ARCTIC"
+        st.selectbox(label, titles, None, titles.__getitem__, "prioritize_corpus", on_change=guarded(choose))
 
 
 def _file_row(source: Source, read: Callable[[], Sentences]) -> tuple[DeltaGenerator, Sentences | None]:

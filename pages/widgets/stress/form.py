@@ -1,4 +1,4 @@
-"""Starting a stress test: its clips, its model or recognizers, its edits, and what it will cost."""
+"""Starting a stress test: its edits, its classes, and what it will cost."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -7,18 +7,14 @@ from typing import Any
 
 import streamlit as st
 
-from core.corpora.clip_reader import clip_source
 from core.edits.effects import EDITS, Edit
 from core.errors import EarmarkError
-from core.jobs.launch import launch
 from core.jobs.workers import workers
 from core.models.recognizer import SUGGESTED_RECOGNIZERS
 from core.models.target import USUAL_THRESHOLD
-from core.recognition.sources import Source
 from core.report.escape import for_markdown
 from core.report.stress.wording import cost_line
 from core.storage.files import digest_of
-from core.storage.workspace import ASSETS
 from core.stress.conditions import SPEECH_EDITS, EditChoice
 from core.stress.options import StressPlan
 from core.stress.request import PlanStress, StressRequest
@@ -28,39 +24,32 @@ from core.tables.sheet import first_few
 from ..jobs import ask
 from ..memory import amend, memorize, recall, remembered
 from ..messages import showing_errors
-from ..model_picker import pick_model
-from ..owner import current_owner, is_shared
-from ..paths import typed_path
+from ..owner import current_owner
 from ..recognizer_picker import check_recognizer, pick_language, pick_recognizer
+from ..set_picker import VOICES, pick_speech
+from ..sidebar import Chosen, set_fold
 from ..uploader import uploader
 
-STARTED, WANTED_BASELINE = "stress_started", "stress_wanted_baseline"
-_CLASSIFIER, _RECOGNIZER = "A classifier", "A speech recognizer"
-_UPLOADED, _TYPED = "Files that I upload…", "Another path…"
-_DEMO_CLIPS, _DEMO_SPEECH = ASSETS / "clever-hans" / "clips", ASSETS / "prioritize" / "audio"
-_DEMO_SCRIPT = ASSETS / "prioritize" / "sentences.csv"
+FORM, WANTED_BASELINE = "stress_form", "stress_wanted_baseline"
 _FIRST_SAMPLE = 40
 _CLASSES_AT_ONCE = 12
 _SETTINGS, _LOADED = "Edits and sample", "stress.loaded"
 
 
-def stress_form(shown: Stress | None, path: Path | None, *, is_busy: bool) -> None:
-    kinds: dict[str, Any] = {"options": [_CLASSIFIER, _RECOGNIZER], "horizontal": True}
-    is_classifier = (
-        remembered(st.radio, "The model is", key="stress.kind", default=_CLASSIFIER, **kinds) == _CLASSIFIER
-    )
+def stress_form(chosen: Chosen, shown: Stress | None, path: Path | None, *, is_busy: bool) -> None:
     request = plan = None
+    st.markdown(chosen.line)
     with st.container(), showing_errors():
-        if asked := _classifier_request() if is_classifier else _recognizer_request():
+        if asked := _recognizer_request(chosen) if chosen.recognizer else _classifier_request(chosen):
             request, plan = _planned(asked)
     can_run = bool(request and plan) and not is_busy
     with st.container(horizontal=True, vertical_alignment="center"):
         # These use no callback, whose arguments would miss a value typed just before the click.
         if st.button("Run the stress test", type="primary", disabled=not can_run) and request:
             _start(request)
-        is_alike = shown is not None and shown.kind == ("class" if is_classifier else "words")
+        is_alike = shown is not None and shown.kind == ("words" if chosen.recognizer else "class")
         about = (
-            "Runs the conditions of the test below on the clips and model chosen here, and compares the two."
+            "Runs the conditions of the test below on the clips and model chosen now, and compares the two."
         )
         if st.button("Repeat the test below", help=about, disabled=not (can_run and is_alike)) and request:
             left_open: dict[str, Any] = dict.fromkeys(["budget", "language", "most_clips"])
@@ -79,21 +68,12 @@ def stress_form(shown: Stress | None, path: Path | None, *, is_busy: bool) -> No
         )
 
 
-def _classifier_request() -> StressRequest | None:
-    left, right = st.columns(2, gap="large")
-    model = clips = None
-    with right, showing_errors():
-        model = pick_model("audit", suggested="mood-cough")  # the same choice as under Shortcuts
-    with left, showing_errors():
-        clips = _pick_clips("clips", {str(_DEMO_CLIPS): "The demo's test clips"})
-        st.caption(
-            "Five clips are enough to start. Labels are optional, and come from subfolders or a metadata.csv."
-        )
+def _classifier_request(chosen: Chosen) -> StressRequest | None:
     with st.expander(_SETTINGS):
         edits, most = _pick_edits("clips", EDITS)
-    if not (model and clips and edits):
+    if not (chosen.model and chosen.source and edits):
         return None
-    return StressRequest(clip_source(clips if clips[1:] else clips[0]), model, edits, most_clips=most)
+    return StressRequest(chosen.source, chosen.model, edits, most_clips=most)
 
 
 def _planned(request: StressRequest) -> tuple[StressRequest, StressPlan | None]:
@@ -127,23 +107,12 @@ def _planned(request: StressRequest) -> tuple[StressRequest, StressPlan | None]:
     return replace(request, target=target, threshold=threshold, mapping=mapping), plan
 
 
-def _recognizer_request() -> StressRequest | None:
-    left, right = st.columns(2, gap="large")
-    with right:
-        recognizers = [pick_recognizer("stress.recognizer")]
-        if remembered(st.toggle, "Beside a second one", key="stress.second", default=False):
-            recognizers.append(pick_recognizer("stress.second_recognizer"))
-    recordings, script = None, []
-    with left, showing_errors():
-        recordings = _pick_clips("recordings", {str(_DEMO_SPEECH): "The example's synthetic voices"})
-        st.caption(
-            "Give a corpus, a table with paths, or audio files. If they come without sentences, "
-            "the recognizer's transcripts of the unedited audio are taken as what was said."
-        )
-        if recordings == [str(_DEMO_SPEECH)]:
-            script = [str(_DEMO_SCRIPT)]
-        else:
-            script = _uploads("If the files are named by sentence ids: the script", "script", several=False)
+def _recognizer_request(chosen: Chosen) -> StressRequest | None:
+    recognizers = [str(chosen.recognizer)]
+    if remembered(st.toggle, "Beside a second one", key="stress.second", default=False):
+        recognizers.append(pick_recognizer("The second recognizer", "stress.second_recognizer"))
+    recordings, texts = pick_speech(chosen.clips or VOICES)
+    st.caption("If what was said is unknown, the transcripts of the unedited audio are taken for it.")
     with st.expander(_SETTINGS):
         edits, most = _pick_edits("recordings", SPEECH_EDITS)
         with st.container(horizontal=True):
@@ -153,15 +122,14 @@ def _recognizer_request() -> StressRequest | None:
             language = pick_language("stress.language")
     for each in recognizers:
         check_recognizer(each)
-    if not (_may_load(recognizers) and recordings and edits):
+    if not (_may_load(recognizers) and edits):
         return None
-    is_uploaded = recall(launch().memory_key("stress.recordings")) == _UPLOADED
     return StressRequest(
         edits=edits,
         most_clips=most,
-        recordings=tuple(recordings) if is_uploaded else Source(recordings[0]),
+        recordings=recordings,
         recognizers=tuple(recognizers),
-        texts=Source(script[0]) if script else None,
+        texts=texts,
         budget=budget or None,
         language=language,
     )
@@ -182,25 +150,13 @@ def _may_load(recognizers: list[str]) -> bool:
     return not waiting
 
 
-def _pick_clips(what: str, examples: Mapping[str, str]) -> list[str]:
-    """One folder or file, or the uploaded files."""
-    titles = {path: Path(path).name for path in launch().data} | dict(examples) | {_UPLOADED: _UPLOADED}
-    titles |= {} if is_shared() else {_TYPED: _TYPED}
-    options: dict[str, Any] = {"options": list(titles), "format_func": titles.get}
-    key = launch().memory_key(f"stress.{what}")
-    chosen = remembered(st.selectbox, what.capitalize(), key=key, default=next(iter(titles)), **options)
-    if chosen == _UPLOADED:
-        return _uploads("Audio files", what)
-    return typed_path("The folder or file", key=f"stress.{what}.typed") if chosen == _TYPED else [chosen]
-
-
-def _uploads(label: str, what: str, *, several: bool = True) -> list[str]:
-    key = f"stress.uploaded.{what}"
+def _own_noise() -> list[str]:
+    key = "stress.uploaded.noise"
 
     def receive(paths: list[Path]) -> None:
-        amend(key, lambda held: list(dict.fromkeys([*held * several, *map(str, paths)])), [])
+        amend(key, lambda held: list(dict.fromkeys([*held, *map(str, paths)])), [])
 
-    uploader(label, f"stress-{what}", receive, several=several)
+    uploader("Your own noise, in place of pink noise", "stress-noise", receive, several=True)
     if held := recall(key, []):
         with st.container(horizontal=True, vertical_alignment="center"):
             st.caption(for_markdown(first_few([Path(each).name for each in held])), width="stretch")
@@ -212,7 +168,7 @@ def _pick_edits(what: str, usual: Mapping[str, Edit]) -> tuple[EditChoice | None
     options: dict[str, Any] = {"options": list(EDITS), "selection_mode": "multi"}
     names = remembered(st.pills, "Edits", key=f"stress.{what}.edits", default=list(usual), **options)
     edits = _with_levels(what, [usual.get(name, EDITS[name]) for name in EDITS if name in names])
-    noise = _uploads("Your own noise, in place of pink noise", "noise") if "noise" in names else []
+    noise = _own_noise() if "noise" in names else []
     limits: dict[str, Any] = {
         "min_value": 1,
         "step": 10,
@@ -261,5 +217,6 @@ def _named_with_levels(edit: Edit, typed: str) -> str:
 def _start(request: StressRequest) -> None:
     with showing_errors():
         workers().start(current_owner(), request)
-        st.session_state.update({STARTED: True, WANTED_BASELINE: request.baseline})
+        st.session_state[WANTED_BASELINE] = request.baseline
+        set_fold(FORM, is_open=False)
         st.rerun()

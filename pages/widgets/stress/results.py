@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import lru_cache, partial
 from pathlib import Path
 
@@ -14,19 +15,25 @@ from core.jobs.inventory import numbered, saved_at, title_of
 from core.report.escape import for_markdown
 from core.report.stress import figures, tables, wording
 from core.report.stress.exports import EXPORTS, regression_zip
+from core.storage.workspace import ASSETS
 from core.stress.baseline import compare, pair_up
 from core.stress.files import HEADING, RECORDED, SPEECH_STRESSES, STRESSES, load_stress, mark_expected
 from core.stress.request import StressRequest
-from core.stress.result import Stress
+from core.stress.result import Stress, Tried
 
 from ..comparison import show_comparison
 from ..download import download_button
+from ..explain.opening import explain_now
+from ..explain.spoken import open_words
 from ..jobs import follow_latest, is_running
 from ..messages import show_warnings, showing_errors
 from ..owner import current_owner
+from ..recognizer_picker import recognizer_now
 from ..results import choose_result
+from ..set_picker import MOODS, VOICES
+from ..sidebar import choose_inputs, start_fold
 from ..tiles import QUIET, show_tiles
-from .form import STARTED, WANTED_BASELINE, stress_form
+from .form import FORM, WANTED_BASELINE, stress_form
 
 _EXAMPLES = {
     RECORDED / "mood-cough.json": "Example: the demo's Clever Hans",
@@ -37,20 +44,17 @@ _FAILURES_LISTED, _OTHERS_LISTED = 200, 30
 
 
 def stress_view() -> None:
-    if st.session_state.pop(STARTED, False):
-        st.session_state["stress_form"] = False
-    form = st.expander(
-        "Stress your own model", icon=":material/play_circle:", key="stress_form", on_change="rerun"
-    )
-    progress, owner = st.container(), current_owner()
-    stored = [*STRESSES.paths(owner), *SPEECH_STRESSES.paths(owner)]
+    chosen, owner = choose_inputs(MOODS, with_classes=True, spoken_example=VOICES), current_owner()
+    stored, is_busy = [*STRESSES.paths(owner), *SPEECH_STRESSES.paths(owner)], is_running(StressRequest.job)
+    form = start_fold("Stress your own model", FORM, chosen, is_first=not (stored or is_busy))
+    progress = st.container()
     path, shown = choose_result(HEADING, stored, _EXAMPLES), None
     assert path
     with showing_errors():  # a damaged file must not take the form with it
         shown = _opened(path, content_of(path))
     if form.open:
         with form, showing_errors():
-            stress_form(shown, path, is_busy=is_running(StressRequest.job))
+            stress_form(chosen, shown, path, is_busy=is_busy)
     with progress:
         follow_latest(StressRequest.job, HEADING)
     if shown:
@@ -142,8 +146,22 @@ def _listen(stress: Stress, path: Path, edits: list[str]) -> None:
             show_tiles(wording.failure_tiles(stress, *failures[titles.index(title)]), columns=2)
     if len(titles) == _FAILURES_LISTED:
         st.caption(f"These are the first {_FAILURES_LISTED}. The CSV has them all.")
-    if path not in _EXAMPLES and stress.kind != "number":
-        _expected_button(stress, path, edit)
+    with st.container(horizontal=True), showing_errors():
+        if title and st.button(f"Explain this {what}", icon=":material/search:"):
+            _explain(*failures[titles.index(title)])
+        if path not in _EXAMPLES and stress.kind != "number":
+            _expected_button(stress, path, edit)
+
+
+def _explain(test: Stress, tried: Tried, column: int) -> None:
+    """Open the edited clip on Explain, on what the model then said."""
+    name = f"{Path(tried.name).stem}, {test.conditions[column].about}.wav"
+    clip, original = replace(test.before_and_after(tried, column)[1], name=name), ASSETS / tried.file
+    if test.kind == "words":
+        open_words(clip, tried.truth, test.normalizer, recognizer_now(test.model.source), original)
+    answer = (tried.said(column) or tried.untouched).answer
+    target = answer if answer in (test.model.labels or ()) else tried.watched
+    explain_now(clip, test.model, target, test.threshold, made_from=original)
 
 
 def _expected_button(stress: Stress, path: Path, edit: str) -> None:

@@ -6,7 +6,6 @@ from typing import Any
 
 import streamlit as st
 
-from core.jobs.launch import launch
 from core.jobs.workers import workers
 from core.prioritize.methods import METHODS
 from core.prioritize.study.design import TITLES, StudySettings
@@ -24,16 +23,15 @@ from core.training.schedule import Schedule
 from ..jobs import follow_latest, is_running
 from ..memory import memorize, recall, remembered
 from ..messages import showing_errors
-from ..owner import current_owner, is_shared
-from ..paths import typed_path
+from ..owner import current_owner
 from ..recognizer_picker import check_recognizer, pick_language, pick_recognizer
 from ..results import choose_result
+from ..set_picker import pick_set, pick_speech, set_uploader
 from ..uploader import uploader
 from .own import BUDGETS
 from .repairs import show_manifests, show_repair, show_repair_study
 
 _ONCE, _COMPARE = "Tune it once", "Compare the methods"
-_TYPED = "Another folder or table…"
 _TRAINABLE = "Only wav2vec2, HuBERT and WavLM can be tuned"
 _WHERE = "on a laptop's core, for a recognizer the size of wav2vec2-base"
 
@@ -56,7 +54,7 @@ def own_repairs() -> None:
 def _form(*, is_busy: bool) -> None:
     left, right = st.columns(2, gap="large")
     with right:
-        model = pick_recognizer("repair_recognizer")
+        model = pick_recognizer()
         normalizer = normalizer_for(pick_language("study_language"))
         goal = remembered(
             st.segmented_control,
@@ -74,24 +72,19 @@ def _form(*, is_busy: bool) -> None:
             )
         )
     with left:
-        source = _pick_recordings()
-        texts = _script("texts", "If the files are named by sentence ids: the script")
-        selection = (
-            None
-            if settings
-            else _script("selection", "To train on only some: the selection, from Prioritize")
-        )
+        chosen = pick_set()
+        set_uploader()
+        source, texts = pick_speech(chosen) if chosen else (None, None)
+        selection = None if settings else _selection()
     request: FinetuneRequest | RepairStudyRequest | None = None
     if source and settings:
         request = RepairStudyRequest(
-            (Source(source),), (model,), replace(settings, normalizer=normalizer), schedule, texts
+            (source,), (model,), replace(settings, normalizer=normalizer), schedule, texts
         )
     elif source:
-        request = FinetuneRequest(
-            Source(source), model, texts, selection, schedule=schedule, normalizer=normalizer
-        )
+        request = FinetuneRequest(source, model, texts, selection, schedule=schedule, normalizer=normalizer)
     stamps = [each.stamp for each in (texts, selection) if each]
-    cost = _cost(to_plain(request), stamps, request) if request else "Name the recordings."
+    cost = _cost(to_plain(request), stamps, request) if request else "Upload the recordings."
     with st.container(horizontal=True, vertical_alignment="center"):
         is_ready = request is not None and (settings is None or settings.methods)
         if st.button("Start", type="primary", disabled=is_busy or not is_ready) and request:
@@ -116,27 +109,15 @@ def _cost(key: Any, stamps: list[str], _request: FinetuneRequest | RepairStudyRe
     )
 
 
-def _pick_recordings() -> str | None:
-    titles = {path: Path(path).name for path in launch().data} | ({} if is_shared() else {_TYPED: _TYPED})
-    if not titles:
-        st.info("This server was started without recordings. Its owner can add them with --data.")
-        return None
-    chosen = _TYPED
-    if list(titles) != [_TYPED]:
-        options: dict[str, Any] = {"options": list(titles), "format_func": titles.get}
-        key = launch().memory_key("repair.recordings")
-        chosen = remembered(st.selectbox, "Recordings", key=key, default=next(iter(titles)), **options)
-    label = "A Kaldi, Common Voice or ARCTIC folder, a table with audio paths, or a folder of recordings"
-    return next(iter(typed_path(label, key="repair.typed")), None) if chosen == _TYPED else chosen
-
-
-def _script(role: str, label: str) -> Source | None:
-    key = f"repair.{role}"
+def _selection() -> Source | None:
+    key, label = "repair.selection", "To train on only some: the selection, from Prioritize"
     if not (path := recall(key)):
-        uploader(label, f"repair-{role}", lambda paths: memorize(key, str(paths[0])))
+        uploader(label, "repair-selection", lambda paths: memorize(key, str(paths[0])))
         return None
     with st.container(horizontal=True, vertical_alignment="center"):
-        st.markdown(f":material/description: **{for_markdown(Path(path).name)}** ({role})", width="stretch")
+        st.markdown(
+            f":material/description: **{for_markdown(Path(path).name)}** (selection)", width="stretch"
+        )
         st.button("Remove", key=f"{key}.remove", on_click=memorize, args=(key, None))
     return Source(path)
 

@@ -15,6 +15,7 @@ from core.report.speech_exports import REPAIR_STUDY_EXPORTS
 from ..download import download_button
 from ..messages import show_warnings
 from ..owner import is_shared
+from ..recognizer_picker import choose_recognizer
 from ..tiles import QUIET, show_tiles
 from .findings import load_result
 
@@ -32,8 +33,7 @@ def show_repair(path: Path) -> None:
         if not Path(repair.folder).is_dir():
             st.caption("The tuned model has since been moved or deleted.")
         elif not is_shared():
-            st.caption("The tuned model. Name this folder wherever a recognizer is asked for:")
-            st.code(repair.folder, language=None)
+            st.button("Use the tuned model on every page", on_click=choose_recognizer, args=(repair.folder,))
         download_button("Report", partial(text.repair_html, repair), "repair.html", key="repair_report")
     right.plotly_chart(figures.epochs_figure(repair), config=QUIET)
     views = {"Words fixed": True, "Words broken": False}
