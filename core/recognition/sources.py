@@ -71,7 +71,7 @@ class SentenceIds:
 
 class _TranscriptsKind(ResultKind[Transcripts]):
     def load(self, path: Path) -> Transcripts:
-        """Release 0.1.0 left a CSV file, named after the recognizer, in the job's folder."""
+        """Open stored transcripts, or the CSV file named after the recognizer that release 0.1.0 left."""
         return (
             Transcripts(path.stem, read_results(path, blank="missed").rows)
             if path.suffix == ".csv"
@@ -114,7 +114,7 @@ class Source:
 
     @property
     def stamp(self) -> str:
-        """Changes when this does, or a file behind it."""
+        """A key that changes when this source does, or a file behind it."""
         path, changes = Path(self.path), []
         with suppress(OSError, ValueError):
             files = [*path.glob("*"), *path.glob("*/text"), *path.glob("etc/*")] if path.is_dir() else [path]
@@ -140,7 +140,7 @@ class Source:
         return texts
 
     def read_results(self, texts: Sentences | None = None) -> Sentences:
-        """A table of only ids and hypotheses takes its references from `texts`."""
+        """Read results. A table of only ids and hypotheses takes its references from `texts`."""
         if self.ids_file:
             texts = Source(self.ids_file).read_texts()
         results = self._with_safe_audio(
@@ -151,7 +151,7 @@ class Source:
         return replace(results, rows=results.rows.assign(speaker=self.speaker))
 
     def read_recordings(self, texts: Sentences | None = None) -> Sentences:
-        """`texts` are the sentences of recordings that are named by their ids."""
+        """Read recordings. `texts` are the sentences of those that are named by their ids."""
         found = read_recordings(self._table(), texts, columns=self.columns)
         return require_offsets(self._with_safe_audio(found))
 
@@ -172,8 +172,9 @@ class Source:
         return path
 
     def _with_safe_audio(self, table: Sentences) -> Sentences:
-        """An upload has lost the folder that its relative paths start from, unless it came in a set.
+        """The rows, with the audio paths that an upload cannot use left blank.
 
+        An upload has lost the folder that its relative paths start from, unless it came in a set.
         Its other paths are on the user's machine, and must not open files on a shared server.
         """
         owners, path = workspace() / "owners", Path(self.path)
@@ -188,7 +189,7 @@ class Source:
 
 
 def store_if_possible(kind: ResultKind[R], result: R, context: Context) -> tuple[str, ...]:
-    """Gives a warning if it is not. A caller outside a job has the result anyway, and needs no workspace."""
+    """Store a result, or give a warning. A caller outside a job has it anyway, and needs no workspace."""
     try:
         kind.store(result, context.owner)
     except EarmarkError as error:
@@ -203,7 +204,7 @@ def read_all_results(sources: Sequence[Source], texts: Sentences | None) -> Sent
 
 
 def with_sentence_ids(results: Sentences, texts: Sentences | None) -> Sentences:
-    """Results without ids take their sentences' ids, so that a row's number never passes for one."""
+    """The results, with their sentences' ids if they have none, lest a row's number pass for one."""
     if not results.numbered:
         return results
     known = texts.values("id") if texts else []
