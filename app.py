@@ -13,7 +13,7 @@ from pages.widgets.jobs import redrawn_if_a_job_ends
 from pages.widgets.memory import forget_deleted_uploads
 from pages.widgets.owner import OwnerCookie
 from pages.widgets.routes import ROUTES, release_unused_media
-from pages.widgets.uploader import keep_uploads_through_reruns
+from pages.widgets.uploader import keep_large_uploads_on_disk, keep_uploads_through_reruns
 
 _STYLE = """<style>
 .stMainBlockContainer { padding: 4rem 2.5rem 3rem; }
@@ -48,6 +48,7 @@ def main() -> None:
 @asynccontextmanager
 async def _with_workers(_: st.App) -> AsyncIterator[None]:
     keep_uploads_through_reruns()
+    keep_large_uploads_on_disk()
     started = workers()
     yield
     started.stop()

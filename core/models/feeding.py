@@ -112,45 +112,49 @@ class Feeder:
             outputs = {}
         self.rows = None if any(each.shape[:1] == (3,) for each in outputs.values()) else 1
 
-    def run(self, steps: Sequence[np.ndarray], memory: Memory) -> list[dict[str, np.ndarray]]:
-        """The outputs for each of some steps in turn. The graph's state is kept in `memory`."""
+    def run(self, steps: Sequence[np.ndarray], memory: Memory) -> dict[str, np.ndarray]:
+        """The outputs (rows × steps, ...) for some steps in turn. The graph's state is kept in `memory`."""
         size = self.rows or len(steps[0])
-        batches = [
+        parts = [
             self._run([each[at : at + size] for each in steps], size, memory.setdefault(f"row {at}", {}))
             for at in range(0, len(steps[0]), size)
         ]
-        return [
-            {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
-            for parts in zip(*batches, strict=True)
-        ]
+        return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
 
-    def _run(self, steps: Sequence[np.ndarray], size: int, memory: Memory) -> list[dict[str, np.ndarray]]:
-        found = []
+    def _run(self, steps: list[np.ndarray], size: int, memory: Memory) -> dict[str, np.ndarray]:
+        count, sound, found = len(steps[0]), self.ends.sound.name, []
+        steps = steps if count == size else [np.resize(each, (size, *each.shape[1:])) for each in steps]
+        feeds = self._feeds(steps[0]) | memory.get("inputs", {})
         with self.ends.graph.resume(memory.setdefault("variables", {})) as call:
-            for part in steps:
-                feeds = self._feeds(part if len(part) == size else np.resize(part, (size, *part.shape[1:])))
-                outputs = call(feeds | memory.get("inputs", {}))
+            for each in steps:
+                feeds[sound] = self._as_input(each).reshape(feeds[sound].shape)
+                found.append(outputs := call(feeds))
                 memory["inputs"] = self._take_state(outputs, feeds)
-                # Taken alone, a sound's outputs need no batch axis.
-                found.append(
-                    {
-                        name: each[None] if self.rows == 1 else each[: len(part)]
-                        for name, each in named_outputs(outputs, size).items()
-                        if each.ndim or self.rows == 1
-                    }
-                )
-        return found
+                feeds |= memory["inputs"]
+        joined = {}
+        for name, first in named_outputs(found[0], size).items():
+            every = np.stack([each[name] for each in found])
+            if self.rows == 1:  # taken alone, a sound's outputs need no batch axis
+                joined[name] = every
+            elif first.ndim:
+                rows = every.swapaxes(0, 1)[:count]
+                joined[name] = rows.reshape(len(rows) * len(steps), *first.shape[1:])
+        return joined
+
+    def _as_input(self, values: np.ndarray) -> np.ndarray:
+        sound, values = self.ends.sound, values.swapaxes(1, 2) if self.bands_first else values
+        if not sound.takes_floats:
+            values = np.clip(np.round(values * 2**15), -(2**15), 2**15 - 1)
+        return np.ascontiguousarray(values, sound.fed_as)
 
     def _feeds(self, values: np.ndarray) -> dict[str, np.ndarray]:
         sound, axes, (rows, length) = self.ends.sound, self.ends.axes, values.shape[:2]
-        values = values.swapaxes(1, 2) if self.bands_first else values
+        values = self._as_input(values)
         values = values.reshape(rows, -1) if len(axes) == 1 else values
         shape = [rows, *[1] * (len(sound.shape) - 1)]
         for axis, size in zip(axes[::-1], values.shape[:0:-1], strict=False):
             shape[axis] = size
-        if not sound.takes_floats:
-            values = np.clip(np.round(values * 2**15), -(2**15), 2**15 - 1)
-        feeds = {sound.name: np.ascontiguousarray(values, sound.fed_as).reshape(shape)}
+        feeds = {sound.name: values.reshape(shape)}
         for each in self.ends.graph.inputs:
             if each is sound:
                 continue

@@ -51,7 +51,7 @@ def load_graph(spec: ModelSpec, path: Path) -> Classifier:
         return front.compute(waveforms, rate, {})
 
     def run(waveforms: np.ndarray) -> dict[str, np.ndarray]:
-        return feeder.run([features(waveforms)], {})[0]
+        return feeder.run([features(waveforms)], {})
 
     try:
         feeder.find_rows(features(np.zeros((1, samples or rate), np.float32)))
@@ -72,7 +72,8 @@ def load_graph(spec: ModelSpec, path: Path) -> Classifier:
     def score_steps(waveforms: np.ndarray, memory: Memory) -> np.ndarray:
         assert steps
         values = list(steps.cut(front.compute(waveforms, rate, memory)))
-        return np.hstack(list(map(layout.scores, feeder.run(values, memory))))
+        scores = layout.scores(feeder.run(values, memory))
+        return scores.reshape(len(waveforms), -1, scores.shape[2])
 
     if steps:
         model = with_state(spec, score_steps, steps, layout.scores(trial.outputs).shape[1])

@@ -7,8 +7,9 @@ import time
 import uuid
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, BinaryIO, TypeVar
 
 from filelock import FileLock
 
@@ -20,14 +21,14 @@ _PAUSES = (0.001, 0.005, 0.02, 0.05, 0.1, 0.2, 0.5, 1.0)
 _OF_THE_DRIVE = ("lost+found", "System Volume Information", "$RECYCLE.BIN")
 
 
-def write_atomic(path: Path, data: bytes) -> None:
+def write_atomic(path: Path, data: bytes | BinaryIO) -> None:
     """Write a file so that readers see the old one or the whole new one, even if the writer dies."""
     draft = path.with_name(f".{uuid.uuid4().hex}.draft")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         try:
             with draft.open("wb") as file:
-                file.write(data)
+                file.writelines([data] if isinstance(data, bytes) else iter(partial(data.read, 2**20), b""))
                 file.flush()
                 os.fsync(file.fileno())
             _when_free(lambda: draft.replace(path))

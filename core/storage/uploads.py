@@ -1,10 +1,12 @@
 """Uploads, kept so that a reload or a worker process finds them again."""
 
 import hashlib
+import io
 import os
 import re
 from collections.abc import Iterable
 from pathlib import Path
+from typing import Any, BinaryIO
 
 from .files import digest_of, read_bytes, write_atomic
 from .workspace import owner_folder
@@ -12,11 +14,13 @@ from .workspace import owner_folder
 _UNSAFE_IN_NAME = re.compile(r'[\x00-\x1f/\\:*?"<>|]')
 
 
-def store_upload(owner: str, kind: str, name: str, data: bytes) -> Path:
+def store_upload(owner: str, kind: str, name: str, data: bytes | BinaryIO) -> Path:
     """Store an upload under its own name, in a folder that is named for its content."""
-    path = owner_folder(owner) / "uploads" / kind / hashlib.sha256(data).hexdigest()[:24] / safe_name(name)
-    if not path.exists():
-        write_atomic(path, data)
+    file: Any = io.BytesIO(data) if isinstance(data, bytes) else data
+    digest = hashlib.file_digest(file, "sha256").hexdigest()
+    if not (path := owner_folder(owner) / "uploads" / kind / digest[:24] / safe_name(name)).exists():
+        file.seek(0)
+        write_atomic(path, file)
     return path
 
 

@@ -26,7 +26,7 @@ from .set_picker import (
     set_holding,
     set_uploader,
 )
-from .uploader import dropped
+from .uploader import content_of, dropped
 
 COPIES = "copies"  # the kind of upload that is made to open a result, and is no set of its own
 _RECORD = "clip-record"
@@ -104,5 +104,5 @@ def _keep_recording() -> None:
     for file in dropped(_RECORD):
         if file.file_id not in kept:
             with showing_errors():
-                keep_clip(time.strftime("Recording %Y-%m-%d %H.%M.%S.wav"), file.getvalue())
+                keep_clip(time.strftime("Recording %Y-%m-%d %H.%M.%S.wav"), content_of(file).read())
                 kept.add(file.file_id)

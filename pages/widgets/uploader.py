@@ -1,9 +1,14 @@
 """A file uploader whose files outlive the session."""
 
+import io
+import secrets
 from collections.abc import Callable
 from pathlib import Path
+from typing import BinaryIO
+from weakref import WeakValueDictionary
 
 import streamlit as st
+from starlette.datastructures import UploadFile
 from streamlit.runtime import forward_msg_queue
 from streamlit.runtime.uploaded_file_manager import UploadedFile
 
@@ -11,6 +16,37 @@ from core.storage.uploads import store_upload
 
 from .messages import showing_errors
 from .owner import current_owner
+
+_LARGEST_IN_MEMORY = 2**20  # above which Starlette has already put an upload in a temporary file
+_on_disk = WeakValueDictionary[bytes, BinaryIO]()
+
+
+class _Ticket(bytes):
+    """What Streamlit holds in place of a large upload. The temporary `file` lasts as long as this does."""
+
+    file: BinaryIO
+
+
+def keep_large_uploads_on_disk() -> None:
+    """Streamlit reads each upload into memory, and has no setting against that. So it is given a ticket."""
+    read = UploadFile.read
+
+    async def read_ticket(self: UploadFile, size: int = -1) -> bytes:
+        if size >= 0 or (self.size or 0) <= _LARGEST_IN_MEMORY:
+            return await read(self, size)
+        ticket = _Ticket(name := secrets.token_bytes())
+        _on_disk[name] = ticket.file = self.file
+        self.file = io.BytesIO()  # for Streamlit to close
+        return ticket
+
+    UploadFile.read = read_ticket  # type: ignore[method-assign]
+
+
+def content_of(file: UploadedFile) -> BinaryIO:
+    """An upload's bytes as a file, wherever they are."""
+    content = _on_disk.get(file.getvalue(), file)
+    content.seek(0)
+    return content
 
 
 def keep_uploads_through_reruns() -> None:
@@ -40,7 +76,7 @@ def uploader(
             return  # a poll that left the browser before the uploader was emptied
         with showing_errors():
             owner = current_owner()
-            if paths := [store_upload(owner, kind, file.name, file.getvalue()) for file in dropped(key)]:
+            if paths := [store_upload(owner, kind, file.name, content_of(file)) for file in dropped(key)]:
                 receive(paths)
         st.session_state[counter] = turn + 1
 
