@@ -125,12 +125,14 @@ class Feeder:
         count, sound, found = len(steps[0]), self.ends.sound.name, []
         steps = steps if count == size else [np.resize(each, (size, *each.shape[1:])) for each in steps]
         feeds = self._feeds(steps[0]) | memory.get("inputs", {})
+        sounds, makers = self._as_input(np.concatenate(steps)), None
         with self.ends.graph.resume(memory.setdefault("variables", {})) as call:
-            for each in steps:
-                feeds[sound] = self._as_input(each).reshape(feeds[sound].shape)
+            for step in sounds.reshape(len(steps), *feeds[sound].shape):
+                feeds[sound] = step
                 found.append(outputs := call(feeds))
-                memory["inputs"] = self._take_state(outputs, feeds)
-                feeds |= memory["inputs"]
+                for state, name in (makers := makers or self._makers(outputs, feeds)).items():
+                    feeds[state] = outputs.pop(name)
+        memory["inputs"] = {each.name: feeds[each.name] for each in self.ends.states}
         joined = {}
         for name, first in named_outputs(found[0], size).items():
             every = np.stack([each[name] for each in found])
@@ -170,17 +172,16 @@ class Feeder:
             feeds[each.name] = np.full(sizes, value, each.fed_as)
         return feeds
 
-    def _take_state(self, outputs: dict[str, Any], feeds: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
-        """Take each state's next value out of the outputs: the one of its shape with the nearest name."""
-        taken = {}
+    def _makers(self, outputs: Mapping[str, Any], feeds: Mapping[str, np.ndarray]) -> dict[str, str]:
+        """For each state, the output with its next value: the one of its shape with the nearest name."""
+        makers: dict[str, str] = {}
         for state in self.ends.states:
-            names = [name for name, each in outputs.items() if np.shape(each) == feeds[state.name].shape]
+            shape, spare = feeds[state.name].shape, (each for each in outputs if each not in makers.values())
+            names = [name for name in spare if np.shape(outputs[name]) == shape]
             if not names:
                 raise ValueError(f"no output gives the next value of its input {state.name!r}")
-            if len(names) > 1:
-                names.sort(key=lambda name: -SequenceMatcher(None, name, state.name).ratio())
-            taken[state.name] = outputs.pop(names[0])
-        return taken
+            makers[state.name] = max(names, key=lambda name: SequenceMatcher(None, name, state.name).ratio())
+        return makers
 
 
 def _is_setting(each: Tensor, graph: Graph) -> bool:

@@ -210,6 +210,11 @@ def kind_of(model: ModelSpec, classes: int) -> Kind:
     return "detector" if model.activation == "sigmoid" or classes == 1 else "class"
 
 
+def threshold_for(model: ModelSpec, threshold: float | None) -> float | None:
+    """The threshold if the model is a detector, since no other has one."""
+    return threshold if kind_of(model, len(model.labels or ()) or model.columns or 0) == "detector" else None
+
+
 def target_of(model: ModelSpec, classes: int, label: str | int, threshold: float | None = None) -> Target:
     """The target for one class. A `threshold` applies only if the model is a detector."""
     is_detector = kind_of(model, classes) == "detector"

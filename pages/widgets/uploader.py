@@ -28,7 +28,7 @@ class _Ticket(bytes):
 
 
 def keep_large_uploads_on_disk() -> None:
-    """Streamlit reads each upload into memory, and has no setting against that. So it is given a ticket."""
+    """Give Streamlit a ticket for each large upload, since it has no setting against holding them whole."""
     read = UploadFile.read
 
     async def read_ticket(self: UploadFile, size: int = -1) -> bytes:
@@ -50,9 +50,9 @@ def content_of(file: UploadedFile) -> BinaryIO:
 
 
 def keep_uploads_through_reruns() -> None:
-    """The browser asks the server where to send a file, and a rerun that starts just then drops the reply.
+    """Make the reply that tells the browser where to send a file outlive a rerun.
 
-    The upload is then lost without a word. Streamlit has no setting for which replies outlive a rerun.
+    Otherwise an upload can be lost without a word. Streamlit has no setting for this.
     """
     if kinds := getattr(forward_msg_queue, "_LIFECYCLE_MSG_TYPES", None):
         forward_msg_queue._LIFECYCLE_MSG_TYPES = kinds | {"file_urls_response"}

@@ -181,6 +181,16 @@ def test_the_exports_agree_and_the_false_alarms_are_a_class_folder(night, tmp_pa
     assert earmark(*command, "--out", night.with_suffix(".txt"), "--overwrite").code == 2
 
 
+def test_the_curve_and_the_hard_negatives_in_python(night, tmp_path):
+    found = scan(night, truth=night.with_suffix(".txt"))
+    curve = found.curve_frame().set_index("threshold").loc[[0.99, 0.75, 0.5, 0.1]]
+    assert curve["recall"].tolist() == [0, 0.5, 0.75, 1]
+    assert curve["false_alarms_per_hour"].tolist() == pytest.approx([0, 10, 30, 50])
+    assert found.at(0.6).save_negatives(tmp_path / "hard") == 2
+    names = sorted(path.name.split("_")[-1] for path in tmp_path.glob("hard/not beep/*"))
+    assert names == ["29.50s.wav", "69.50s.wav"]
+
+
 def test_alarms_are_grouped_by_their_sound_and_confirmed_without_it(tmp_path):
     kinds = [300] * 5 + [3400] * 3
     path = record(tmp_path / "a.wav", 40, [(4 * at + 1.1, 0.9 - at / 50, hz) for at, hz in enumerate(kinds)])
