@@ -99,6 +99,7 @@ def benchmark(
         print_json(_as_json(runs) | {"warnings": warnings})
     else:
         print("\n\n".join(map(_as_text, runs)))
+        print("For the intervals and every clip, add --json, or open the dashboard's Benchmark page.")
 
 
 def _run_each(plans: list["Plan"], pool: Pool, *, skip_missing: bool) -> tuple[list["Run"], list[str]]:
@@ -135,14 +136,12 @@ def _as_text(run: "Run") -> str:
     from ..benchmark.summary import standings
     from ..benchmark.tasks import TASKS
     from ..report import benchmark_text as text
+    from ..tables.sheet import count_of
 
+    scores = (f"{text.curve_title((row['method'], row['fill']))} {row['auc']:.2f}" for row in standings(run))
     lines = [
-        f"{TASKS[run.plan.task].title}. {text.provenance(run)}",
+        f"{TASKS[run.plan.task].title}, {count_of(len(run.clips), 'clip')}. {run.about}",
         f"{text.headline(run)}. {text.support(run)}",
+        f"Each one's AUC, where 1 is perfect and 0.5 is chance: {'; '.join(scores)}.",
     ]
-    for row in standings(run):
-        interval = "" if row["low"] is None else f"  ({row['low']:.3f} to {row['high']:.3f})"
-        events = "" if row["iou"] is None else f"  IoU {row['iou']:.2f}  event F1 {row['f1']:.2f}"
-        title = text.curve_title((row["method"], row["fill"]))
-        lines.append(f"  {title:26}{row['auc']:.3f}{interval}{events}")
-    return "\n".join([*lines, "The charts and every clip are on the dashboard's Benchmark page."])
+    return "\n".join(lines)

@@ -97,7 +97,7 @@ def finetune(
     )
     print(
         f"{repair_text.headline(repair)}.",
-        *repair_text.support(repair),
+        *repair_text.support(repair)[:2],
         f"The model is in {out}. {hint}",
         sep="\n",
     )

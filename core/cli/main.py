@@ -47,7 +47,7 @@ COMMANDS: dict[str, Callable[..., None]] = {
 
 
 def _without_own_exits(command: Callable[..., None]) -> Callable[..., None]:
-    """Typer would exit 1 for a closed stream, and a user's code could exit with a gate's verdict."""
+    """The command, with a closed stream or an exit in a user's code as a crash and not a gate's verdict."""
 
     @wraps(command)
     def run(*arguments: Any, **options: Any) -> None:
@@ -72,7 +72,7 @@ def _start(context: typer.Context) -> None:
 
 
 def main(arguments: list[str] | None = None) -> None:
-    """Exits 1 for a failed check, 2 for a user's mistake and 3 for a crash."""
+    """Run a command. It exits 1 for a failed check, 2 for a user's mistake and 3 for a crash."""
     try:
         cli(arguments, prog_name="earmark")
     except (SystemExit, KeyboardInterrupt):

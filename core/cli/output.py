@@ -94,7 +94,7 @@ def progress_bar() -> Iterator[Progress]:
 
 
 class _ProgressLines:
-    """For a pipe or a log: a plain line now and then, and none from a quick command."""
+    """Progress for a pipe or a log: a plain line now and then, and none from a quick command."""
 
     def __init__(self) -> None:
         self._due = monotonic() + _FIRST_LINE_SECONDS

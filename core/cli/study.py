@@ -35,6 +35,7 @@ if TYPE_CHECKING:
     from ..repair.study import RepairStudyRequest
     from ..repair.study_result import RepairStudy
 
+_MORE = "For the intervals and tests, add --json."
 _METHOD_HELP = "Repeat for several, or say 'all'. The default is every method that trains no network."
 
 
@@ -128,16 +129,11 @@ def _print_rankings(found: "Study", as_json: bool) -> None:
         }
         print_json(to_plain(report))
         return
-    for table in found.tables.itertuples():
-        print(f"{table.table}: WER {table.wer:.1%}, CER {table.cer:.1%}, {table.sentences:,} sentences")
-    for rate in text.RATES:
-        print("\n" + text.standings_table(found, rate).to_string(index=False))
-    print("\n{}.\n{}".format(*text.verdict(found)), text.agreement(found), sep="\n")
-    if {"pep", "pep-d"} <= set(found.results["method"]):
-        print(text.compare_two(found, "pep", "pep-d"))
+    print(*text.as_lines(found), _MORE, sep="\n")
 
 
 def _print_repairs(found: "RepairStudy", as_json: bool) -> None:
+    from ..prioritize.study.design import TITLES
     from ..repair import study_result as result
     from ..report import repair_text as text
 
@@ -150,6 +146,11 @@ def _print_repairs(found: "RepairStudy", as_json: bool) -> None:
         }
         print_json(to_plain(report))
         return
-    for table in (text.standings_table(found), text.duels_table(found), text.correlations_table(found)):
-        print(table.to_string(index=False) if len(table) else "", end="\n\n")
-    print("{}.\n{}".format(*text.study_verdict(found)), text.compare_two(found, "pep", "pep-d"), sep="\n")
+    rows = result.standings(found).itertuples()
+    after = ", ".join(f"{TITLES[row.method]} {row.wer_before:.1%} to {row.wer:.1%}" for row in rows)
+    print(
+        "{}.\n{}".format(*text.study_verdict(found)),
+        f"Test WER with each selection: {after}.",
+        _MORE,
+        sep="\n",
+    )

@@ -33,6 +33,7 @@ def transcribe(
     from ..recognition.transcribing import TranscribeRequest
     from ..report.script import results_csv, results_table
     from ..report.speech_exports import TRANSCRIPT_EXPORTS
+    from ..tables.sheet import count_of
 
     check_output(out, TRANSCRIPT_EXPORTS, inputs=[source, texts], overwrite=overwrite)
     columns = picked(id=id_column, text=text_column)
@@ -54,5 +55,8 @@ def transcribe(
             {"model": model, "results": records(results_table(results)), "warnings": transcripts.notes}
         )
     else:
-        count = "1 transcript" if len(results) == 1 else f"{len(results):,} transcripts"
-        print(f"Wrote {count} to {out}." if out else results_csv(results).decode().strip())
+        print(
+            f"Wrote {count_of(len(results), 'transcript')} to {out}."
+            if out
+            else results_csv(results).decode().strip()
+        )

@@ -15,6 +15,7 @@ from ..repair import study_result as summary
 from ..repair.result import Change, Compared, Repair
 from ..repair.study import RepairStudyRequest
 from ..repair.study_result import FEATURES, RepairStudy
+from ..tables.sheet import count_of
 from ..text.align import pool
 from . import study_text
 from .explanation.player import data_url
@@ -38,6 +39,7 @@ def headline(repair: Repair) -> str:
 
 
 def support(repair: Repair) -> list[str]:
+    """Sentences on what was trained, on what it changed, and last on the intervals."""
     fixed, broken = repair.words()[["fixed", "broken"]].sum().astype(int)
     units = "speakers" if repair.resamples_speakers else "sentences"
     before = pool(each.before for each in repair.compared).insertions
@@ -49,7 +51,7 @@ def support(repair: Repair) -> list[str]:
             if repair.epoch
             else "The original did best on the validation set, and was kept."
         ),
-        f"In {len(repair.test):,} test sentences, it fixed {fixed:,} word{'s' * (fixed != 1)} "
+        f"In {len(repair.test):,} test sentences, it fixed {count_of(fixed, 'word')} "
         f"and broke {broken:,}. Words heard but never said went from {before:,} to {after:,}.",
         f"WER {_change(repair.wer)}. CER {_change(repair.cer)}. Intervals are paired, over {units}.",
     ]
@@ -98,7 +100,7 @@ def repair_html(repair: Repair) -> bytes:
 
 def stated_cost(runs: int, seconds: float, where: str = "here") -> str:
     return (
-        f"This fine-tunes {runs:,} {'time' if runs == 1 else 'times'}, which takes about "
+        f"This fine-tunes {count_of(runs, 'time')}, which takes about "
         f"{rough_duration(seconds)} {where}. Finished work is kept, so a stopped run goes on."
     )
 
@@ -119,7 +121,7 @@ def study_verdict(study: RepairStudy) -> tuple[str, str]:
     if "random" in set(table["method"]) and not (table["low"] > 0).any():
         title = f"Test WER fell by up to {best['gain']:.0%} of itself, but no ranking clearly beat random"
     lead = compare_two(study, best["method"], "random") if best["method"] != "random" else "Random did best."
-    few = f" With {runs} {'run' if runs == 1 else 'runs'}, Wilcoxon's test cannot reach p < 0.05."
+    few = f" With {count_of(runs, 'run')}, Wilcoxon's test cannot reach p < 0.05."
     return title, lead + few * (runs < _FEWEST_TO_TEST)
 
 

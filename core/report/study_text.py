@@ -13,9 +13,7 @@ _IN_A_SENTENCE = RATES | {"errors_per_minute": "errors per minute"}
 
 def verdict(study: Study, rate: str = "wer") -> tuple[str, str]:
     """A headline, and how far to trust it. Of several tables, the median one decides who leads."""
-    column, where = ("median", " in the median table") if len(study.tables) > 1 else ("lift", "")
-    lifts = standings(study, rate).set_index("method")[column].dropna()
-    lifts = lifts.drop([ORACLE, *CONTROLS], errors="ignore").sort_values(ascending=False, kind="stable")
+    lifts, where = _lifts(study, rate), " in the median table" * (len(study.tables) > 1)
     if lifts.empty:
         return "The candidates held no errors to find", "Try a larger table, or more splits."
     if len(lifts) < 2:
@@ -27,13 +25,36 @@ def verdict(study: Study, rate: str = "wer") -> tuple[str, str]:
     return f"{TITLES[first]} leads: {lead}", f"{compare_two(study, first, second, rate)} {about_tests(study)}"
 
 
+def as_lines(study: Study) -> list[str]:
+    """What the command prints: who leads, whether that could be chance, and what each method picks."""
+    (headline, support), lifts = verdict(study), _lifts(study, "wer")
+    if len(lifts) > 1 and lifts.iloc[0] > 0:
+        found, other = duel(study, *lifts.index[:2], "wer"), TITLES[lifts.index[1]]
+        doubt = _doubt(found.p) + ", by a test that is optimistic with so few tables" * (
+            found.p < SIGNIFICANT and not counts_tables(study)
+        )
+        support = f"Its difference from {other} {doubt}."
+    rates = standings(study, "wer").dropna(subset="rate").itertuples()
+    picks = ", ".join(f"{TITLES[each.method]} {each.rate:.1%}" for each in rates)
+    return [f"{headline}.", support, f"The WER of the sentences that each picks: {picks}."]
+
+
+def _lifts(study: Study, rate: str) -> pd.Series:
+    """Each ranking method's lift over picking at random, highest first."""
+    lifts = standings(study, rate).set_index("method")["median" if len(study.tables) > 1 else "lift"].dropna()
+    return lifts.drop([ORACLE, *CONTROLS], errors="ignore").sort_values(ascending=False, kind="stable")
+
+
+def _doubt(p: float) -> str:
+    return "is more than chance explains" if p < SIGNIFICANT else "could be chance"
+
+
 def compare_two(study: Study, method: str, other: str, rate: str = "wer") -> str:
     found = duel(study, method, other, rate)
     margin = "" if found.margin is None else f", with a margin of {found.margin:+.1%} on average"
-    doubt = "is more than chance explains" if found.p < SIGNIFICANT else "could be chance"
     return (
         f"{TITLES[method]} was ahead of {TITLES[other]} in {found.wins} of {found.cases} cases and behind in "
-        f"{found.losses}{margin}. The difference {doubt} ({p_value(found.p)})."
+        f"{found.losses}{margin}. The difference {_doubt(found.p)} ({p_value(found.p)})."
     )
 
 

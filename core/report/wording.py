@@ -1,4 +1,8 @@
-"""Numbers as people say them."""
+"""Numbers and lists as people say them."""
+
+from collections.abc import Mapping
+
+_SKIPS_LISTED = 10
 
 
 def rough_duration(seconds: float) -> str:
@@ -13,3 +17,10 @@ def file_size(count: int) -> str:
     if count < 10**6:
         return f"{max(1, round(count / 1000))} kB"
     return f"{count / 10**6:.0f} MB" if count < 10**9 else f"{count / 10**9:.1f} GB"
+
+
+def skip_notes(skipped: Mapping[str, str]) -> list[str]:
+    """Why each of the first files was left out, and a count of the rest."""
+    notes = [f"Skipped {name}. {why}" for name, why in skipped.items()]
+    more = len(notes[_SKIPS_LISTED:])
+    return notes[:_SKIPS_LISTED] + [f"Skipped {more:,} more."] * bool(more)

@@ -21,7 +21,7 @@ def test_json_has_a_row_for_each_run_and_is_repeatable(earmark):
 
 def test_the_printed_report_and_the_files(earmark, tmp_path):
     printed = earmark("study", TABLE, *QUICK, "--out", tmp_path / "runs.csv").out
-    assert "Rarest words leads" in printed and "Errors per minute" in printed
+    assert "Rarest words leads" in printed and "Rarest words 44.4%, Random 19.1%" in printed
     earmark("study", TABLE, *QUICK, "--out", tmp_path / "runs.json")
     saved = STUDIES.load(tmp_path / "runs.json").results["wer"].tolist()
     assert pd.read_csv(tmp_path / "runs.csv")["wer"].tolist() == pytest.approx(saved, abs=1e-6)

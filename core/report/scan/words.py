@@ -4,11 +4,11 @@ from typing import Any
 
 from ...scan.counting import CROWDED, FEWEST_EXPECTED, Counted, Figures, Track
 from ...scan.result import Group
-from ...tables.sheet import count_of
-from ..wording import rough_duration
+from ...tables.sheet import count_of, first_few
+from ..wording import rough_duration, skip_notes
 
 DETECTION_COLUMNS = ("file", "start", "end", "label", "score", "is_right", "group")
-_CLASSES_LISTED, _SKIPS_LISTED = 10, 20
+_CLASSES_LISTED, _GROUPS_LISTED = 3, 3
 _BRIEF_SECONDS = 0.35
 
 
@@ -126,9 +126,7 @@ def class_rows(counted: Counted) -> list[dict[str, Any]]:
 
 
 def warnings(counted: Counted) -> list[str]:
-    skips = [f"Skipped {name}. {why}" for name, why in counted.scan.skipped.items()]
-    more = [f"Skipped {len(skips) - _SKIPS_LISTED:,} more."] * (len(skips) > _SKIPS_LISTED)
-    return [*counted.scan.notes, *skips[:_SKIPS_LISTED], *more]
+    return [*counted.scan.notes, *skip_notes(counted.scan.skipped)]
 
 
 def summary(counted: Counted) -> dict[str, Any]:
@@ -144,20 +142,20 @@ def summary(counted: Counted) -> dict[str, Any]:
 
 
 def as_lines(counted: Counted) -> list[str]:
-    scan, lines = counted.scan, []
-    for each in counted.figures[:_CLASSES_LISTED]:
+    """What the command prints: the figures of the costliest classes, and the costliest causes."""
+    scan, lines, judged = counted.scan, [], [each for each in counted.figures if each.hours]
+    fired = [each for each in counted.figures if each.detections and not each.hours]
+    for each in (shown := judged[:_CLASSES_LISTED] or fired[:1]):
         lines += [headline(each, scan.hours), f"  {evidence(each)}"]
         if scan.alarms_per_hour:
             lines.append(f"  {advice(counted.tracks[each.label], scan.alarms_per_hour)}")
-    if more := len(counted.figures[_CLASSES_LISTED:]):
-        lines.append(f"{more:,} more classes fire. Name those that matter with --target.")
-    if rows := group_rows(counted):
-        alarms = sum(not each.is_right for each in counted.detections)
-        lines.append(
-            f"What sets off {sum(row['count'] for row in rows):,} of the {alarms:,} not known to be right:"
-        )
+    if others := [f"“{e.label}” ({e.detections:,})" for e in (*judged, *fired) if e not in shown]:
+        lines.append(f"The other classes, with their detections: {first_few(others)}.")
+    if rows := group_rows(counted)[:_GROUPS_LISTED]:
+        listed, alarms = sum(row["count"] for row in rows), sum(not e.is_right for e in counted.detections)
+        lines.append(f"What sets off {f'{listed:,} of the {alarms:,}' if listed < alarms else 'the'} alarms:")
         lines += [f"  {row['count']:>4,}  {row['title']}. {confirmation(row)}" for row in rows]
-    return list(filter(str.strip, lines)) or [f"Nothing fires in {rough_duration(3600 * scan.hours)}."]
+    return lines or [f"Nothing fires in {rough_duration(3600 * scan.hours)}."]
 
 
 def _rate(value: float) -> str:

@@ -3,12 +3,12 @@
 from ...audio.clip import Clip
 from ...models.target import percent
 from ...stress.options import StressPlan
-from ...stress.result import PLAYED_SECONDS, Share, Stress, Tried, is_wrong
+from ...stress.result import PLAYED_SECONDS, Outcome, Share, Stress, Tried, is_wrong
 from ...stress.smallest import Flip, Flips
 from ...tables.sheet import count_of, first_few
 from ..tiles import Said, Tile
 from ..wording import rough_duration
-from .tables import broken_count, broken_in, condition_table, speaker_rows, word_rows, worst_of_each_edit
+from .tables import broken_count, broken_in, speaker_rows, word_rows, worst_of_each_edit
 
 _FEW_CLIPS, _FEW_RECORDINGS, _WORDS_PRINTED = 30, 20, 8
 
@@ -23,7 +23,7 @@ def verdict(stress: Stress) -> tuple[str, str]:
 
 def _of_flips(stress: Stress) -> list[str]:
     worst, count = stress.outcomes[0], len(stress.clips)
-    flipped, (low, high) = worst.flipped, worst.flipped.interval
+    flipped = worst.flipped
     if not flipped.count:
         clips = "the clip" if count == 1 else f"any of the {count:,} clips"
         said = [f"No change that was tried flips the answer for {clips}"]
@@ -32,11 +32,9 @@ def _of_flips(stress: Stress) -> list[str]:
         said = [f"{clips} {'flips' if flipped.count == 1 else 'flip'}: {worst.condition.about}"]
         shares = {name: each.flipped for name, each in stress.by_class(worst.column).items()}
         name, share = max(shares.items(), key=lambda pair: pair[1].interval[0])
-        if stands_out := share.count > 1 and share.value > flipped.value:
+        if share.count > 1 and share.value > flipped.value:
             which = f"the “{name}” clips" if stress.is_labelled else f"the clips first answered “{name}”"
             said.append(f"Of {which}, {share.count:,} of {share.clips:,} do.")
-        that = "In all, that" if stands_out else "That"
-        said.append(f"{that} is {flipped.value:.0%} (95% interval {low:.0%} to {high:.0%}).")
         if (conditions := len(stress.outcomes)) > 1:
             flipping = sum(bool(each.flipped.count) for each in stress.outcomes)
             some = "all" if flipping == conditions else f"{flipping} of the"
@@ -62,8 +60,7 @@ def _of_number(stress: Stress) -> list[str]:
         moves, clips = "rises" if worst.rise > 0 else "falls", count_of(worst.flipped.clips, "clip")
         said = [f"“{name}” {moves} by {abs(worst.rise):.3g}: {worst.condition.about}"]
         said.append(f"Over {clips}, it goes from {worst.untouched:.3g} to {worst.value:.3g}.")
-        if interval := worst.rise_interval:
-            said.append("The mean change has a 95% interval from {:+.3g} to {:+.3g}.".format(*interval))
+        said += _doubt(worst)
     if others := [label for label in labels if label != name and stress.target is None]:
         said.append(f"The model also gives {first_few(others)}, which a target can name.")
     return said
@@ -88,9 +85,7 @@ def _of_words(stress: Stress) -> list[str]:
             said = [
                 f"WER{who} rises from {worst.untouched:.1%} to {worst.value:.1%}: {worst.condition.about}"
             ]
-            if worst.rise_interval:
-                points = (100 * each for each in (worst.rise, *worst.rise_interval))
-                said.append("That is {:.1f} points (95% interval {:.1f} to {:.1f}).".format(*points))
+            said += _doubt(worst)
         right = sum(stress.aligned(each).missed.count(False) for each in stress.clips)
         said.append(f"Of {count_of(right, 'word')} right in the clean audio, {broken:,} broke at least once.")
     if stress.second and (other := stress.second.outcome(worst.column)).value is not None:
@@ -104,24 +99,37 @@ def _of_words(stress: Stress) -> list[str]:
     return said
 
 
+def _doubt(outcome: Outcome) -> list[str]:
+    """A sentence if the change's 95% interval includes none at all."""
+    low, high = outcome.rise_interval or (1, 1)
+    return ["That could be chance."] * (low <= 0 <= high)
+
+
 def as_lines(stress: Stress) -> list[str]:
-    """What the command prints: the verdict, and the conditions that were tried or that flip a clip."""
-    (headline, support), is_class = verdict(stress), stress.kind == "class"
-    shown = [bool(each.flipped.count if is_class else each.flipped.clips) for each in stress.outcomes]
-    lines = [stress.reading, f"{headline}.", support]
-    if any(shown):
-        lines += ["", condition_table(stress)[shown].drop(columns="Edit").to_string(index=False)]
-        if is_class and (steady := [e.condition.edit for e in worst_of_each_edit(stress) if not e.value]):
-            lines.append(f"No clip flips under {', '.join(steady)}.")
+    """What the command prints: the verdict, each other edit at its worst, and how the model was read."""
+    headline, support = verdict(stress)
+    worst, lines = worst_of_each_edit(stress), [f"{headline}.", support]
+    harmful = [each for each in worst if (each.value if stress.kind == "class" else each.rise)]
     if stress.kind == "words":
-        if words := [each["word"] for each in word_rows(stress)[:_WORDS_PRINTED]]:
-            lines.append(f"The words that break first: {', '.join(words)}.")
-        if (speakers := speaker_rows(stress)) and (hit := speakers[0])["worst"]:
-            lines.append(
-                f"Of the speakers, “{hit['speaker']}” loses most: {hit['clean_wer']:.1%} clean, and "
-                f"{hit['wer']:.1%} under the edits."
-            )
-    return lines
+        harmful = [each for each in harmful if each.rise > 0]
+    if others := [f"{e.condition.about} ({_figure(stress, e)})" for e in harmful if e != stress.outcomes[0]]:
+        lines.append(f"Other edits, each at its worst: {first_few(others)}.")
+    if stress.kind == "class" and harmful and (steady := [e.condition.edit for e in worst if not e.value]):
+        lines.append(f"No clip flips under {', '.join(steady)}.")
+    if stress.kind == "words" and (words := [each["word"] for each in word_rows(stress)[:_WORDS_PRINTED]]):
+        lines.append(f"The words that break first: {', '.join(words)}.")
+    if stress.kind == "words" and (speakers := speaker_rows(stress)) and (hit := speakers[0])["worst"]:
+        lines.append(
+            f"Of the speakers, “{hit['speaker']}” loses most: {hit['clean_wer']:.1%} clean, and "
+            f"{hit['wer']:.1%} under the edits."
+        )
+    return [*filter(None, lines), stress.reading]
+
+
+def _figure(stress: Stress, outcome: Outcome) -> str:
+    if stress.kind == "class":
+        return count_of(outcome.flipped.count, "clip")
+    return f"{outcome.rise:+.3g}" if stress.kind == "number" else f"WER {outcome.value:.1%}"
 
 
 def cost_line(plan: StressPlan) -> str:
@@ -177,7 +185,7 @@ def smallest_verdict(flips: Flips) -> tuple[str, str]:
     detail = f"Its probability goes from {percent(flips.probability)} to {percent(first.probability)}. "
     if others:
         detail += (
-            f"{'1 other change flips' if len(others) == 1 else f'{len(others)} other changes flip'} it too. "
+            f"{count_of(len(others), 'other change')} {'flip' if others[1:] else 'flips'} it too. "
             "To rank them, each is measured against the harshest usual level of its own edit. "
         )
     return f"The smallest change found that {aim}: {first.about}.", (detail + untried).strip()
