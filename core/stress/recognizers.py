@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -61,15 +62,26 @@ class RecognizerSetup:
         self.askers = [Asker(each, transcripts_folder()) for each in self.models]
         # Without sentences of their own, both tests must be scored against the same words.
         self.texts = {c.digest: c.truth for c in baseline.clips} if baseline and not any(texts) else {}
-        self.rows = [self._with_text(tried) for tried, _ in self.listing.read(self.models[0].rate)]
-        self.seconds = np.array([each.seconds for each in self.rows])
-        self.full = float(self.seconds.sum() * (len(self.sweep.conditions) + 1))
-        self.is_tried = self._those_of(baseline) if baseline else self._within_budget()
-        self.spent = float(self.seconds @ (self.is_tried.sum(axis=1) + 1))
+        # Only a plan, a budget or a baseline needs the recordings decoded before they are tried.
+        self.is_whole = not (baseline or request.budget)
+
+    @cached_property
+    def rows(self) -> list[Tried]:
+        return [self._with_text(tried) for tried, _ in self.listing.read(self.models[0].rate)]
+
+    @cached_property
+    def is_tried(self) -> np.ndarray:
+        """For each recording and condition, whether that pair is tried."""
+        return self._those_of(self.baseline) if self.baseline else self._within_budget()
+
+    def _seconds(self, conditions: np.ndarray | int) -> float:
+        """The audio to be heard, if each recording is tried clean and under so many conditions."""
+        return float(np.sum(np.array([each.seconds for each in self.rows]) * (conditions + 1)))
 
     def plan(self) -> StressPlan:
         (clips, conditions), pairs = self.is_tried.shape, int(self.is_tried.sum())
-        return StressPlan(clips, conditions, (clips + pairs) * len(self.models), self._time_for(self.spent))
+        seconds = self._time_for(self._seconds(self.is_tried.sum(axis=1)))
+        return StressPlan(clips, conditions, (clips + pairs) * len(self.models), seconds)
 
     def run(self, context: Context) -> Stress:
         tests = [self._test(number, context) for number in range(len(self.models))]
@@ -96,11 +108,13 @@ class RecognizerSetup:
         table = self.listed.rows.iloc[: len(truths)].assign(text=list(truths.values()), hypothesis="")
         notes = [note for each in self.models for note in language_warnings(each)]
         notes += ErrorAnalysis(replace(self.listed, rows=table), self.rules).cautions
-        is_partial = baseline.share if baseline else not self.is_tried.all()
+        share = None
+        if baseline.share if baseline else not (self.is_whole or self.is_tried.all()):
+            share = round(self._seconds(self.is_tried.sum(axis=1)) / self._seconds(len(first.conditions)), 4)
         return replace(
             first,
             second=others[0] if others else None,
-            share=round(self.spent / self.full, 4) if is_partial else None,
+            share=share,
             cases=_cases_of(baseline, first) if baseline else (),
             skipped=tests[-1].skipped | first.skipped,
             notes=list(dict.fromkeys([*first.notes, *tests[-1].notes, *notes])),
@@ -110,12 +124,11 @@ class RecognizerSetup:
         names, model = [short_name(each.source) for each in self.models], self.models[number]
         name = names[number] + f" ({number + 1})" * (len(set(names)) < len(names))
         spec = ModelSpec(name, sample_rate=model.rate, fingerprint=model.fingerprint)
-        columns = {
-            _place(row): np.flatnonzero(own).tolist()
-            for row, own in zip(self.rows, self.is_tried, strict=True)
-        }
+        pairs = () if self.is_whole else zip(self.rows, self.is_tried, strict=True)
+        columns = {_place(row): np.flatnonzero(own).tolist() for row, own in pairs}
+        usual = range(len(self.sweep.conditions) * self.is_whole)
         asked = (
-            (self._with_text(tried), clip, columns.get(_place(tried), []))
+            (self._with_text(tried), clip, columns.get(_place(tried), usual))
             for tried, clip in self.listing.read(model.rate)
         )
         return run(
@@ -147,12 +160,11 @@ class RecognizerSetup:
         return np.array(is_tried)
 
     def _within_budget(self) -> np.ndarray:
-        (amount, unit), clean = self.request.spending, self.seconds.sum()
-        share = amount / 100 if unit == "%" else amount * _SECONDS_IN[unit] / self._time_for(self.full)
-        own, left = clean / self.full, math.inf if share >= 1 else share * self.full - clean
-        if not (
-            is_tried := harshest_first(self.sweep.conditions, self.seconds, left, self.request.seed)
-        ).any():
+        (amount, unit), seconds = self.request.spending, np.array([each.seconds for each in self.rows])
+        clean, full = self._seconds(0), self._seconds(len(self.sweep.conditions))
+        share = amount / 100 if unit == "%" else amount * _SECONDS_IN[unit] / self._time_for(full)
+        own, left = clean / full, math.inf if share >= 1 else share * full - clean
+        if not (is_tried := harshest_first(self.sweep.conditions, seconds, left, self.request.seed)).any():
             raise EarmarkError(
                 f"The budget is {share:.0%} of the full sweep, and the clean recordings alone take "
                 f"{own:.0%}, so no condition can be tried. Raise it, or take a sample (--clips)."
