@@ -7,6 +7,7 @@ from core.prioritize import example
 from core.prioritize.project import Project
 from core.prioritize.ranking import Candidates
 from core.report.prioritize_figures import errors_curve
+from core.tables.sheet import count_of
 from pages.widgets.memory import memorize, recall, remembered
 from pages.widgets.messages import show_warnings, showing_errors
 from pages.widgets.prioritize.controls import chosen_normalizer, controls, keeps_recorded, normalizer_picker
@@ -21,7 +22,6 @@ from pages.widgets.prioritize.loading import LANGUAGE, OpenProject, guarded, ope
 from pages.widgets.prioritize.ranking import compare_tab, ranking_tab, try_tab
 from pages.widgets.prioritize.results import results_tab
 from pages.widgets.prioritize.scoring import Ranked, ranked_by
-from pages.widgets.prioritize.sentence_list import counted
 from pages.widgets.prioritize.studio import download_script, offer_seed, studio_tab
 from pages.widgets.recognizer_picker import pick_language
 
@@ -89,7 +89,7 @@ def show_files(opened: OpenProject) -> None:
 
 def headline(ranked: Ranked) -> str:
     plan = ranked.plan
-    expect = f"expect {counted(round(plan.expected_errors), 'word error')}"
+    expect = f"expect {count_of(round(plan.expected_errors), 'word error')}"
     if len(plan.script) == len(plan.ranking):
         left = " left" if len(plan.ranking) < len(ranked.candidates.texts) else ""
         return f"The budget covers every sentence{left}: {expect}"
@@ -105,13 +105,13 @@ def show_verdict(ranked: Ranked) -> None:
         return
     st.subheader(headline(ranked), anchor=False)
     results = candidates.results
-    basis = f"learned from {counted(len(results), 'result')}" if results else "from the bundled prior"
+    basis = f"learned from {count_of(len(results), 'result')}" if results else "from the bundled prior"
     unlearned = f"{ranked.method.title} learns nothing, but the expected errors are {basis}"
     basis = basis.capitalize() if ranked.method.learns else unlearned
     estimated = ", estimated from the text" if plan.script[ESTIMATED].any() else ""
     about = (
         f"{plan.minutes:,.1f} minutes of studio time{estimated}. {basis}, "
-        f"with {counted(len(plan.ranking), 'sentence')} to choose from."
+        f"with {count_of(len(plan.ranking), 'sentence')} to choose from."
     )
     if opened.is_example:
         found, at_random = example.errors_found(plan.ranking, candidates.normalizer)

@@ -74,7 +74,7 @@ def module_imports():
 
 def test_no_modules_import_each_other_in_a_circle():
     graph = module_imports()
-    assert "core.api.words" in graph["core.api.explain"] and "core.errors" in graph["pages.widgets.paths"]
+    assert "core.api.words" in graph["core.api.explain"] and "core.errors" in graph["pages.widgets.messages"]
     TopologicalSorter(graph).prepare()  # raises, and names the modules
 
 

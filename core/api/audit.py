@@ -27,6 +27,7 @@ from ..report.audit.balanced import BalanceRequest
 from ..report.audit.model import EXPORTS, as_html, export, finding_row, giveaway_row, summary
 from ..requests import Context
 from ..storage.exports import write_export
+from .arguments import several
 
 _FINDING_COLUMNS = ["label", "kind", "about", "effect", "low", "high", "earlier", "mark", "suspicious"]
 _GIVEAWAY_COLUMNS = ["label", "kind", "about", "auc", "shuffled", "p", "detail"]
@@ -204,8 +205,9 @@ def audit(  # type: ignore[misc]
         Path(baseline) if isinstance(baseline, str) else baseline,
         sample=sample,
     )
-    named = [negatives] if isinstance(negatives, str | Path | int) else negatives
-    return Audit._of(request.with_negatives(list(map(str, named))).run(Context(progress=progress)))
+    return Audit._of(
+        request.with_negatives(list(map(str, several(negatives)))).run(Context(progress=progress))
+    )
 
 
 def balance(

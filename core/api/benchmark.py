@@ -28,6 +28,7 @@ from ..requests import Context
 from ..storage.exports import save_as
 from ..storage.uploads import store_upload
 from ..storage.workspace import LOCAL_OWNER
+from .arguments import several
 
 Paths = str | Path | Sequence[str | Path]
 
@@ -119,18 +120,18 @@ def benchmark(
     """
     if isinstance(truth, pd.DataFrame):
         truth = store_upload(LOCAL_OWNER, "benchmark-truth", "truth.csv", truth.to_csv(index=False).encode())
-    if not all(isinstance(each, str | Path) for each in _several(clips)) or hasattr(clips, "keys"):
+    if not all(isinstance(each, str | Path) for each in several(clips)) or hasattr(clips, "keys"):
         source = clip_source(clips, "unused", rate=rate)
         clips = [Path(source.folder, each.name) for each in source.clips]
     plan, *others = plans_for(
-        _several(clips),
-        methods=_several(methods),
-        fills=_several(fills),
+        several(clips),
+        methods=several(methods),
+        fills=several(fills),
         clips=most_clips,
         model=_named_or_loaded(model),
-        data=_several(data),
-        truth=_several(truth),
-        truth_labels=_several(truth_labels),
+        data=several(data),
+        truth=several(truth),
+        truth_labels=several(truth_labels),
         columns=tuple(f"{role}={title}" for role, title in (columns or {}).items()),
         **options,
     )
@@ -152,10 +153,6 @@ def fetch(name: str, *, mirror: str | None = None, progress: Progress = no_progr
         Called with (stage, done, total).
     """
     return FetchRequest(name, mirror).run(Context(progress=progress))
-
-
-def _several(values: Any) -> tuple[Any, ...]:
-    return (values,) if isinstance(values, str | Path) else tuple(values)
 
 
 def _named_or_loaded(model: Any) -> ModelSpec | Classifier | None:

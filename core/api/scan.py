@@ -18,6 +18,7 @@ from ..scan.baseline import compare_scans
 from ..scan.counting import Counted
 from ..scan.request import ScanRequest
 from ..storage.exports import save_as
+from .arguments import several
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -139,20 +140,16 @@ def scan(
         Called with (stage, done, total).
     """
     request = ScanRequest(
-        _each(sources, Path),
+        tuple(map(Path, several(sources))),
         model if isinstance(model, Classifier) else load_model(model),
-        _each(target, str),
-        _each(truth, Path),
-        _each(negatives, Path),
+        tuple(map(str, several(target))),
+        tuple(map(Path, several(truth))),
+        tuple(map(Path, several(negatives))),
         threshold,
         alarms_per_hour,
         channel,
-        _each(truth_label, str),
+        tuple(map(str, several(truth_label))),
         dict(columns or {}),
         explained,
     )
     return Scan(**vars(request.run(Context(progress=progress))))
-
-
-def _each(given: Any, kind: type) -> tuple[Any, ...]:
-    return tuple(map(kind, [given] if isinstance(given, str | Path | int) else given))

@@ -9,7 +9,6 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from ..audio.clip import Clip
 from ..comparison import Comparison
 from ..corpora.clip_reader import clip_source
 from ..edits.effects import Edit
@@ -27,6 +26,7 @@ from ..stress.baseline import compare
 from ..stress.conditions import EditChoice
 from ..stress.files import load_stress
 from ..stress.request import StressRequest
+from .arguments import several
 
 Recognizer = str | Path | Callable[[np.ndarray], str]
 
@@ -53,7 +53,7 @@ class _Test(result.Stress):
         The answer's `fails` is the gate. The edits named in `expected` never fail it.
         """
         old = load_stress(Path(baseline)) if isinstance(baseline, str | Path) else baseline
-        return compare(old, replace(self, expected=(*self.expected, *_listed(expected))))
+        return compare(old, replace(self, expected=(*self.expected, *several(expected))))
 
     def to_frame(self) -> pd.DataFrame:
         """A row for each `edit` and `level`, worst first, with the share `flipped`, `change` or `wer`."""
@@ -176,7 +176,7 @@ def stress(
     request = StressRequest(
         clip_source(clips, labels=labels, rate=rate) if recognizer is None or labels is not None else None,
         model if model is None or isinstance(model, Classifier) else load_model(model),
-        EditChoice(tuple(_listed(edits)), tuple(str(Path(each).resolve()) for each in _listed(noise))),
+        EditChoice(several(edits), tuple(str(Path(each).resolve()) for each in several(noise))),
         None if target is None else str(target),
         threshold,
         {str(own): str(name) for own, name in (classes or {}).items()},
@@ -184,7 +184,7 @@ def stress(
         seed,
         Path(baseline) if isinstance(baseline, str) else baseline,
         _recordings(clips, None if is_script else texts, rate) if is_speech else None,
-        () if recognizer is None else tuple(e if callable(e) else str(e) for e in _listed(recognizer)),
+        () if recognizer is None else tuple(e if callable(e) else str(e) for e in several(recognizer)),
         Source(str(texts)) if is_script else None,
         budget,
         language,
@@ -198,19 +198,10 @@ def _wrapped(found: result.Stress) -> Stress | SpeechStress:
     return kind(**{each.name: getattr(found, each.name) for each in fields(found)})
 
 
-def _listed(value: Any) -> list[Any]:
-    is_one = (
-        isinstance(value, str | Path | Clip)
-        or callable(value)
-        or (isinstance(value, np.ndarray) and value.ndim == 1)
-    )
-    return [value] if is_one else list(value)
-
-
 def _cells(values: Any, count: int, what: str) -> list[str]:
     cells = [
         "" if pd.isna(each) else str(each).strip()
-        for each in pd.Series(_listed(values) if isinstance(values, str) else list(values), dtype=object)
+        for each in pd.Series([values] if isinstance(values, str) else list(values), dtype=object)
     ]
     if len(cells) != count:
         raise EarmarkError(f"There are {count:,} clips and {len(cells):,} {what}. Give one for each clip.")
@@ -226,7 +217,7 @@ def _recordings(clips: Any, texts: Any, rate: int | None) -> Source | tuple[str,
         return Source(str(Path(clips).resolve()))
     if isinstance(clips, str | Path) and Path(clips).is_dir():
         raise EarmarkError("For a folder of recordings, texts is the file of its script.")
-    source = clip_source(_listed(clips), "unused", rate=rate)
+    source = clip_source(list(several(clips)), "unused", rate=rate)
     paths = [str(Path(source.folder, each.name)) for each in source.clips]
     if texts is None:
         return tuple(paths)

@@ -18,7 +18,7 @@ from ..models.spec import ModelSpec
 from ..storage.documents import ResultKind
 from ..storage.files import digest_of
 from ..storage.workspace import ASSETS
-from ..tables.sheet import first_few
+from ..tables.sheet import count_of, first_few
 from .mixing import Part, is_at_hand, render
 from .plan import OWN, Plan
 from .tasks import TASKS
@@ -137,7 +137,7 @@ class Run:
     @property
     def title(self) -> str:
         """A title that ends in part of the key, since two runs may differ only in what their files hold."""
-        plan, count = self.plan, f"{self.planned} clip{'s' * (self.planned != 1)}"
+        plan, count = self.plan, count_of(self.planned, "clip")
         what = _short(plan.audio) if plan.task == OWN else TASKS[plan.task].title
         queries = [f"{plan.queries:,} queries"] if plan.paper_methods or "queries" in plan.changes else []
         changes = [

@@ -23,7 +23,7 @@ class _Tested:
 
 
 def compare_scans(baseline: Scan, scan: Scan) -> Comparison:
-    """Each is counted at its own threshold, and both by the labels and marks that the new one has."""
+    """What has changed since a baseline. Each has its own threshold, and both the new labels and marks."""
     now = {each.digest: each for each in scan.recordings}
     if lost := [each.name for each in baseline.recordings if each.digest not in now]:
         return _obstacle(f"This scan lacks the baseline's {first_few(lost)}, or the audio has changed.")
@@ -100,7 +100,7 @@ def _judged(tested: list[_Tested]) -> list[Change]:
 
 
 def _crowded(before: Track, after: Track) -> list[Change]:
-    """A model that never stops firing would have one long alarm, and every labelled stretch found."""
+    """A failure if the model fires far more of the time, which would pass for one alarm and full recall."""
     old, new = _figures(before).stray, _figures(after).stray
     subject = f"time in which “{after.label}” fires away from any label"
     return [Change(subject, "changed", old, new, True)] if new > old + CROWDED / 2 else []

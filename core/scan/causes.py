@@ -16,7 +16,7 @@ from ..errors import EarmarkError
 from ..explain.explainer import explain_clip
 from ..explain.settings import Settings
 from ..models.classifier import Classifier
-from ..models.target import TargetChoice, is_background, kind_of, values
+from ..models.target import TargetChoice, is_background, threshold_for, values
 from ..progress import Counting, Progress
 from ..requests import Context
 from ..units import Failed, Unit, run_units
@@ -80,8 +80,7 @@ def _raise(error: EarmarkError, progress: Progress) -> Sound:
 
 def _sound_in(model: Classifier, clip: Clip, index: int, threshold: float, progress: Progress) -> Sound:
     """The sound that the model relies on in a clip. If no moment stands out, that is all of it."""
-    is_detector = kind_of(model.spec, len(model.labels or ()) or model.spec.columns or 0) == "detector"
-    target = TargetChoice(index, threshold=threshold if is_detector else None)
+    target = TargetChoice(index, threshold=threshold_for(model.spec, threshold))
     result = explain_clip(clip, model, Settings(), target=target, progress=progress, frequency=False)
     events: Sequence[Span] = result.supporting
     without = result.masking.without if result.masking else None

@@ -181,7 +181,7 @@ class Track:
         return best
 
     def detections(self, threshold: float) -> list[Detection]:
-        """In order of time."""
+        """The detections at a threshold, in order of time."""
         tally, found = self.tally(threshold), []
         spans, windows = tally.spans, tally.windows
         is_marked = _overlap(spans, np.r_[self._right, self._wrong]).tolist()
@@ -243,7 +243,7 @@ class Counted:
 
     @classmethod
     def of(cls, scan: Scan, threshold: float | None = None, label: str | None = None) -> "Counted":
-        """By default, at the scan's own threshold and for all its classes."""
+        """Count a scan, by default at its own threshold and for all its classes."""
         threshold = scan.threshold if threshold is None else threshold
         own = tracks(replace(scan, classes={label: scan.classes[label]}) if label else scan)
         found = [each for track in own.values() for each in track.detections(threshold)]

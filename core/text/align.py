@@ -50,13 +50,6 @@ class Alignment:
         """For each reference token, whether it was substituted or deleted. Insertions label no word."""
         return [step.kind != "equal" for step in self.steps if step.kind != "insert"]
 
-    @property
-    def missed_written(self) -> list[bool]:
-        """The same for each word of `reference.written`."""
-        spans = zip(self.reference.spans, self.missed, strict=True)
-        wrong = {index for span, missed in spans if missed for index in span}
-        return [index in wrong for index in range(len(self.reference.written))]
-
 
 @dataclass(frozen=True)
 class ErrorRates:

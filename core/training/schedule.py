@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from ..errors import EarmarkError
+from ..tables.sheet import count_of
 
 LONGEST_SECONDS = 30  # of a sentence to train on: attention's memory grows with its square
 MOST_HOURS = 10
@@ -29,7 +30,7 @@ class Schedule:
     def __str__(self) -> str:
         """The epochs, and any other setting that is not at its default."""
         parts = [
-            f"{self.epochs} epoch{'s' * (self.epochs > 1)}",
+            count_of(self.epochs, "epoch"),
             f"learning rate {self.learning_rate:g}" * (self.learning_rate != Schedule.learning_rate),
             f"batch {self.batch}" * (self.batch != Schedule.batch),
         ]

@@ -11,7 +11,6 @@ import soundfile
 from core.api import Clip, EarmarkError, Explanation, Region, explain, load_model
 from core.ask.asker import Asker
 from core.audio.spectrogram import Cells, Grid
-from core.benchmark.boxes import Scoresheet, average_precision, overlap, sdr
 from core.edits.lifting import Lift
 from core.edits.segments import Segments
 from core.explain.events import Event
@@ -24,6 +23,7 @@ from core.report.explanation.player import player_data
 from core.report.explanation.view import View
 from core.report.explanation.words import headline
 from tests.asking import logits_of
+from tests.explain.boxes import Scoresheet, average_precision, overlap, sdr
 
 RATE = 8000
 TIME = np.arange(2 * RATE) / RATE

@@ -22,7 +22,6 @@ from core.audio.codec import load_audio
 from core.audio.labels import read_labels
 from core.audio.regions import Region
 from core.audio.spectrogram import Cells
-from core.benchmark.boxes import BANDS, Scoresheet, average_precision, overlap, sdr
 from core.benchmark.tasks.overlap import labels_in, mixtures
 from core.corpora.local import Corpora, audio_files
 from core.edits.lifting import lift_of
@@ -37,6 +36,7 @@ from core.models.target import TargetChoice
 from core.storage.files import write_atomic
 from core.storage.workspace import workspace
 from tests.asking import batch_logits, logits_of
+from tests.explain.boxes import BANDS, Scoresheet, average_precision, overlap, sdr
 
 MOST_TRIED = 1000
 RIVAL_QUERIES = 5 * MOST_QUERIES

@@ -25,10 +25,6 @@ def test_an_empty_reference_has_no_rate_but_its_insertions_count():
     assert pool([silent, align("a b c d", "a b c d")]).wer == 0.5
 
 
-def test_misses_show_on_the_words_as_written():
-    assert align("I won't go.", "I will go").missed_written == [False, True, False]
-
-
 @given(SENTENCES, SENTENCES)
 def test_errors_are_edit_distances(said, heard):
     row = align(" ".join(said), " ".join(heard))

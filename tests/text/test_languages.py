@@ -121,7 +121,7 @@ def test_tokens(normalizer, text, tokens):
 def test_chinese_counts_characters_whatever_the_spaces():
     row = align("今天天气很好。", "今天 天汽 很好", "zh")
     assert (row.errors, row.words, row.character_errors, row.characters) == (1, 6, 1, 6)
-    assert row.missed_written == [False, False, False, True, False, False, False]
+    assert row.missed == [False, False, False, True, False, False]
 
 
 @pytest.mark.parametrize("method", ["auto", "rarest-words"])

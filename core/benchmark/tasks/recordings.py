@@ -23,6 +23,7 @@ from ...models.classifier import Classifier
 from ...models.sources import SUGGESTED
 from ...models.target import find_class
 from ...progress import Progress
+from ...tables.sheet import count_of
 from ..mixing import SECONDS, Part
 from ..plan import Plan
 from ..result import Skipped
@@ -41,9 +42,7 @@ def own(plan: Plan, corpora: Corpora, progress: Progress) -> Material:
     for folder in (Path(each) for each in plan.audio if each not in plan.truth):
         labels.notes += passed_over(folder, [*names, *map(Path, plan.truth)]) if folder.is_dir() else []
     parts = {path: (name, Part("", str(path))) for path, name in names.items()}
-    return _labelled(
-        parts, labels, loaded(plan.model), plan, f"Your own {len(names):,} clip{'s' * (len(names) > 1)}"
-    )
+    return _labelled(parts, labels, loaded(plan.model), plan, f"Your own {count_of(len(names), 'clip')}")
 
 
 def birds(plan: Plan, corpora: Corpora, progress: Progress) -> Material:

@@ -15,7 +15,7 @@ from ...recognition.readings import distinct_names
 from ...storage.documents import Cache
 from ...storage.files import digest_of
 from ...storage.workspace import workspace
-from ...tables.sheet import first_few
+from ...tables.sheet import count_of, first_few
 from ...text.normalize import DEFAULT_NORMALIZER, language_of, tokenize
 from ...units import Unit
 from ..methods import METHODS, can_read, fit_aligned, require_readable
@@ -74,7 +74,7 @@ class StudySettings:
         parts = [
             ", ".join(TITLES.get(name, name) for name in self.methods),
             f"budget {', '.join(map(str, self.budgets))}",
-            f"{self.splits} split{'s' * (self.splits > 1)}",
+            count_of(self.splits, "split"),
             f"seed {self.seed}" * bool(self.seed),
             f"normalizer {self.normalizer}" * (self.normalizer != DEFAULT_NORMALIZER),
         ]

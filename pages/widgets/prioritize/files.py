@@ -17,7 +17,7 @@ from core.report.escape import for_markdown
 from core.storage.files import digest_of
 from core.storage.sets import is_archive, store_set
 from core.storage.uploads import store_upload
-from core.tables.sheet import first_few
+from core.tables.sheet import count_of, first_few
 
 from ..jobs import follow_latest, is_running
 from ..memory import remembered
@@ -27,7 +27,6 @@ from ..recognizer_picker import check_recognizer, pick_recognizer
 from ..set_picker import offered_sets
 from ..uploader import uploader
 from .loading import OpenProject, guarded, results_of, texts_of
-from .sentence_list import counted
 
 _TEXT_ROLES = {"text": "Sentence", "id": "Id", "duration": "Duration (seconds)"}
 _RESULT_ROLES = {"text": "What was said", "hypothesis": "What was heard", "id": "Id", "speaker": "Speaker"}
@@ -116,7 +115,7 @@ def recordings_input(opened: OpenProject) -> None:
     )
     is_blocked = is_running(TranscribeProjectRequest.job) or opened.texts is None
     if st.button(
-        f"Transcribe {counted(waiting, 'recording')}",
+        f"Transcribe {count_of(waiting, 'recording')}",
         key="prioritize_transcribe",
         type="primary",
         disabled=is_blocked,
@@ -136,7 +135,7 @@ def follow_transcription() -> None:
 def _batch_row(opened: OpenProject, batch: Batch) -> None:
     row = st.container(horizontal=True, vertical_alignment="center")
     names = for_markdown(first_few([Path(file).name for file in batch.files]))
-    row.markdown(f":material/mic: **{counted(len(batch.files), 'recording')}**", width="stretch", help=names)
+    row.markdown(f":material/mic: **{count_of(len(batch.files), 'recording')}**", width="stretch", help=names)
     _speaker_input(row, opened, batch.key, batch.speaker)
     row.button(
         "Remove",
@@ -203,7 +202,7 @@ def _file_row(source: Source, read: Callable[[], Sentences]) -> tuple[DeltaGener
         table = read()
         more = len(table.notes) - _MOST_NOTES
         show_warnings([*table.notes[:_MOST_NOTES], *[f"There are {more:,} more such notes."] * (more > 0)])
-    name, count = (table.name, f" · {counted(len(table), 'row')}") if table else (source.name, "")
+    name, count = (table.name, f" · {count_of(len(table), 'row')}") if table else (source.name, "")
     count += f" · {for_markdown(source.speaker)}" if source.speaker else ""
     row.markdown(f":material/description: **{for_markdown(name)}**{count}", width="stretch")
     return row, table

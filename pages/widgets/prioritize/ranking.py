@@ -12,13 +12,14 @@ from core.prioritize.plan import speech_seconds
 from core.prioritize.project import Mark, marked_ids
 from core.recognition.wer import group_columns
 from core.report.prioritize_figures import errors_curve
+from core.tables.sheet import count_of
 
 from ..memory import recall, remembered
 from ..messages import showing_errors
 from .controls import method_picker
 from .loading import guarded
 from .scoring import Ranked
-from .sentence_list import Row, counted, narrow, one_page, risky_words, search, sentence_list
+from .sentence_list import Row, narrow, one_page, risky_words, search, sentence_list
 
 _TINT = "The stronger its tint, the likelier a word is to be misheard. Hover over it for the reason."
 _SHOWN = ["All", "In the script", "Pinned", "Excluded"]
@@ -122,7 +123,7 @@ def _about_marks(ranked: Ranked, shown: str, listed: int) -> None:
         label = "Unpin all" if shown == "Pinned" else "Restore all"
         st.button(label, on_click=guarded(ranked.opened.file.mark, marks, None))
         if unlisted := len(marks) - listed:
-            st.caption(f"{counted(unlisted, 'more sentence')}: recorded since, or not in this list.")
+            st.caption(f"{count_of(unlisted, 'more sentence')}: recorded since, or not in this list.")
 
 
 def _side(ranked: Ranked, other: Ranked, key: str) -> None:

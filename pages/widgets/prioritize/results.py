@@ -20,6 +20,7 @@ from core.report import wer_text
 from core.report.escape import for_markdown
 from core.report.prioritize_figures import group_rates
 from core.report.script import results_csv
+from core.tables.sheet import count_of
 from core.text.normalize import normalizer_title
 
 from ..download import download_button
@@ -30,7 +31,7 @@ from ..recognizer_picker import recognizer_named
 from ..routes import publish
 from .files import show_merges, tables_input
 from .loading import OpenProject
-from .sentence_list import Row, aligned_words, counted, one_page, search, sentence_list
+from .sentence_list import Row, aligned_words, one_page, search, sentence_list
 
 _ABOUT_PLAY = " To play a recording, its id must match, and its speaker too where several people read it."
 _CLICKED = "prioritize_error_clicked"
@@ -150,7 +151,7 @@ def _rival(
         st.metric(for_markdown(names[1]), f"{paired.second_wer:.1%}")
     is_notable = paired.unmatched and not opened.is_example
     st.caption(
-        f"Word error rates on the {counted(paired.sentences, 'recording')} that both transcribed. "
+        f"Word error rates on the {count_of(paired.sentences, 'recording')} that both transcribed. "
         f"The first did better on {paired.first_better:,} and the second on {paired.second_better:,}."
         + (
             f" Left out, as they have no clear partner in the other table: {paired.unmatched:,}."

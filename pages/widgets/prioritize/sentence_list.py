@@ -16,6 +16,7 @@ from core.models.target import percent
 from core.prioritize.auto import RiskModel
 from core.report.palette import IMPORTANCE
 from core.storage.files import digest_of
+from core.tables.sheet import count_of
 from core.text.align import Alignment
 
 from ..memory import remembered
@@ -82,10 +83,6 @@ def _shortened(words: list[Row]) -> list[Row]:
     return words if hidden <= 0 else [*words[:_MOST_WORDS], {"text": f"… {hidden:,} more words", "tint": 0.0}]
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
 def search(rows: pd.DataFrame, columns: Sequence[str], *, key: str) -> pd.DataFrame:
     """A search box, and the rows that hold its text."""
     wanted = remembered(
@@ -125,7 +122,7 @@ def one_page(rows: pd.DataFrame, view: Sequence[object], noun: str, *, key: str)
     """Draws the page buttons. A change of `view` goes back to the first page."""
     pages, page = max(1, math.ceil(len(rows) / _PAGE_ROWS)), 1
     with st.container(horizontal=True, vertical_alignment="center"):
-        st.caption(counted(len(rows), noun), width="stretch")
+        st.caption(count_of(len(rows), noun), width="stretch")
         if pages > 1:
             page = st.pagination(pages, key=f"{key}_{digest_of(view)}", persist_state="session")
     return rows.iloc[(min(page, pages) - 1) * _PAGE_ROWS :][:_PAGE_ROWS]

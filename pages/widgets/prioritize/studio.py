@@ -12,13 +12,13 @@ from core.prioritize.ranking import RANKINGS, Ranking
 from core.recognition.sources import Source
 from core.report.script import SCRIPT_FORMATS, results_csv
 from core.storage.uploads import store_upload
+from core.tables.sheet import count_of
 
 from ..download import download_button
 from ..memory import remembered
 from ..owner import current_owner
 from .loading import guarded
 from .scoring import Ranked
-from .sentence_list import counted
 
 FORMATS = {".csv": "CSV", ".txt": "Text", ".jsonl": "NeMo manifest"}
 _SEED_SENTENCES = 100
@@ -75,7 +75,7 @@ def studio_tab(ranked: Ranked) -> None:
     with export:
         st.subheader("2. Record the script", anchor=False)
         st.markdown(
-            f"**{counted(len(ranked.plan.script), 'sentence')}**, about {ranked.plan.minutes:,.1f} minutes. "
+            f"**{count_of(len(ranked.plan.script), 'sentence')}**, about {ranked.plan.minutes:,.1f} minutes. "
             "Name each recording by its id."
         )
         with st.container(horizontal=True):

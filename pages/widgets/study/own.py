@@ -18,6 +18,7 @@ from core.recognition.wer import group_columns
 from core.report.script import results_csv
 from core.report.study_text import stated_cost
 from core.storage.uploads import store_upload
+from core.tables.sheet import count_of
 from core.text.normalize import DEFAULT_NORMALIZER
 
 from ..jobs import follow_latest, is_running
@@ -27,7 +28,6 @@ from ..owner import current_owner
 from ..prioritize.controls import normalizer_picker
 from ..prioritize.files import tables_input
 from ..prioritize.loading import OpenProject, guarded, open_project, results_of
-from ..prioritize.sentence_list import counted
 from ..recognizer_picker import pick_language
 from ..results import choose_result
 
@@ -102,7 +102,7 @@ def _other_tables(opened: OpenProject, prioritized: OpenProject | None) -> None:
         if prioritized and (results := prioritized.results()):
             about = "Takes a copy, which replaces any earlier copy."
             st.button(
-                f"Use the {counted(len(results), 'result')} from Prioritize",
+                f"Use the {count_of(len(results), 'result')} from Prioritize",
                 on_click=guarded(take_results, prioritized),
                 help=about,
             )

@@ -10,10 +10,10 @@ from functools import cached_property
 import numpy as np
 from sklearn.metrics import average_precision_score
 
-from ..audio.clip import Clip
-from ..audio.regions import Region
-from ..audio.spectrogram import Grid, height_of
-from ..explain.explanation import Explanation
+from core.audio.clip import Clip
+from core.audio.regions import Region
+from core.audio.spectrogram import Grid, height_of
+from core.explain.explanation import Explanation
 
 BANDS = 16
 _TINY = 1e-12
