@@ -16,7 +16,11 @@ from pages.widgets.routes import ROUTES, release_unused_media
 from pages.widgets.uploader import keep_large_uploads_on_disk, keep_uploads_through_reruns
 
 _STYLE = """<style>
-.stMainBlockContainer { padding: 4rem 2.5rem 3rem; }
+.stMainBlockContainer { padding: 3.75rem 2.5rem 3rem; }
+h1 { padding: 0 0 0.5rem !important; }
+/* An uploader in the sidebar is one row, so that the model's choice stays on the first screen. */
+.stSidebar [data-testid=stFileUploaderDropzone] { flex-direction: row; align-items: center; padding: 0.4rem; }
+[data-testid=stSidebarHeader] { margin-bottom: 0; }
 @media (max-width: 640px) { .stMainBlockContainer { padding-inline: 1rem; } }
 /* A caption is dimmed by its colour, since Streamlit's opacity would also dim the badges in it. */
 [data-testid=stCaptionContainer] { opacity: 1; color: color-mix(in srgb, currentColor 70%, transparent); }

@@ -14,10 +14,11 @@ from core.explain.explanation import Explanation, closest
 from core.explain.request import ExplainRequest, FindEvents, Score
 from core.explain.settings import Settings
 from core.explain.truth import classes_named, truth_warnings, within
+from core.explain.versions import masks_heard
 from core.models.target import TargetChoice
 from core.report.escape import for_markdown
 from core.report.explanation.view import View
-from core.report.explanation.words import evidence, headline, method_note, other_settings, reading
+from core.report.explanation.words import agreement, evidence, headline, method_note, other_settings, reading
 from pages.widgets.audit.auditing import open_audit_of
 from pages.widgets.clip_picker import demo_at, first_model, pick_clip, real_clip_at
 from pages.widgets.corpora import follow_downloads, offer_downloads
@@ -26,14 +27,16 @@ from pages.widgets.explain.choices import (
     OPENED,
     chosen_method,
     chosen_stretch,
+    pick_class,
     pick_expert_settings,
     pick_frequency,
     pick_method,
-    pick_target,
+    pick_question,
 )
 from pages.widgets.explain.detections import show_detections
 from pages.widgets.explain.listening import PLAYER, downloads, keep_boxes, keep_spans, plain_view, with_result
 from pages.widgets.explain.model_input import show_model_input
+from pages.widgets.explain.opening import choose_settings
 from pages.widgets.explain.running import follow_jobs, run_button
 from pages.widgets.explain.spoken import show_words
 from pages.widgets.explain.truth import pick_labels, pick_truth
@@ -52,35 +55,39 @@ _SEEN_AT_A_GLANCE_SECONDS = 10
 
 def show(answers: Answers, path: Path, recording: Recording) -> None:
     # Every part has a fixed place: the player would stop if an element appeared above it.
-    classes, launcher, above, verdict, over, stage, under, controls, below, footer = (
-        st.container() for _ in range(10)
-    )
+    launcher, above, verdict, over, stage, under, controls, below, footer = (st.container() for _ in range(9))
     # Where the detections come first, warnings go under the player, which keeps Play on the first screen.
     is_first = answers.request.stretch or recording.seconds > _SEEN_AT_A_GLANCE_SECONDS
     detections, messages = (above, under) if is_first else (below, over)
     prediction, truth, choice = answers.prediction, Truth(), TargetChoice()
-    truth_box, demo = st.sidebar.expander("Ground truth"), demo_at(path)
+    question, method = st.sidebar.container(), st.sidebar.container()
+    truth_box, demo, cost = st.sidebar.expander("Ground truth"), demo_at(path), ""
+    row = launcher.container(horizontal=True, vertical_alignment="center", gap="xsmall")
     with showing_errors(messages), truth_box:
         truth = pick_truth(recording, path)
-    if prediction:
-        named = [prediction.classes.index(demo.target)] if demo and demo.target in prediction.classes else []
-        named += [] if demo else classes_named(truth, prediction.classes)
-        with classes:
+    with row.container(horizontal=True, vertical_alignment="center", gap="xsmall", width="content"):
+        if prediction:
+            named = [at for at, name in enumerate(prediction.classes) if demo and name == demo.target]
+            named += [] if demo else classes_named(truth, prediction.classes)
             best_named = max(named, key=prediction.values.__getitem__, default=None)
-            choice = pick_target(prediction, recording.digest, best_named)
+            index = pick_class(prediction, recording.digest, best_named)
+            with question:
+                choice = pick_question(prediction, recording.digest, index, answers.by_this_model)
     target = choice.resolve(prediction.model, prediction.values) if prediction else None
     with showing_errors(messages), truth_box:
         truth = pick_labels(truth, recording, demo, target, prediction) if prediction and target else Truth()
     with st.sidebar.expander("Expert settings"):
         expert = pick_expert_settings()
-    row = launcher.container(horizontal=True, vertical_alignment="bottom")
+    with method:
+        expert |= pick_method()
     with row:
-        settings = Settings(**pick_method(), **expert, frequency=pick_frequency())
-        request = replace(answers.request, settings=settings, target=choice)
-    result = target and closest(answers.by_this_model, target, request.settings, recall(OPENED, ""))
+        st.space("stretch")
+        settings = Settings(**expert, frequency=pick_frequency())
+    request = replace(answers.request, settings=settings, target=choice)
+    result = target and closest(answers.by_this_model, target, settings, recall(OPENED, ""))
     with showing_errors(launcher), row:
-        run_button(
-            request, answers, recording.digest, is_done=bool(result and result.settings == request.settings)
+        cost = run_button(
+            request, answers, recording.digest, is_done=bool(result and result.settings == settings)
         )
     with launcher:
         preview = follow_jobs(request)
@@ -92,23 +99,24 @@ def show(answers: Answers, path: Path, recording: Recording) -> None:
     with showing_errors(messages):
         if result and not preview:
             with controls:
+                for sentence in agreement(result, truth.regions):
+                    st.markdown(for_markdown(sentence))
                 view = with_result(view, with_events(result, request, answers), answers)
         view = view.scored(lambda masked: answers.ask(Score(request, masked)))
     with verdict:
-        show_verdict(view, answers, request.settings, is_preview=bool(preview))
+        show_verdict(view, answers, settings, cost, is_preview=bool(preview))
     with stage:
         digest = answers.clip.digest
         player(view, key=PLAYER, on_mask=partial(keep_spans, digest), on_box=partial(keep_boxes, digest))
     with messages:
         show_warnings([*warnings(view, answers), *truth.notes])
     with footer:
+        if isinstance(view.result, Explanation) and not preview:
+            show_figures(view, view.result)
         if target and answers.is_live:
             smallest_change(request, target, answers.clip, answers.state)
         if isinstance(view.result, Explanation) and not preview:
             downloads(view)
-            st.caption(
-                for_markdown("Recorded earlier. " * (result in answers.recorded) + method_note(view.result))
-            )
 
 
 def with_events(result: Explanation, request: ExplainRequest, answers: Answers) -> Explanation:
@@ -118,21 +126,36 @@ def with_events(result: Explanation, request: ExplainRequest, answers: Answers) 
     return result
 
 
-def show_verdict(view: View, answers: Answers, settings: Settings, *, is_preview: bool) -> None:
+def show_verdict(view: View, answers: Answers, settings: Settings, cost: str, *, is_preview: bool) -> None:
     if answers.failure:
         show_error(answers.failure)
         st.button("Try the model again", on_click=forget_answers)
     if is_preview:
         st.markdown("**The curve sharpens as the model's answers arrive.** You can listen meanwhile.")
     elif isinstance(result := view.result, Explanation):
-        sentences = evidence(view)
-        if result.settings != settings and not answers.absence:
-            sentences.append(other_settings(result, settings))
-        st.markdown(f"**{for_markdown(headline(result))}** {for_markdown(' '.join(sentences))}")
+        is_recorded = any(each.curve_key == result.curve_key for each in answers.recorded)
+        after = " :blue-badge[Recorded earlier]" * is_recorded
+        if result.settings != settings and not answers.absence and (how := other_settings(result, settings)):
+            after += f" {for_markdown(how)} :gray[{cost}]"
+        st.markdown(f"**{for_markdown(headline(result))}**{after}")
     elif view.target:
-        st.markdown(f"**Press Explain** to see which moments decide {for_markdown(view.target.quoted)}.")
+        asked = f"**Press Explain** to see which moments decide {for_markdown(view.target.quoted)}."
+        with st.container(horizontal=True, vertical_alignment="center"):
+            st.markdown(asked + f" :gray[{cost}]" * bool(cost), width="content")
+            for made in [each for each in answers.by_this_model if each.explained == view.target][:1]:
+                label = f"Show the result of {made.settings.explainer.title}"
+                st.button(
+                    label, type="tertiary", icon=":material/history:", on_click=choose_settings, args=(made,)
+                )
     elif not (answers.failure or answers.absence):
         st.markdown("Loading the model. If it has to be downloaded, this takes a while the first time.")
+
+
+def show_figures(view: View, result: Explanation) -> None:
+    with st.expander("The figures behind this"):
+        masks = f" It tried {masks_heard(result):,} different masks, which you can hear." * bool(result.masks)
+        st.markdown(for_markdown(" ".join(evidence(replace(view, truth=())))))
+        st.caption(for_markdown(method_note(result) + masks))
 
 
 def warnings(view: View, answers: Answers) -> list[str]:

@@ -25,6 +25,7 @@ from .owner import current_owner, is_from_visitor, is_shared
 
 PLOTLY_URL = "/api/plotly.min.js"
 _DOWNLOAD_BYTES_HELD = 32 * 2**20  # by a session, besides its latest download
+_EARLIER_HELD = 500
 _SALT = secrets.token_hex(16)
 _CACHE = {"Cache-Control": "private, max-age=3600"}
 
@@ -39,13 +40,15 @@ class _Media:
 
 @dataclass
 class _Held:
-    """A session's media.
+    """A session's media, each with its subject, such as the clip of which it is a version.
 
-    Those of the last run are held too, since the browser shows them until it has drawn this one.
+    A busy browser shows a run long after the next has ended. So those of the last run are held too, and
+    `earlier` ones while their subject is on show, since they cost no more memory than that.
     """
 
-    this_run: set[_Media] = field(default_factory=set)
-    last_run: set[_Media] = field(default_factory=set)
+    this_run: dict[_Media, Any] = field(default_factory=dict)
+    last_run: dict[_Media, Any] = field(default_factory=dict)
+    earlier: dict[_Media, Any] = field(default_factory=dict)
     downloads: list[_Media] = field(default_factory=list)
 
 
@@ -56,11 +59,13 @@ _lock = threading.Lock()
 def publish(identity: Any, render: Callable[[], bytes], media_type: str) -> str:
     """An unguessable URL for content that `identity` (plain data) determines, rendered only if fetched.
 
-    Call it in every run that shows the content.
+    Call it in every run that shows the content. The first item of a list is its subject.
     """
     token, media = digest_of([_SALT, current_owner(), identity]), _Media(render, media_type, _CACHE)
     with _lock:
-        _held().this_run.add(_served.setdefault(token, media))
+        _held().this_run[_served.setdefault(token, media)] = (
+            identity[0] if isinstance(identity, list) else token
+        )
     return f"/api/media/{token}"
 
 
@@ -70,7 +75,11 @@ def release_unused_media() -> None:
     Call it at the end of each run of the page.
     """
     held = _held()
-    held.last_run, held.this_run = held.this_run, set()
+    subjects = set(held.this_run.values())
+    kept = [
+        (media, subject) for media, subject in (held.earlier | held.last_run).items() if subject in subjects
+    ]
+    held.earlier, held.last_run, held.this_run = dict(kept[-_EARLIER_HELD:]), held.this_run, {}
 
 
 def offer_file(name: str, data: bytes) -> str:

@@ -59,13 +59,15 @@ def test_a_box_is_drawn_heard_and_scored_and_the_models_own_is_downloaded(start_
     expect(card(page, "box-alone")).to_have_count(0)
 
     click(page.get_by_text("Frequency", exact=True))
-    expect(page.locator(".em-tall")).to_be_visible()
     explain(page)
     expect(page.get_by_text(re.compile("depends most on .* s near 2.5 kHz"))).to_be_visible()
     expect(card(page, "important")).to_contain_text("Only that sound")
     expect(page.locator(".em-plot image")).to_have_count(2)  # the map lies over the spectrogram
+    draw(page, 0.1, 0.2, 500, 1000)
+    expect(card(page, "box-alone")).to_be_visible()
     table = download(page, "Raven table").rename(tmp_path / "pond.selections.txt")
-    (box,) = read_labels(table).for_clip("pond.wav").regions
+    drawn, box = read_labels(table).for_clip("pond.wav").regions
+    assert drawn.label == "Drawn box" and drawn.band == pytest.approx((500, 1000), rel=0.05)
     assert box.label == "bird" and 2300 < box.low_hz < 2500 < box.high_hz < 2700
 
     # A Raven table's box is drawn where it says, as a share of the spectrogram's width and height.

@@ -1,11 +1,15 @@
 import json
+import re
 from dataclasses import replace
 
 from playwright.sync_api import expect
 
+from core.audit.model.request import AuditRequest
 from core.audit.model.result import AUDITS, RECORDED
+from core.jobs.job import jobs_of
 from tests.audit.test_detectors import SCORES, SOURCE, write
-from tests.browser.conftest import assert_in_reach, choose, click, press, settle, throttle
+from tests.browser.conftest import assert_in_reach, choose, click, enter, press, settle, throttle
+from tests.browser.test_benchmark_page import click_first_row
 
 
 def plays(page, sound):
@@ -134,9 +138,29 @@ def test_a_detector_is_audited_at_a_threshold_with_its_classes_matched(start_app
         expect(page.get_by_text(said)).to_be_visible()
     page.set_viewport_size({"width": 390, "height": 800})
     assert_in_reach(page)
+    page.set_viewport_size({"width": 1280, "height": 800})
     page.get_by_role("spinbutton", name="Threshold").fill("0.25")  # and no Enter
     press(page, "Run the audit")
     expect(
         page.get_by_text("At a threshold of 25%, a clip's own class fires for 3 of 4 clips")
     ).to_be_visible()
     expect(page.get_by_text("for 2 of 3 negatives")).to_be_visible()
+
+    click(page.get_by_role("tab", name="Accuracy and mistakes"))
+    titles = ["Clip", "Labelled", "Score for its label", "Heard as", "Score for what was heard"]
+    expect((mistakes := page.get_by_test_id("stDataFrame").last).locator("th")).to_contain_text(titles)
+    assert "None" not in mistakes.locator("td").all_text_contents()
+    click_first_row(page)
+    expect(page.get_by_role("combobox", name="Clip")).to_have_value(re.compile("^(puppy|street)/"))
+    expect(page.get_by_text("with a threshold of 25%")).to_be_visible()
+    press(page, "Audit clips")
+    heading(page, "Which shortcuts does the model take?")
+    expect(page.get_by_text("for 2 of 3 negatives")).to_be_visible()
+
+    choose(page, "Audit", "Example")
+    click(page.get_by_text("Audit your own model"))
+    enter(page, "Threshold", 0.3)
+    press(page, "Retest the findings below")
+    settle(page)
+    ((_, asked),) = jobs_of("local", AuditRequest, 1)
+    assert (asked.earlier, asked.source.folder, asked.threshold) == (RECORDED, str(folder), 0.3)

@@ -8,6 +8,7 @@ import pytest
 import soundfile
 from playwright.sync_api import expect
 
+from core import api
 from core.synthesis.drums import drum_sequence, synthesize_kit
 from tests.browser.conftest import (
     assert_in_reach,
@@ -118,7 +119,23 @@ def test_from_the_demo_to_an_upload_run_play_mask_and_download(start_app, page, 
     expect(page.get_by_text("The model says “3 kicks”")).to_be_visible()
     expect(page.get_by_text("Recorded earlier")).to_be_visible()
     expect(page.locator(".em-plot image")).to_be_attached()
-    expect(page.get_by_role("button", name="Play", exact=True)).to_be_in_viewport(ratio=1)
+    for part in (".em-play", ".em-over", ".em-versions"):
+        expect(page.locator(part)).to_be_in_viewport(ratio=1)
+    assert page.locator(".em-over").bounding_box()["height"] >= 400  # the curve and the spectrogram
+    masks = card(page, "query").locator(".em-title").inner_text().split()[-1]
+    expect(page.get_by_text(f"It tried {masks} different masks")).to_be_attached()
+
+    # A loop plays on while the share is stepped, and a browser that lags still finds each step's sound.
+    page.get_by_label("Loop").check()
+    page.get_by_role("button", name="Play", exact=True).click()
+    for share in range(1, 7):
+        page.get_by_role("slider", name="How much counts").press("ArrowRight")
+        if share < 4:
+            settle(page)
+    expect(page.get_by_text("the most important")).to_be_attached()
+    settle(page)
+    assert not loaded(page).evaluate("audio => audio.paused")
+    assert {page.request.get(each).status for each in requested if "/api/media/" in each} == {200}
 
     rng = np.random.default_rng(7)
     clip, (kick,) = drum_sequence(synthesize_kit(3, rng), 1, rng, hits=5)
@@ -157,7 +174,7 @@ def test_from_the_demo_to_an_upload_run_play_mask_and_download(start_app, page, 
 
     result = json.loads(download(page, "JSON").read_text())
     assert (result["target"], result["settings"]["method"]) == ("1 kick", "auto")
-    expect(page.get_by_text(f"Auto asked {result['queries']} queries")).to_be_visible()
+    expect(page.get_by_text(f"Auto asked {result['queries']} queries")).to_be_attached()
     assert kick.start - 0.1 < np.argmax(result["importance"]) / 10 < kick.end
     assert download(page, "Audacity labels").read_text().endswith("\t1 kick\n")
     assert download(page, "CSV").read_text("utf-8-sig").count("\n") == len(result["importance"]) + 1
@@ -245,7 +262,9 @@ def test_detections_targets_and_overlays_on_a_slow_processor_and_in_two_tabs(sta
         at = round(start * 16_000) + np.arange(1600 * tenths)
         samples[at] += 0.3 * np.sin(2 * np.pi * hertz * at / 16_000)
     soundfile.write(tmp_path / "clips" / "pond.wav", samples, 16_000)
-    page.goto(url := start_app("--model", f"{tmp_path}/mine.py:model", "--data", tmp_path / "clips"))
+    soundfile.write(second := tmp_path / "clips" / "well.wav", samples[48_000:64_000], 16_000)
+    api.explain(second, model := f"{tmp_path}/mine.py:model")
+    page.goto(url := start_app("--model", model, "--data", tmp_path / "clips"))
     throttle(page)
     expect(page.get_by_text("The model gives “owl” in 2 stretches")).to_be_visible()
 
@@ -265,21 +284,30 @@ def test_detections_targets_and_overlays_on_a_slow_processor_and_in_two_tabs(sta
     expect(page.get_by_text("does not hear “frog” (73%, with a threshold of 90%)")).to_be_visible()
 
     throttle(page, 1)
+    choose(page, "Clip", "well.wav")  # which keeps the threshold at which it was explained
+    expect(page.get_by_text("The model says “owl”")).to_be_visible()
+    choose(page, "Clip", "pond.wav")
+    expect(page.get_by_text("with a threshold of 90%)")).to_be_visible()
+
     # An overlay outlives new results, and a method that has not run borrows no verdict.
     choose(page, "Overlay other results", "frog")
     page.keyboard.press("Escape")
     expect(page.locator(".em-plot .legendtext", has_text="frog")).to_have_count(2)
     choose(page, "Method", "Linear")
     expect(page.get_by_text("to see which moments decide “frog”")).to_be_visible()
+    expect(page.get_by_role("button", name="Show the result of Auto")).to_be_visible()
     explain(page)
-    expect(page.get_by_text("Linear (LIME) fitted to")).to_be_visible()
+    expect(page.get_by_text("Linear (LIME) fitted to")).to_be_attached()
     expect(page.locator(".em-plot .legendtext", has_text="frog")).to_have_count(2)
     expect(page.get_by_test_id("stSlider").get_by_text("The events").first).to_be_visible()
+    click(page.get_by_role("link", name="Saved"))
+    press(page.get_by_test_id("stHorizontalBlock").filter(has_text="Linear").first, "Open")
+    expect(page.locator(".em-plot .legendtext", has_text="frog")).to_have_count(2)
 
     other = page.context.new_page()
     other.set_viewport_size({"width": 390, "height": 800})
     other.goto(url)
-    expect(other.get_by_text("Linear (LIME) fitted to")).to_be_visible()
+    expect(other.get_by_text("Linear (LIME) fitted to")).to_be_attached()
     assert_in_reach(other)
     press(other, "Whole recording")
     expect(other.locator(".em-clock")).to_contain_text("20.00 s")

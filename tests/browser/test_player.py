@@ -21,7 +21,10 @@ def test_the_playhead_skips_what_is_cut_out_and_keeps_its_place_across_versions(
     result = known_explanations("local", clip.digest)[1][0]
     view = View.of(clip, result)
     cut = Version("cut", "Cut", Masked(result.segments, (Region(0.5, 1.5), Region(2, 2.5)), CUT))
-    (report := tmp_path / "report.html").write_bytes(as_html(replace(view, versions=[*view.versions, cut])))
+    crop = Version("crop", "Crop", Masked(result.segments, (Region(1, clip.seconds),), CUT))
+    (report := tmp_path / "report.html").write_bytes(
+        as_html(replace(view, versions=[*view.versions, cut, crop]))
+    )
     page.goto(report.as_uri())
 
     def seek(seconds):
@@ -46,3 +49,10 @@ def test_the_playhead_skips_what_is_cut_out_and_keeps_its_place_across_versions(
     assert_playhead_at(2.5)
     switch_to(page, "original")
     assert position(page) == pytest.approx(2.5, abs=0.02)
+
+    page.get_by_role("button", name="Play", exact=True).click()
+    loaded(page).evaluate("audio => audio.defaultPlaybackRate = audio.playbackRate = 0.0625")  # so none ends
+    switch_to(page, "crop")  # which has nothing after the playhead
+    page.wait_for_function(
+        "audio => !audio.paused && audio.currentTime < 0.9", arg=loaded(page).element_handle()
+    )

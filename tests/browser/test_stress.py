@@ -1,11 +1,13 @@
 import io
+import re
+import shutil
 import zipfile
 
 import soundfile
 from playwright.sync_api import expect
 
 from core.api import load_model, stress
-from tests.browser.conftest import choose, click, enter, press
+from tests.browser.conftest import choose, click, drop, enter, press
 from tests.browser.test_clever_hans import fits, heading, plays
 from tests.browser.test_explain import upload
 from tests.stress import stand_ins
@@ -22,10 +24,11 @@ def test_a_model_is_stressed_heard_and_compared_with_a_baseline(start_app, page,
     clips = stand_ins.write_clips(tmp_path / "clips")
     stress(clips, STURDY, edits=["gain", "pad"])
     page.set_viewport_size({"width": 1280, "height": 800})
-    page.goto(f"{start_app('--model', FRAIL, '--data', clips, HF_HUB_OFFLINE='1')}/audit")
+    page.goto(f"{start_app('--model', STURDY, '--model', FRAIL)}/audit")
     heading(page, "No change that was tried flips the answer for any of the 12 clips")
 
-    click(page.get_by_text("Stress your own model"))
+    drop(page, "audio", shutil.make_archive(tmp_path / "tones", "zip", tmp_path, "clips"))
+    choose(page, "Model", "frail")
     expect(page.get_by_text("12 clips under 38 conditions: 473 passes")).to_be_visible()
     click(page.get_by_text("Edits and sample"))
     click(page.get_by_text("Choose the levels"))
@@ -53,7 +56,18 @@ def test_a_model_is_stressed_heard_and_compared_with_a_baseline(start_app, page,
     click(page.get_by_role("tab", name="Compare"))
     expect(page.get_by_text("It passes against the baseline")).to_be_visible()
 
+    # The flip opens on Explain, and every page has the same audio and model.
+    click(page.get_by_role("tab", name="Flips"))
+    press(page, "Explain this flip")
+    expect(page.get_by_text("The model says “low”")).to_be_visible()
+    expect(page.get_by_role("combobox", name="Clip")).to_have_value(re.compile("^high., 12 dB quieter"))
+    click(page.get_by_role("link", name="Scan"))
+    expect(page.get_by_text("Model: stand_ins.py:frail. Audio: tones.")).to_be_visible()
+    assert str(tmp_path) not in page.content()
+    click(page.get_by_role("link", name="Audit"))
+
     stress(stand_ins.write_recordings(tmp_path / "takes"), recognizer=DEAF, edits="gain=-6")
+    page.wait_for_url("**/audit")
     page.reload()
     heading(page, "WER rises from 0.0% to 25.0%: 6 dB quieter")
     expect(page.locator(".em-tile")).to_contain_text(["red green blue gold", "red green blue"])

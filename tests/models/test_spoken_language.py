@@ -1,10 +1,12 @@
 """A recognizer is never taken for English by mistake, and never answers from NaN."""
 
 import shutil
+import subprocess
 
 import numpy as np
 import pandas as pd
 import pytest
+import soundfile
 import torch
 import transformers
 
@@ -60,6 +62,19 @@ def test_a_fine_tuned_whisper_keeps_its_own_language(tiny_whisper, tmp_path, mon
     assert set(told) == {"de"}
     api.transcribe(SPEECH, tmp_path, language="en")
     assert told[-1] == "en"
+
+
+def test_synthetic_german_is_transcribed_and_a_wrong_word_of_it_explained(hub_model, tmp_path):
+    speaker, said = (
+        shutil.which("espeak-ng") or pytest.skip("no espeak-ng"),
+        "Das Wetter ist heute sehr schön.",
+    )
+    subprocess.run([speaker, "-v", "de", "-s", "140", "-w", clip := tmp_path / "a.wav", said], check=True)
+    whisper = hub_model("openai/whisper-tiny")
+    (heard,) = api.transcribe(clip, whisper, language="de").hypotheses
+    print(heard)
+    result = api.explain(clip, recognizer=whisper, word="heute", text=said, language="de")
+    print(result.word, result.origin, result.supporting, soundfile.info(clip).duration, result.transcript)
 
 
 def test_german_sentences_are_not_heard_as_english(tiny_whisper, whistled, tmp_path, earmark):

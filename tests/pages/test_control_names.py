@@ -4,7 +4,10 @@ from pathlib import Path
 
 import pytest
 
+from core.jobs.launch import Launch
+from core.storage.uploads import store_upload
 from pages.widgets.control_names import AT_START, CONTROLS, naming_controls
+from pages.widgets.messages import without_places
 
 ROOT = Path(__file__).parents[2]
 # In messages that no page can cause, or in whole commands that a page offers to copy.
@@ -60,3 +63,11 @@ def test_every_control_that_is_named_is_on_a_page():
     labels = {text for path in pages for text in strings(path)}
     labels |= {f"The column of {what}" for what in labels if "The column of " in labels}
     assert {label for place in CONTROLS.values() for label in place} - labels == set()
+
+
+def test_a_message_names_a_set_or_a_model_without_its_place_on_the_server(monkeypatch):
+    for name, value in Launch(["/srv/nets/mine.py:model"], ["/srv/audio/owls"]).as_environment().items():
+        monkeypatch.setenv(name, value)
+    upload = store_upload("visitor", "truth", "calls.csv", b"")
+    said = f"{upload} has no /srv/audio/owls/a.wav for /srv/nets/mine.py, or /my/srv/audio/b.wav."
+    assert without_places(said) == "calls.csv has no owls/a.wav for mine.py, or /my/srv/audio/b.wav."

@@ -19,7 +19,7 @@ from ..escape import for_spreadsheet
 from ..page import render
 from .player import SCRIPT, STYLE, data_url, player_data
 from .raven import SUFFIX as RAVEN
-from .raven import label_of, selection_table
+from .raven import Mark, marks_of, selection_table
 from .view import Account, View
 from .words import detection_title, evidence, headline, method_note, reading, spans
 
@@ -54,20 +54,19 @@ def as_csv(view: View) -> bytes:
 
 
 def as_audacity_labels(view: View) -> bytes:
-    """The important parts, in the whole recording's time. Sounds have their scores and band."""
-    result, lines = _result(view), []
-    offset, shown = result.stretch.start if result.stretch else 0, result.explained.format
-    for number, each in enumerate(view.important):
-        lines.append(f"{offset + each.start:.6f}\t{offset + each.end:.6f}\t{label_of(result)}")
-        if each.band:
-            event = result.supporting[number]
-            lines[-1] += f" ({event.role}: {shown(event.alone)} alone, {shown(event.without)} without)"
-            lines.append(f"\\\t{each.low_hz:.6f}\t{each.high_hz:.6f}")
+    """The rows of the Raven table. Sounds have their scores and band."""
+    shown, lines = _result(view).explained.format, []
+    for each in _marks(view):
+        lines.append(f"{each.box.start:.6f}\t{each.box.end:.6f}\t{each.box.label}")
+        if band := each.box.band:
+            if each.alone is not None and each.without is not None:
+                lines[-1] += f" ({each.role}: {shown(each.alone)} alone, {shown(each.without)} without)"
+            lines.append(f"\\\t{band[0]:.6f}\t{band[1]:.6f}")
     return "".join(f"{line}\n" for line in lines).encode()
 
 
 def as_raven_table(view: View) -> bytes:
-    return selection_table([_result(view)])
+    return selection_table([_result(view)], [_marks(view)])
 
 
 def as_wav(view: View, key: str = "removed") -> bytes:
@@ -137,6 +136,10 @@ def suffix_of(path: Path) -> str:
 def _result(view: View) -> Explained:
     assert view.result
     return view.result
+
+
+def _marks(view: View) -> list[Mark]:
+    return marks_of(_result(view), None if view.share is None else view.important, view.drawn_boxes)
 
 
 def _excerpts(view: View) -> list[Region] | None:

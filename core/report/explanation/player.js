@@ -32,6 +32,7 @@ const PAUSED_TICK_MS = 60; // asking for every frame would keep the browser busy
 const KEY_STEP_SECONDS = 0.1;
 const SHORTEST_VIEW_SECONDS = 0.25;
 const NARROWEST_VIEW = 1 / 16; // of the spectrogram's height
+const SHORTEST_REST_SECONDS = 0.05;
 const TICK_PIXELS = 26;
 const PREFETCH_BELOW_SECONDS = 120;
 
@@ -127,7 +128,9 @@ class Sound {
     this.cuts = cuts;
     this.audio.src = source;
     this.audio.onloadedmetadata = () => {
-      this.audio.currentTime = this.inSound(this.heldTime);
+      const at = this.inSound(this.heldTime);
+      // If all that follows the playhead is cut out, what is left plays from its start.
+      this.audio.currentTime = this.playing && at > this.audio.duration - SHORTEST_REST_SECONDS ? 0 : at;
       this.heldTime = null;
       this.audio.ariaBusy = url !== this.url;
       this.setPlaying(this.playing);
@@ -172,7 +175,6 @@ class Player {
     }
     this.root.style.setProperty("--em-score", data.colour);
     this.root.style.setProperty("--em-legend", `${20 * Math.max(0, data.curves - 2)}px`);
-    this.root.classList.toggle("em-tall", data.tall);
     const drag = onBoxes ? "Drag to mask a span, or box a sound below." : "Drag to mask a span.";
     this.part("hint").textContent = onSpans ? `Click to seek. ${drag} Shift adds another.` : "Click to seek.";
     this.part("slowed").textContent = data.slowdown > 1 ? `Plays ${Math.round(data.slowdown)} times slower` : "";

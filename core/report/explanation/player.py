@@ -47,7 +47,6 @@ def player_data(view: View, publish: Publish, heard: Sequence[Region] | None = N
         "seconds": clip.seconds,
         "figure": json.loads(timeline(view, picture, overlay).to_json()),
         "scale": {"corner": corner_hz(rate), "top": rate / 2},
-        "tall": view.is_about_frequency,
         "slowdown": slowdown(rate),
         "band": next(bands, None),
         "boxes": [[each.start, each.end, each.low_hz, each.high_hz] for each in view.drawn_boxes],

@@ -1,8 +1,8 @@
 """Events and detections as a Raven selection table, for one clip or for many."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ...audio.codec import load_audio
@@ -33,6 +33,17 @@ class Selection:
     name: str = ""
 
 
+@dataclass(frozen=True)
+class Mark:
+    """What an explanation marks, in the whole recording's time, with any answers of the model."""
+
+    box: Region
+    role: str
+    score: float | None = None
+    without: float | None = None
+    alone: float | None = None
+
+
 def raven_table(selections: Iterable[Selection], more_columns: Sequence[str]) -> bytes:
     """A selection table. As in Raven's own, times run on from one file to the next."""
     rows = [(*_COLUMNS, *more_columns)]
@@ -47,9 +58,47 @@ def raven_table(selections: Iterable[Selection], more_columns: Sequence[str]) ->
     return "".join("\t".join(row) + "\n" for row in rows).encode()
 
 
-def selection_table(results: Sequence[Explained]) -> bytes:
-    """The events in favour, and the detections that hold none. With no band, a row gets every frequency."""
-    return raven_table(_selections(results), ("Role", "Score", "Without", "Alone"))
+def selection_table(results: Sequence[Explained], marks: Sequence[Sequence[Mark]] = ()) -> bytes:
+    """Each result's `marks`, which by default are its own. With no band, a row gets every frequency."""
+    rows, elapsed = [], 0.0
+    for result, marked in zip(results, marks or map(marks_of, results), strict=True):
+        for each in marked:
+            box = replace(
+                each.box, low_hz=each.box.low_hz or 0, high_hz=each.box.high_hz or result.segments.rate / 2
+            )
+            scores = (
+                "" if value is None else f"{value:.6g}" for value in (each.score, each.without, each.alone)
+            )
+            rows.append(
+                Selection(box, result.clip_path or "", elapsed, (each.role, *scores), name=result.clip_name)
+            )
+        if result is not results[-1]:
+            elapsed += _file_seconds(result)
+    return raven_table(rows, ("Role", "Score", "Without", "Alone"))
+
+
+def marks_of(
+    result: Explained, top: Sequence[Region] | None = None, drawn: Sequence[Region] = ()
+) -> list[Mark]:
+    """The events in favour or else the curve's `top`, detections that hold none, and `drawn` boxes."""
+    label, score = label_of(result), result.probability
+    marks = [Mark(replace(each, label=label), "top of the curve", score) for each in top or ()]
+    for event in result.supporting if top is None else ():
+        box = Region(event.start, event.end, label, event.low_hz, event.high_hz)
+        marks.append(Mark(box, event.role, score, event.without, event.alone))
+    marks += [
+        Mark(
+            Region(found.start, found.end, " ".join(result.explained.name.split())), "detection", found.value
+        )
+        for found in (result.detections if isinstance(result, Explanation) else ())
+        if not any(each.box.start < found.end and each.box.end > found.start for each in marks)
+    ]
+    marks += [Mark(replace(each, label="Drawn box"), "drawn") for each in drawn]
+    offset = result.stretch.start if result.stretch else 0
+    moved = (
+        replace(e, box=replace(e.box, start=offset + e.box.start, end=offset + e.box.end)) for e in marks
+    )
+    return sorted(moved, key=lambda each: each.box.start)
 
 
 def label_of(result: Explained) -> str:
@@ -57,26 +106,6 @@ def label_of(result: Explained) -> str:
     target = result.explained
     is_denied = target.kind != "number" and not target.says(result.logits)
     return " ".join(target.name.split()) + " (not the model's answer)" * is_denied
-
-
-def _selections(results: Sequence[Explained]) -> Iterator[Selection]:
-    elapsed = 0.0
-    for result in results:
-        offset, top = result.stretch.start if result.stretch else 0, result.segments.rate / 2
-        events, rows = result.supporting, list[tuple[Region, Sequence[str]]]()
-        for each in events:
-            band = (each.low_hz or 0, each.high_hz or top)
-            scores = (f"{value:.6g}" for value in (result.probability, each.without, each.alone))
-            box = Region(offset + each.start, offset + each.end, label_of(result), *band)
-            rows.append((box, (each.role, *scores)))
-        for found in result.detections if isinstance(result, Explanation) else ():
-            if not any(each.start < found.end and each.end > found.start for each in events):
-                box = Region(offset + found.start, offset + found.end, result.explained.name, 0, top)
-                rows.append((box, ("detection", f"{found.value:.6g}", "", "")))
-        for box, more in sorted(rows, key=lambda row: row[0].start):
-            yield Selection(box, result.clip_path or "", elapsed, more, name=result.clip_name)
-        if result is not results[-1]:
-            elapsed += _file_seconds(result)
 
 
 def _file_seconds(result: Explained) -> float:

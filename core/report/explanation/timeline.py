@@ -117,7 +117,7 @@ def _layout(view: View, picture_urls: Sequence[str]) -> dict[str, Any]:
     return {
         "template": "none",
         "height": 380,
-        "margin": {"l": 66, "r": 56, "t": 30, "b": 40},
+        "margin": {"l": 66, "r": 56, "t": 26, "b": 42},
         "legend": {"orientation": "h", "x": 0, "y": 1, "yanchor": "bottom"},
         "hovermode": "x",
         "dragmode": False,

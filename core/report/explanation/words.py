@@ -105,12 +105,18 @@ def evidence(view: View) -> list[str]:
     elif raised.value is not None:
         masked = fill_of(result).in_place_of("what lowers it")
         sentences.append(f"{masked}, the model gives {result.explained.format(raised.value)}.")
+    return [*sentences, *agreement(result, view.truth)]
+
+
+def agreement(result: Explanation, truth: Sequence[Region]) -> list[str]:
+    """A sentence on how the result compares with the ground truth, if there is any."""
+    sentences = []
     false = [
         each
         for each in result.detections
-        if not any(e.start < each.end and each.start < e.end for e in view.truth)
+        if not any(e.start < each.end and each.start < e.end for e in truth)
     ]
-    if (auc := result.auc(view.truth)) is not None and false:
+    if (auc := result.auc(truth)) is not None and false:
         # Over a long recording, an AUC stays high whatever the false alarms.
         count = (
             f"{len(false):,} of the {len(result.detections):,} detections"

@@ -1,5 +1,6 @@
 """What to explain, and how."""
 
+from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
@@ -8,6 +9,7 @@ import streamlit as st
 
 from core.audio.recent import Recording
 from core.audio.regions import Region
+from core.explain.explanation import Explanation
 from core.explain.request import Prediction
 from core.explain.settings import (
     AUTO,
@@ -29,7 +31,7 @@ from ..memory import memorize, recall, remembered
 LARGE_STRETCH = 60  # seconds
 OPENED = "explain.opened"  # the curve that another page sent here, until other settings are chosen
 _PAPER = Settings("rf")
-_TOP_CLASSES, _LETTERS_IN_A_ROW = 4, 64
+_TOP_CLASSES, _LETTERS_IN_A_ROW = 4, 36
 _NO_RIVAL = -1
 
 
@@ -41,11 +43,11 @@ def target_choices(clip_digest: str, model: ModelSpec, target: TargetChoice) -> 
     """The choices to memorize so that the page opens with this target."""
     key, threshold = target_key(clip_digest, model.source), target.threshold or usual_threshold(model)
     rival = _NO_RIVAL if target.against is None else target.against
-    return {key: target.label, f"{key}.rival": rival, _threshold_key(model.source): 100 * threshold}
+    return {key: target.label, f"{key}.rival": rival, f"{key}.threshold": 100 * threshold}
 
 
-def pick_target(prediction: Prediction, clip_digest: str, suggested: int | None) -> TargetChoice:
-    """The top classes as buttons, any other from a list, and a rival or a threshold in a menu."""
+def pick_class(prediction: Prediction, clip_digest: str, suggested: int | None) -> int:
+    """The top classes as buttons, and any other from a list."""
     model, classes, values = prediction.model, prediction.classes, prediction.values
     key, kind = target_key(clip_digest, model.source), kind_of(model, len(classes))
     order = list(range(len(classes))) if kind == "number" else np.argsort(-values, kind="stable").tolist()
@@ -68,41 +70,49 @@ def pick_target(prediction: Prediction, clip_digest: str, suggested: int | None)
 
     # Each state gets a new widget, so that a poll already on its way cannot restore the previous class.
     top, other = (f"target-{name}-{digest_of([key, target, title(target)])}" for name in ("top", "other"))
-    with st.container(horizontal=True, vertical_alignment="bottom"):
-        st.pills(
-            f"{'Output' if kind == 'number' else 'Class'} to explain"
-            + ", with its highest score in the recording" * prediction.is_long,
-            shown,
-            default=target,
-            required=True,
-            wrap=True,
-            format_func=lambda index: for_markdown(title(index)),
-            key=top,
+    st.pills(
+        f"{'Output' if kind == 'number' else 'Class'} to explain",
+        shown,
+        default=target,
+        required=True,
+        wrap=True,
+        format_func=lambda index: for_markdown(title(index)),
+        key=top,
+        on_change=choose,
+        args=(top,),
+        label_visibility="collapsed",
+    )
+    if others := [index for index in order if index not in shown]:
+        st.selectbox(
+            "Another class",
+            others,
+            index=None,
+            format_func=title,
+            key=other,
             on_change=choose,
-            args=(top,),
+            args=(other,),
+            placeholder=f"{len(others):,} more",
+            label_visibility="collapsed",
+            width=130,
         )
-        if others := [index for index in order if index not in shown]:
-            st.selectbox(
-                "Another class",
-                others,
-                index=None,
-                format_func=title,
-                key=other,
-                on_change=choose,
-                args=(other,),
-                placeholder=f"{len(others):,} more",
-                label_visibility="collapsed",
-                width=170,
-            )
-        if kind == "number":
-            return TargetChoice(target)
-        rivals = [index for index in order if index != target]
-        with st.popover(
-            "Rival or threshold" if rivals and kind == "detector" else "Rival" if rivals else "Threshold"
-        ):
-            rival = _pick_rival(f"{key}.rival", rivals, classes) if rivals else None
-            threshold = _pick_threshold(model) if kind == "detector" and rival is None else None
-    return TargetChoice(target, rival, threshold)
+    return target
+
+
+def pick_question(
+    prediction: Prediction, clip_digest: str, index: int, results: Sequence[Explanation]
+) -> TargetChoice:
+    """A class with its rival or its threshold. `results` are the clip's, newest first."""
+    model, classes = prediction.model, prediction.classes
+    key, kind = target_key(clip_digest, model.source), kind_of(model, len(classes))
+    if kind == "number":
+        return TargetChoice(index)
+    rivals = [each for each in np.argsort(-prediction.values, kind="stable").tolist() if each != index]
+    title = "Rival or threshold" if rivals and kind == "detector" else "Rival" if rivals else "Threshold"
+    with st.popover(title, width="stretch"):
+        rival = _pick_rival(f"{key}.rival", rivals, classes) if rivals else None
+        if kind != "detector" or rival is not None:
+            return TargetChoice(index, rival)
+        return TargetChoice(index, None, _pick_threshold(f"{key}.threshold", model, results))
 
 
 def _pick_rival(key: str, rivals: list[int], classes: tuple[str, ...]) -> int | None:
@@ -118,22 +128,22 @@ def _pick_rival(key: str, rivals: list[int], classes: tuple[str, ...]) -> int | 
     return None if rival == _NO_RIVAL else rival
 
 
-def _pick_threshold(model: ModelSpec) -> float | None:
+def _pick_threshold(key: str, model: ModelSpec, results: Sequence[Explanation]) -> float | None:
+    """A clip keeps the threshold at which it was explained, and a new one takes the last that was set."""
+    usual, last = usual_threshold(model), f"explain.threshold.{digest_of(model.source)}"
+    explained = (100 * (each.threshold or usual) for each in results)
     percent = remembered(
         st.number_input,
         "The detector fires at (%)",
-        key=_threshold_key(model.source),
-        default=100 * usual_threshold(model),
+        key=key,
+        default=next(explained, recall(last, 100 * usual)),
+        after_change=lambda: memorize(last, recall(key)),
         min_value=0.001,
         max_value=99.999,
         step=5.0,
         format="%g",
     )
-    return None if percent == 100 * usual_threshold(model) else round(percent / 100, 9)
-
-
-def _threshold_key(model_source: str) -> str:
-    return f"explain.threshold.{digest_of(model_source)}"
+    return None if percent == 100 * usual else round(percent / 100, 9)
 
 
 def chosen_stretch(recording: Recording) -> Region | None:
@@ -159,7 +169,6 @@ def pick_method() -> dict[str, Any]:
         default=AUTO,
         options=list(METHODS),
         format_func=METHODS.get,
-        width=170,
     )
     if EXPLAINERS[method].adaptive:
         return {"method": method}
@@ -170,7 +179,6 @@ def pick_method() -> dict[str, Any]:
         default=_PAPER.fill,
         options=list(FILLS),
         format_func=FILLS.get,
-        width=130,
     )
     return {"method": method, "fill": fill}
 

@@ -93,15 +93,21 @@ def open_demo(demo: Demo) -> None:
     st.switch_page(_SCRIPT)
 
 
+def choose_settings(result: Explanation) -> None:
+    """Set the page's controls so that a result of the clip on show comes up."""
+    memorize(OPENED, result.curve_key)
+    memorize("explain.method", result.settings.method)
+    memorize("explain.frequency", result.settings.frequency)
+    if result.settings.fill in FILLS:
+        memorize("explain.fill", result.settings.fill)
+
+
 def _show(path: Path, results: Sequence[Explanation]) -> None:
     first, *others = results
     _choose(path, first.stretch, first.model, first.choice)
-    memorize(OPENED, first.curve_key)
-    memorize(f"explain.overlays.{first.clip_digest}", [each.curve_key for each in others])
-    memorize("explain.method", first.settings.method)
-    memorize("explain.frequency", first.settings.frequency)
-    if first.settings.fill in FILLS:
-        memorize("explain.fill", first.settings.fill)
+    if others:
+        memorize(f"explain.overlays.{first.clip_digest}", [each.curve_key for each in others])
+    choose_settings(first)
     st.switch_page(_SCRIPT)
 
 

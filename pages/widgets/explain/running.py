@@ -28,8 +28,8 @@ def explain_when_ready(recording_digest: str) -> None:
     st.session_state[_WHEN_READY] = recording_digest
 
 
-def run_button(request: ExplainRequest, answers: Answers, recording_digest: str, *, is_done: bool) -> None:
-    """Draw the Explain button, with an estimate of the time beside it."""
+def run_button(request: ExplainRequest, answers: Answers, recording_digest: str, *, is_done: bool) -> str:
+    """Draw the Explain button, and return an estimate of what it will cost."""
     if answers.is_live and st.session_state.pop(_WHEN_READY, None) == recording_digest and not is_done:
         _start(request)
     jobs = _recent_jobs()
@@ -49,14 +49,13 @@ def run_button(request: ExplainRequest, answers: Answers, recording_digest: str,
         "Explain again" if is_done else "Explain",
         key="explain-run",
         type="secondary" if is_done else "primary",
-        icon=":material/search:",
         disabled=bool(refusal) or not answers.is_live or request in active,
         on_click=_start,
         args=(request,),
     )
-    st.caption("" if is_done else cost)
     if refusal:
         raise refusal
+    return cost
 
 
 def follow_jobs(request: ExplainRequest) -> Explanation | None:

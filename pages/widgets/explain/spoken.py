@@ -146,6 +146,8 @@ def show_words(path: Path) -> None:
     view = spoken.word_view(clip, result) if result else _plain_view(clip, heard, position)
     with footer:
         if result:
+            found = spoken.findings(result).items()
+            st.markdown("\n".join(f"- *{question}* {for_markdown(text)}" for question, text in found))
             view = replace(view, versions=[*view.versions, *_pick_trial(result)])
     with showing_errors(messages):
         view = replace(view, versions=[*view.versions, *_own_mask(request, heard, position, state)])
@@ -239,10 +241,7 @@ def _show_verdict(
 ) -> None:
     is_clicked, owner = st.session_state.pop(_CLICKED, False), current_owner()
     if result:
-        answers = (
-            f"- *{question}* {for_markdown(text)}" for question, text in spoken.findings(result).items()
-        )
-        st.markdown("\n".join([f"**{for_markdown(spoken.headline(result))}**", *answers]))
+        st.markdown(f"**{for_markdown(spoken.headline(result))}**")
         return
     if not heard.transcript.words:
         st.markdown("**The recognizer writes no word for this clip.** Choose speech, or type what was said.")
