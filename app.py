@@ -17,7 +17,7 @@ from pages.widgets.uploader import keep_large_uploads_on_disk, keep_uploads_thro
 
 _STYLE = """<style>
 .stMainBlockContainer { padding: 3.75rem 2.5rem 3rem; }
-h1 { padding: 0 0 0.5rem !important; }
+h1 { padding: 0 0 1rem !important; }
 /* An uploader in the sidebar is one row, so that the model's choice stays on the first screen. */
 .stSidebar [data-testid=stFileUploaderDropzone] { flex-direction: row; align-items: center; padding: 0.4rem; }
 [data-testid=stSidebarHeader] { margin-bottom: 0; }

@@ -19,6 +19,7 @@ from core.models.target import TargetChoice
 from core.report.escape import for_markdown
 from core.report.explanation.view import View
 from core.report.explanation.words import agreement, evidence, headline, method_note, other_settings, reading
+from core.report.scan.words import clock
 from pages.widgets.audit.auditing import open_audit_of
 from pages.widgets.clip_picker import demo_at, first_model, pick_clip, real_clip_at
 from pages.widgets.corpora import follow_downloads, offer_downloads
@@ -57,7 +58,7 @@ def show(answers: Answers, path: Path, recording: Recording) -> None:
     # Every part has a fixed place: the player would stop if an element appeared above it.
     launcher, above, verdict, over, stage, under, controls, below, footer = (st.container() for _ in range(9))
     # Where the detections come first, warnings go under the player, which keeps Play on the first screen.
-    is_first = answers.request.stretch or recording.seconds > _SEEN_AT_A_GLANCE_SECONDS
+    is_first = recording.is_large or answers.clip.seconds > _SEEN_AT_A_GLANCE_SECONDS
     detections, messages = (above, under) if is_first else (below, over)
     prediction, truth, choice = answers.prediction, Truth(), TargetChoice()
     question, method = st.sidebar.container(), st.sidebar.container()
@@ -130,6 +131,8 @@ def show_verdict(view: View, answers: Answers, settings: Settings, cost: str, *,
     if answers.failure:
         show_error(answers.failure)
         st.button("Try the model again", on_click=forget_answers)
+    stretch = answers.request.stretch
+    where = f":gray-badge[From {clock(stretch.start)} of the recording] " if stretch else ""
     if is_preview:
         st.markdown("**The curve sharpens as the model's answers arrive.** You can listen meanwhile.")
     elif isinstance(result := view.result, Explanation):
@@ -137,9 +140,9 @@ def show_verdict(view: View, answers: Answers, settings: Settings, cost: str, *,
         after = " :blue-badge[Recorded earlier]" * is_recorded
         if result.settings != settings and not answers.absence and (how := other_settings(result, settings)):
             after += f" {for_markdown(how)} :gray[{cost}]"
-        st.markdown(f"**{for_markdown(headline(result))}**{after}")
+        st.markdown(f"{where}**{for_markdown(headline(result))}**{after}")
     elif view.target:
-        asked = f"**Press Explain** to see which moments decide {for_markdown(view.target.quoted)}."
+        asked = f"{where}**Press Explain** to see which moments decide {for_markdown(view.target.quoted)}."
         with st.container(horizontal=True, vertical_alignment="center"):
             st.markdown(asked + f" :gray[{cost}]" * bool(cost), width="content")
             for made in [each for each in answers.by_this_model if each.explained == view.target][:1]:

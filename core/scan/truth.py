@@ -43,6 +43,8 @@ def labels_for(
         taken = f"The truth is labelled “{present[0]}”, and is taken to mark “{label}”."
         return {label: set(present)}, [taken] if present[0] else []
     advice = "Name one class (--target), and the labels that count as it (--truth-label)."
+    if present == [""]:
+        raise EarmarkError("The label files name no class. Name the one that they mark (--target).")
     if not own:
         raise EarmarkError(f"The labels are {listing(present)}, and none names a scanned class. {advice}")
     rest = [label for label in scanned if label not in own]

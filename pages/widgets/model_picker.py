@@ -97,7 +97,7 @@ def pick_model(
     with st.container():
         if source in _ABOUT:
             st.caption(for_markdown(_ABOUT[source]))
-    with notices.container():
+    with notices:
         if source == _MINE:
             _ask_for_model()
         source = _yamnet_or_stand_in() if source == YAMNET else source

@@ -9,7 +9,8 @@ from typing import Any
 import streamlit as st
 
 from core.audio.codec import AUDIO_SUFFIXES
-from core.audio.labels import LABEL_SUFFIXES
+from core.audio.labels import LABEL_SUFFIXES, read_label_set
+from core.audio.regions import Region
 from core.corpora.clip_set import ClipSource
 from core.corpora.clip_table import TABLE_SUFFIXES
 from core.corpora.speech_folders import is_corpus
@@ -177,6 +178,19 @@ def pick_label_files(chosen: NamedSet) -> list[str]:
     files = remembered(st.multiselect, "Label files", key=key, default=[], **options)
     uploader("Or upload them: Audacity, Raven, TextGrid, RTTM or any table", "truth", add, several=True)
     return files
+
+
+def truth_in_set(path: Path) -> list[Region]:
+    """A recording's regions in the label files that were chosen for its set."""
+    holder = set_holding(path)
+    if not (holder and (files := recall(f"{holder.key}.truth"))):
+        return []
+    return _regions(tuple(holder.files()), tuple(files)).get(path, [])
+
+
+@st.cache_resource(ttl=60, max_entries=4, show_spinner=False)
+def _regions(recordings: tuple[str, ...], files: tuple[str, ...]) -> dict[Path, list[Region]]:
+    return read_label_set(list(map(Path, recordings)), list(map(Path, files))).regions
 
 
 def _key() -> str:

@@ -16,6 +16,8 @@ from .model_picker import pick_model
 from .recognizer_picker import pick_recognizer, wants_recognizer
 from .set_picker import NamedSet, pick_set, pick_source, set_uploader
 
+_TO_THE_TOP = "<script>document.querySelector('.stMain').scrollTo(0, 0)</script>"
+
 
 @dataclass(frozen=True)
 class Chosen:
@@ -66,7 +68,10 @@ def start_fold(title: str, key: str, chosen: Chosen, *, is_first: bool) -> Expan
     st.session_state[f"{key}.audio"] = own
     if (is_open := st.session_state.pop(f"{key}.wanted", None)) is not None:
         st.session_state[key] = is_open
-    return st.expander(title, icon=":material/play_circle:", key=key, on_change="rerun")
+    fold = st.expander(title, icon=":material/play_circle:", key=key, on_change="rerun")
+    if is_open is False:  # or the job's progress would be left above the window
+        fold.html(_TO_THE_TOP, unsafe_allow_javascript=True)
+    return fold
 
 
 def set_fold(key: str, *, is_open: bool) -> None:

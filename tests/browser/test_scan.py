@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 from core.scan.result import MARKS
 from tests.browser.conftest import assert_in_reach, click, enter, press
 from tests.browser.reruns import settle
-from tests.browser.test_explain import card, position
+from tests.browser.test_explain import card, download, position
 from tests.scan.beeper import SOURCE, record
 
 SOUNDS = [(10.1, 0.95), (30.1, 0.85), (50.1, 0.75, 3400), (70.1, 0.65, 3400), (90.1, 0.495)]
@@ -50,14 +50,15 @@ def test_alarms_are_reviewed_by_keyboard_and_downloaded_as_hard_negatives(start_
     page.reload()
     expect(rows.locator(".verdict")).to_have_text(["right, by ear", *["false, by ear"] * 3, ""])
 
-    with page.expect_download() as download:
+    with page.expect_download() as saved:
         press(page, "Hard negatives (3)")
-    names = zipfile.ZipFile(download.value.path()).namelist()
+    names = zipfile.ZipFile(saved.value.path()).namelist()
     assert [(name.split("/")[0], name.split("_")[-1]) for name in names] == [
         ("not beep", f"{start}s.wav") for start in ("27.50", "47.50", "67.50")
     ]
     press(rows.nth(1), "Explain")
     expect(page.get_by_text("The model says “beep” (85%, with a threshold of 49%)")).to_be_visible()
+    assert 29 < float(download(page, "Audacity labels").read_text().split()[0]) < 30.2  # the recording's time
 
 
 def test_explain_reads_only_a_minute_of_a_recording_that_is_too_long_to_hold(start_app, page, tmp_path):

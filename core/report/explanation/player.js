@@ -34,6 +34,7 @@ const SHORTEST_VIEW_SECONDS = 0.25;
 const NARROWEST_VIEW = 1 / 16; // of the spectrogram's height
 const SHORTEST_REST_SECONDS = 0.05;
 const TICK_PIXELS = 26;
+const NARROW_PIXELS = 500; // on a phone, the axis of amplitude gives way to the evidence
 const PREFETCH_BELOW_SECONDS = 120;
 
 function loadPlotly(url) {
@@ -245,6 +246,11 @@ class Player {
       paper_bgcolor: "transparent",
       plot_bgcolor: "transparent",
     };
+    if (size < NARROW_PIXELS) {
+      Object.assign(themed.margin, { l: 46, r: 36 });
+      themed.yaxis.visible = false;
+      themed.yaxis2.title.text = themed.yaxis2.title.text.replace("<br>", " ");
+    }
     await plotly.react(this.part("plot"), structuredClone(data), themed, { displayModeBar: false, doubleClick: false });
     const { l, t, w, h } = this.part("plot")._fullLayout._size;
     Object.assign(this.part("over").style, { left: `${l}px`, top: `${t}px`, width: `${w}px`, height: `${h}px` });

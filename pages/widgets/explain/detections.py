@@ -39,7 +39,7 @@ def show_detections(
     words, listing, *back = st.columns([5, 4, 3] if stretch else [8, 4], vertical_alignment="center")
     if stretch:
         words.caption(
-            f"Only {stretch.start:.2f}–{stretch.end:.2f} s is on show. Times below count from its start."
+            f"Only {stretch.start:.2f}–{stretch.end:.2f} s is on show. Its times count from its start."
         )
         back[0].button(
             "Whole recording", on_click=choose_stretch, args=(recording_digest, None), width="stretch"

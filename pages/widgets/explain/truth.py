@@ -1,4 +1,4 @@
-"""Ground truth for the recording on show: typed, from a label file, or bundled with it."""
+"""Ground truth for the recording on show: typed, from a label file, from its set, or bundled with it."""
 
 from contextlib import suppress
 from functools import partial
@@ -20,6 +20,7 @@ from core.storage.files import digest_of
 from ..clip_picker import demo_at, real_clip_at
 from ..label_preview import picked_columns, show_preview
 from ..memory import memorize, recall, remembered
+from ..set_picker import truth_in_set
 from ..uploader import uploader
 
 _LAST_FILE = "explain.truth.last"
@@ -51,9 +52,9 @@ def pick_truth(clip: Recording, audio: Path) -> Truth:
         return Truth(parse_spans(typed), notes)
     if real := real_clip_at(audio):
         return Truth(real.truth.regions, [*notes, *real.truth.notes])
-    return Truth(
-        _read(str(demo.labels)).for_clip(clip.name).regions if (demo := demo_at(audio)) else (), notes
-    )
+    if demo := demo_at(audio):
+        return Truth(_read(str(demo.labels)).for_clip(clip.name).regions, notes)
+    return Truth(truth_in_set(audio), notes)
 
 
 def pick_labels(

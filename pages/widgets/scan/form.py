@@ -24,14 +24,16 @@ def scan_form(chosen: Chosen) -> None:
     if not (clips := chosen.clips):
         return
     recordings, some = clips.files(), []
-    with st.expander("Recordings, labels and negatives"):
+    left, right = st.expander("Recordings, labels and negatives").columns(2, gap="large")
+    with left:
+        truth = tuple(map(Path, pick_label_files(clips)))
+        key, hint = f"{clips.key}.truth_label", "The class's name"
+        counted = remembered(st.text_input, "The label that counts", key=key, default="", placeholder=hint)
+    with right:
         if len(recordings) > 1:
             options: dict[str, Any] = {"options": list(recordings), "format_func": recordings.get}
             key, hint = f"{clips.key}.scanned", f"All {len(recordings):,}"
             some = remembered(st.multiselect, "Recordings", key=key, default=[], placeholder=hint, **options)
-        truth = tuple(map(Path, pick_label_files(clips)))
-        key, hint = f"{clips.key}.truth_label", "The class's name"
-        counted = remembered(st.text_input, "The label that counts", key=key, default="", placeholder=hint)
         negatives = tuple(map(Path, pick_negatives(clips)))
         key, hint = f"{clips.key}.channel", "All, mixed"
         channel = remembered(

@@ -21,6 +21,7 @@ from core.report.scan.exports import heard_stretch
 from core.scan.counting import Counted, Detection, mark
 from core.scan.result import Recording, Scan, store_marks
 
+from ..clip_picker import is_offered
 from ..explain.opening import explain_now
 from ..memory import remembered
 from ..owner import current_owner
@@ -129,9 +130,12 @@ def _picture(recording: Recording, stretch: Region, rate: int | None) -> bytes:
 
 
 def _explain(scan: Scan, detection: Detection, threshold: float) -> None:
-    """Open the detection's best window on Explain, as a clip of its own."""
+    """Open the detection's best window on Explain. One channel of a recording becomes a clip of its own."""
     recording, model = scan.recordings[detection.recording], scan.model
     name = f"{Path(recording.name).stem} at {detection.best.start:.1f} s.wav"
     is_detector = kind_of(model, len(model.labels or ()) or model.columns or 0) == "detector"
     clip = replace(recording.clip(detection.best), name=name)
-    explain_now(clip, model, detection.label, threshold if is_detector else None)
+    asked, path = (model, detection.label, threshold if is_detector else None), Path(recording.path)
+    if recording.channel is None and is_offered(path):
+        explain_now(path, *asked, stretch=detection.best)
+    explain_now(clip, *asked, made_from=path)

@@ -83,10 +83,9 @@ def _show(stress: Stress, path: Path, stored: Sequence[Path]) -> None:
     if stress.kind != "number":
         views["Compare"] = partial(_compare, stress, path, stored)
     st.subheader(for_markdown(headline), anchor=False)
-    st.markdown(
-        ":blue-badge[Recorded earlier] :orange-badge[Synthetic] " * (path in _EXAMPLES)
-        + for_markdown(support)
-    )
+    badges = ":blue-badge[Recorded earlier] :orange-badge[Synthetic] " * (path in _EXAMPLES)
+    if badges := badges + ":gray-badge[Against its own clean transcripts]" * (not stress.has_references):
+        st.markdown(badges)
     is_repeat = _repeated(path, stored) is not None and "Compare" in views
     tabs = st.tabs(
         list(views), default="Compare" if is_repeat else None, key=f"stress_tab {path}", on_change="rerun"
@@ -96,7 +95,9 @@ def _show(stress: Stress, path: Path, stored: Sequence[Path]) -> None:
             with tab, showing_errors():
                 show()
     show_warnings(stress.notes)
-    st.caption(for_markdown(stress.reading))
+    with st.expander("The figures behind this"):
+        st.markdown(for_markdown(support))
+        st.caption(for_markdown(stress.reading))
     if stress.skipped:
         with st.expander(f"Skipped: {len(stress.skipped):,}"):
             st.dataframe(pd.DataFrame(stress.skipped.items(), columns=["File", "Why"]), hide_index=True)
