@@ -6,6 +6,7 @@ import pandas as pd
 from playwright.sync_api import expect
 
 from core.prioritize import example
+from core.storage.uploads import store_upload
 from tests.browser.conftest import assert_in_reach, choose, click, drop, enter, settle, throttle
 
 HOSTILE = "<b>Bold</b> $x$ ![](x.png) =1+1 :red[ichthyologist]"
@@ -168,6 +169,7 @@ def test_the_example_can_be_explored_recorded_and_ranked_again(page, start_app):
 
 def test_recordings_named_by_id_are_transcribed_and_the_rest_is_ranked(page, start_app, tmp_path):
     (tmp_path / "mine.py").write_text("def hear(samples):\n    return 'is the black door locked'\n")
+    store_upload("local", "clips", "home-02.ogg", (example.AUDIO / "home-02.ogg").read_bytes())
     open_own(page, start_app("--model", f"{tmp_path}/mine.py:hear"))
     page.get_by_label("Or paste them").fill("Go on.\nStop.")
     use(page, "Use these")
@@ -187,7 +189,7 @@ def test_recordings_named_by_id_are_transcribed_and_the_rest_is_ranked(page, sta
     expect(page.locator(".st-key-prioritize_results .wrong span")).to_have_text(["back", "black"])
     assert_plays(page.get_by_role("button", name="Play home-02"))
 
-    drop(page, "recordings", [example.AUDIO / "home-02.ogg"])
+    choose(page, "Or one of your sets", "home-02.ogg")
     page.get_by_placeholder("Speaker").nth(1).fill("Bob")
     use(page, "Transcribe 1 recording")
     expect(metric(page, "Readings")).to_have_text("2")

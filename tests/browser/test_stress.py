@@ -24,7 +24,8 @@ def test_a_model_is_stressed_heard_and_compared_with_a_baseline(start_app, page,
     clips = stand_ins.write_clips(tmp_path / "clips")
     stress(clips, STURDY, edits=["gain", "pad"])
     page.set_viewport_size({"width": 1280, "height": 800})
-    page.goto(f"{start_app('--model', STURDY, '--model', FRAIL)}/audit")
+    url = start_app("--model", STURDY, "--model", FRAIL, "--model", DEAF)
+    page.goto(f"{url}/audit")
     heading(page, "No change that was tried flips the answer for any of the 12 clips")
 
     drop(page, "audio", shutil.make_archive(tmp_path / "tones", "zip", tmp_path, "clips"))
@@ -64,19 +65,19 @@ def test_a_model_is_stressed_heard_and_compared_with_a_baseline(start_app, page,
     click(page.get_by_role("link", name="Scan"))
     expect(page.get_by_text("Model: stand_ins.py:frail. Audio: tones.")).to_be_visible()
     assert str(tmp_path) not in page.content()
-    click(page.get_by_role("link", name="Audit"))
 
     stress(stand_ins.write_recordings(tmp_path / "takes"), recognizer=DEAF, edits="gain=-6")
-    page.wait_for_url("**/audit")
-    page.reload()
+    page.goto(f"{url}/audit")
     heading(page, "WER rises from 0.0% to 25.0%: 6 dB quieter")
     expect(page.locator(".em-tile")).to_contain_text(["red green blue gold", "red green blue"])
     with page.expect_download() as download:
         press(page, "Regression set")
     assert "regression-set/baseline.json" in zipfile.ZipFile(download.value.path()).namelist()
+    press(page, "Explain this failure")
+    expect(page.get_by_test_id("stButtonGroup").get_by_text("(dropped: gold)")).to_be_visible()
 
     stress(clips, load_model(stand_ins.meter), edits="gain=-24,6")
-    page.reload()
+    page.goto(f"{url}/audit")
     heading(page, "“level” falls by 24: 24 dB quieter")
     expect(page.locator(".em-tile")).to_contain_text(["-20", "-44"])
 

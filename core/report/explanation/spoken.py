@@ -33,6 +33,11 @@ def headline(result: WordExplanation) -> str:
     return f"{result.explained.statement(result.logits)}."
 
 
+def gist(result: WordExplanation) -> str:
+    """The one finding that goes with the headline."""
+    return _moments(result)[0]
+
+
 def findings(result: WordExplanation) -> dict[str, str]:
     """Each question that has an answer for this word, with that answer."""
     is_error = result.word.is_error

@@ -241,7 +241,7 @@ def _show_verdict(
 ) -> None:
     is_clicked, owner = st.session_state.pop(_CLICKED, False), current_owner()
     if result:
-        st.markdown(f"**{for_markdown(spoken.headline(result))}**")
+        st.markdown(f"**{for_markdown(spoken.headline(result))}** {for_markdown(spoken.gist(result))}")
         return
     if not heard.transcript.words:
         st.markdown("**The recognizer writes no word for this clip.** Choose speech, or type what was said.")

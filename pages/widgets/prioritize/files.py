@@ -1,6 +1,6 @@
 """Bringing in the user's sentences, tables of results and recordings."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
 import streamlit as st
@@ -24,7 +24,7 @@ from ..memory import remembered
 from ..messages import show_warnings, showing_errors
 from ..owner import current_owner
 from ..recognizer_picker import check_recognizer, pick_recognizer
-from ..set_picker import offered_sets
+from ..set_picker import NamedSet, offered_sets
 from ..uploader import uploader
 from .loading import OpenProject, guarded, results_of, texts_of
 
@@ -45,7 +45,9 @@ def texts_input(opened: OpenProject) -> None:
     uploader(label, "sentences", receive)
     if source is None:
         _paste_input(file.use_texts)
-        _corpus_input(file.use_texts)
+        corpora = (each for each in offered_sets().values() if is_corpus(each.folder))
+        label = "Or a corpus: Kaldi, Common Voice, L2-ARCTIC or CMU ARCTIC"
+        _set_input(label, "prioritize_corpus", corpora, lambda chosen: file.use_texts(chosen.folder))
         return
     row, texts = _file_row(source, lambda: texts_of(source))
     _columns_input(row, opened, source, _TEXT_ROLES, "texts")
@@ -89,6 +91,11 @@ def recordings_input(opened: OpenProject) -> None:
     project = opened.project
     label = "Audio files, each named by its sentence's id. Add one speaker's at a time"
     uploader(label, "recordings", opened.file.add_recordings, several=True)
+
+    def add(chosen: NamedSet) -> None:
+        opened.file.add_recordings(list(map(Path, chosen.files())))
+
+    _set_input("Or one of your sets", "prioritize_set", offered_sets().values(), add)
     for batch in project.batches:
         _batch_row(opened, batch)
     if not project.batches:
@@ -183,16 +190,17 @@ def _paste_input(use: Callable[[Path], None]) -> None:
         st.form_submit_button("Use these", on_click=guarded(store))
 
 
-def _corpus_input(use: Callable[[Path], None]) -> None:
-    titles = {folder: each.title for folder, each in offered_sets().items() if is_corpus(each.folder)}
+def _set_input(label: str, key: str, sets: Iterable[NamedSet], use: Callable[[NamedSet], None]) -> None:
+    """Draw a box that takes in one of these sets, and then empties itself."""
+    by_title = {each.title: each for each in sets}
 
     def choose() -> None:
-        if (chosen := st.session_state["prioritize_corpus"]) in titles:
-            use(Path(chosen))
+        chosen, st.session_state[key] = by_title.get(st.session_state[key]), None
+        if chosen:
+            use(chosen)
 
-    if titles:
-        label = "Or a corpus: Kaldi, Common Voice, L2-ARCTIC or CMU ARCTIC"
-        st.selectbox(label, titles, None, titles.__getitem__, "prioritize_corpus", on_change=guarded(choose))
+    if by_title:
+        st.selectbox(label, by_title, None, key=key, on_change=guarded(choose))
 
 
 def _file_row(source: Source, read: Callable[[], Sentences]) -> tuple[DeltaGenerator, Sentences | None]:
