@@ -5,6 +5,7 @@ YAMNET_FILE is the model's .tflite file. It needs Chromium.
 """
 
 import argparse
+import io
 import re
 import shutil
 import tempfile
@@ -30,6 +31,8 @@ from tests.browser.conftest import (
 )
 
 IMAGES = PROJECT / "docs" / "images"
+_FRAMES_OF_A_VERSION, _FRAME_MS = 20, 120
+_HOLD_AT = "(audio, share) => { audio.playbackRate = 0; audio.currentTime = share * audio.duration; }"
 _DOG = "2-122104-B-0"
 # With these gains, the rooster is as loud as the speech.
 _ROOSTER_UNDER_SPEECH = (
@@ -40,7 +43,7 @@ _ROOSTER_UNDER_SPEECH = (
 
 def explain_the_dog(page: Page) -> None:
     page.get_by_text(re.compile("^Dog · ")).click()
-    page.get_by_text("to see which moments decide “Dog”").wait_for()
+    page.get_by_text(re.compile("(decide|says) “Dog”")).wait_for()
     press(page.locator(".st-key-explain-run"), "Explain")
     page.get_by_text("The model says “Dog”").wait_for()
     page.locator('.em-version[data-key="removed"] .em-score', has_text="%").wait_for()
@@ -52,7 +55,6 @@ def lift_the_rooster(page: Page) -> None:
     click(page.get_by_text("Frequency", exact=True))
     press(page.locator(".st-key-explain-run"), "Explain")
     page.locator('.em-version[data-key="removed"]', has_text="sound").wait_for()
-    page.set_viewport_size({"width": 1400, "height": 1200})
 
 
 def reveal_the_cough(page: Page) -> None:
@@ -67,6 +69,7 @@ def wait_for_a_plot(page: Page) -> None:
 
 # Each picture's page, and what to do there first.
 PICTURES: dict[str, tuple[str, Callable[[Page], None]]] = {
+    "player": ("", explain_the_dog),
     "explain": ("", explain_the_dog),
     "frequency": ("", lift_the_rooster),
     "benchmark": ("benchmark", wait_for_a_plot),
@@ -77,12 +80,12 @@ PICTURES: dict[str, tuple[str, Callable[[Page], None]]] = {
 
 def verdict_and_player(page: Page) -> FloatRect:
     top, cards = (
-        page.get_by_text("The model says").bounding_box(),
+        page.get_by_text("The model says").first.bounding_box(),
         page.locator(".em-versions").bounding_box(),
     )
     assert top and cards
     height = cards["y"] + cards["height"] - top["y"]
-    return {"x": cards["x"] - 16, "y": top["y"] - 16, "width": cards["width"] + 32, "height": height + 28}
+    return {"x": cards["x"] - 16, "y": top["y"] - 12, "width": cards["width"] + 32, "height": height + 22}
 
 
 def write_clips(corpora: Corpora, folder: Path) -> None:
@@ -92,11 +95,26 @@ def write_clips(corpora: Corpora, folder: Path) -> None:
 
 
 def save(page: Page, path: Path) -> None:
-    settle(page)
-    page.mouse.move(0, 0)
-    page.wait_for_timeout(2000)  # plots are drawn after the script has ended
     page.screenshot(path=path, clip=verdict_and_player(page) if path.stem == "frequency" else None)
     Image.open(path).convert("RGB").quantize(256, dither=Image.Dither.NONE).save(path, optimize=True)
+
+
+def animate(page: Page, path: Path) -> None:
+    """The playhead's way through each of three versions. It is set for each frame, so no frame is timed."""
+    frames, audio = [], page.locator(".em-player audio")
+    page.locator(".em-play").click()
+    for version in ("original", "important", "removed"):
+        page.locator(f'.em-version[data-key="{version}"]').click()
+        page.wait_for_selector(".em-player audio[aria-busy=false]", state="attached")
+        for step in range(_FRAMES_OF_A_VERSION):
+            audio.evaluate(_HOLD_AT, step / _FRAMES_OF_A_VERSION)
+            page.wait_for_timeout(200)
+            frames.append(
+                Image.open(io.BytesIO(page.screenshot(clip=verdict_and_player(page)))).convert("RGB")
+            )
+    palette = frames[-1].quantize(96)
+    first, *rest = (each.quantize(palette=palette, dither=Image.Dither.NONE) for each in frames)
+    first.save(path, save_all=True, append_images=rest, duration=_FRAME_MS, loop=0, optimize=True)
 
 
 def main(corpora: Path, yamnet: Path, names: list[str]) -> None:
@@ -111,9 +129,17 @@ def main(corpora: Path, yamnet: Path, names: list[str]) -> None:
             for name in names:
                 address, prepare = PICTURES[name]
                 with new_tab(browser) as page:
+                    page.set_viewport_size({"width": 1280, "height": 900 if name == "frequency" else 800})
                     page.goto(f"{url}/{address}")
                     prepare(page)
-                    save(page, IMAGES / f"{name}.png")
+                    page.get_by_role("button", name="Cancel").wait_for(state="detached")
+                    settle(page)
+                    page.mouse.move(0, 0)
+                    page.wait_for_timeout(2000)  # plots are drawn after the script has ended
+                    if name == "player":
+                        animate(page, IMAGES / "player.gif")
+                    else:
+                        save(page, IMAGES / f"{name}.png")
 
 
 if __name__ == "__main__":

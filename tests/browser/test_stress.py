@@ -63,7 +63,9 @@ def test_a_model_is_stressed_heard_and_compared_with_a_baseline(start_app, page,
     expect(page.get_by_text("The model says “low”")).to_be_visible()
     expect(page.get_by_role("combobox", name="Clip")).to_have_value(re.compile("^high., 12 dB quieter"))
     click(page.get_by_role("link", name="Scan"))
-    expect(page.get_by_text("Model: stand_ins.py:frail. Audio: tones.")).to_be_visible()
+    expect(page.get_by_role("button", name="Scan", exact=True)).to_be_enabled()
+    for box, chosen in (("Model", "stand_ins.py:frail"), ("Audio", "tones")):
+        expect(page.get_by_role("combobox", name=box)).to_have_value(chosen)
     assert str(tmp_path) not in page.content()
 
     stress(stand_ins.write_recordings(tmp_path / "takes"), recognizer=DEAF, edits="gain=-6")

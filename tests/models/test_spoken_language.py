@@ -6,7 +6,6 @@ import subprocess
 import numpy as np
 import pandas as pd
 import pytest
-import soundfile
 import torch
 import transformers
 
@@ -64,7 +63,7 @@ def test_a_fine_tuned_whisper_keeps_its_own_language(tiny_whisper, tmp_path, mon
     assert told[-1] == "en"
 
 
-def test_synthetic_german_is_transcribed_and_a_wrong_word_of_it_explained(hub_model, tmp_path):
+def test_synthetic_german_is_transcribed_and_a_word_of_it_explained(hub_model, tmp_path):
     speaker, said = (
         shutil.which("espeak-ng") or pytest.skip("no espeak-ng"),
         "Das Wetter ist heute sehr schön.",
@@ -72,9 +71,11 @@ def test_synthetic_german_is_transcribed_and_a_wrong_word_of_it_explained(hub_mo
     subprocess.run([speaker, "-v", "de", "-s", "140", "-w", clip := tmp_path / "a.wav", said], check=True)
     whisper = hub_model("openai/whisper-tiny")
     (heard,) = api.transcribe(clip, whisper, language="de").hypotheses
-    print(heard)
     result = api.explain(clip, recognizer=whisper, word="heute", text=said, language="de")
-    print(result.word, result.origin, result.supporting, soundfile.info(clip).duration, result.transcript)
+    assert "ist heute" in heard and (result.transcript.text, result.transcript.normalizer) == (heard, "de")
+    assert (result.word.said, result.word.is_error, result.origin) == ("heute", False, "heard")
+    assert any(each.start < 1 < each.end for each in result.supporting)  # the middle of the sentence
+    assert "heute" not in result.trial_without(*result.supporting).text
 
 
 def test_german_sentences_are_not_heard_as_english(tiny_whisper, whistled, tmp_path, earmark):

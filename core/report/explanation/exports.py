@@ -18,8 +18,8 @@ from ...models.sources import short_name
 from ..escape import for_spreadsheet
 from ..page import render
 from .player import SCRIPT, STYLE, data_url, player_data
+from .raven import DETECTION, Mark, marks_of, selection_table
 from .raven import SUFFIX as RAVEN
-from .raven import Mark, marks_of, selection_table
 from .view import Account, View
 from .words import detection_title, evidence, headline, method_note, reading, spans
 
@@ -58,6 +58,7 @@ def as_audacity_labels(view: View) -> bytes:
     shown, lines = _result(view).explained.format, []
     for each in _marks(view):
         lines.append(f"{each.box.start:.6f}\t{each.box.end:.6f}\t{each.box.label}")
+        lines[-1] += " (detection)" * (each.role == DETECTION)
         if band := each.box.band:
             if each.alone is not None and each.without is not None:
                 lines[-1] += f" ({each.role}: {shown(each.alone)} alone, {shown(each.without)} without)"

@@ -12,6 +12,7 @@ from ...explain.explanation import Explained, Explanation
 from ..escape import for_spreadsheet
 
 SUFFIX = ".selections.txt"
+DETECTION = "detection"  # the role of one that holds no event
 _COLUMNS = (
     *("Selection", "View", "Channel", "Begin Time (s)", "End Time (s)", "Low Freq (Hz)", "High Freq (Hz)"),
     *("Begin File", "Begin Path", "File Offset (s)", "Annotation"),
@@ -87,9 +88,7 @@ def marks_of(
         box = Region(event.start, event.end, label, event.low_hz, event.high_hz)
         marks.append(Mark(box, event.role, score, event.without, event.alone))
     marks += [
-        Mark(
-            Region(found.start, found.end, " ".join(result.explained.name.split())), "detection", found.value
-        )
+        Mark(Region(found.start, found.end, " ".join(result.explained.name.split())), DETECTION, found.value)
         for found in (result.detections if isinstance(result, Explanation) else ())
         if not any(each.box.start < found.end and each.box.end > found.start for each in marks)
     ]
