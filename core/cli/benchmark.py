@@ -135,12 +135,14 @@ def _as_json(runs: list["Run"]) -> dict[str, Any]:
 def _as_text(run: "Run") -> str:
     from ..benchmark.summary import standings
     from ..benchmark.tasks import TASKS
+    from ..models.sources import short_name
     from ..report import benchmark_text as text
     from ..tables.sheet import count_of
 
     scores = (f"{text.curve_title((row['method'], row['fill']))} {row['auc']:.2f}" for row in standings(run))
+    clips = count_of(len(run.clips), "clip")
     lines = [
-        f"{TASKS[run.plan.task].title}, {count_of(len(run.clips), 'clip')}. {run.about}",
+        f"{TASKS[run.plan.task].title}: {short_name(run.model.source)} on {clips}. {run.about}",
         f"{text.headline(run)}. {text.support(run)}",
         f"Each one's AUC, where 1 is perfect and 0.5 is chance: {'; '.join(scores)}.",
     ]

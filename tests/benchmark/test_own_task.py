@@ -57,6 +57,12 @@ def reasons(result):
     return {row["name"]: row["reason"] for row in result.json()["skipped"]}
 
 
+def test_the_answer_is_printed_in_four_lines(earmark, beeps):
+    options = ["--truth", beeps.labels, "--model", beeps.model, *(each for each in QUICK if each != "--json")]
+    about, _, scores, _ = earmark("benchmark", beeps.folder, *options).out.splitlines()
+    assert "on 3 clips" in about and " 1.00; " in scores
+
+
 @pytest.mark.parametrize("name", TABLES)
 def test_one_table_for_all_clips(earmark, beeps, tmp_path, name):
     header, row = TABLES[name]

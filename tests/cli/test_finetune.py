@@ -87,6 +87,7 @@ def test_the_full_study_states_its_size_reports_every_run_and_resumes(
     )
     assert results.groupby("split")["minutes"].agg(lambda each: each.max() - each.min()).max() < 1.1 / 60
     ours = next(row for row in found["correlations"] if row["feature"] == "diversity")
+    assert "Test WER with each selection: " in earmark(*command[:-1]).out
     assert ours["within_cases"] == pytest.approx(spearmanr(results["diversity"], results["gain"]).statistic)
 
     monkeypatch.setattr(tuning.Trial, "tune", None)

@@ -310,6 +310,9 @@ def test_a_plain_number_is_told_by_how_far_it_moves(earmark, clips, tmp_path):
     assert np.allclose(rows, [[-24] * 4, [6] * 4], atol=1e-3)
     assert "“level” falls by 24: 24 dB quieter" in result["verdict"]
     assert "<audio" in (tmp_path / "r.html").read_text(encoding="utf-8")
+    said = earmark(*command[:-1], "--edit", "clipping=6").out.splitlines()
+    assert said[0] == "“level” falls by 24: 24 dB quieter." and "could be chance" not in said[1]
+    assert said[2].startswith("Other edits, each at its worst: clipped 6 dB below the peak (-")
     assert earmark(*command, "--target", "length").json()["conditions"][0]["change"] == 0
     assert earmark(*command, "--baseline", tmp_path / "old.json").code == 2
 
