@@ -95,7 +95,7 @@ def show_curve(track: Track, figures: Figures, key: str) -> None:
 
 
 def downloads(scan: Scan, counted: Counted) -> None:
-    """The clips are of the class on show, and the tables have every class."""
+    """The download buttons. The clips are of the class on show, and the tables have every class."""
     false = sum(each.is_right is False for each in counted.detections)
     with st.container(horizontal=True):
         download_button(

@@ -166,7 +166,7 @@ class _Output:
     overwrite: bool
 
     def truth_of(self, name: str) -> "Truth | None":
-        """Raises EarmarkError if the label file has nothing for this clip."""
+        """A clip's truth. Raises EarmarkError if the label file has nothing for it."""
         from ..audio.labels import LabelFile, choose_labels
 
         found = self.truth.for_clip(name) if isinstance(self.truth, LabelFile) else self.truth
@@ -200,7 +200,7 @@ class _Output:
         return result.to_dict() | described, regions
 
     def view(self, result: "Explanation", regions: "list[Region]") -> "View":
-        """Raises EarmarkError if the clip's file no longer holds what was explained."""
+        """The result as it is shown. Raises EarmarkError if its clip's file has changed."""
         from ..explain.request import ExplainRequest, unchanged
         from ..report.explanation.view import scored_view
 
@@ -221,7 +221,7 @@ def _explain_one(
 ) -> None:
     from ..explain.batch import BatchRequest
     from ..report.explanation.exports import EXPORTS
-    from ..report.explanation.words import detection_lines, evidence, headline, method_note
+    from ..report.explanation.words import detection_lines, evidence, headline, time_note
 
     for path in output.paths_for(inputs[0]):
         check_output(path, EXPORTS, inputs=inputs, overwrite=output.overwrite)
@@ -232,7 +232,7 @@ def _explain_one(
         result = as_unit.run(context).results[0] if scheduler else request.run(context)
         described, regions = output.describe(result)
         output.save(view := output.view(result, regions), inputs[0])
-    lines = [headline(result), *evidence(view), *detection_lines(result), method_note(result)]
+    lines = [headline(result), *evidence(view), *detection_lines(result), *time_note(result)]
     lines += [f"Model: {described['reading']}", *(f"Saved {path}" for path in output.paths_for(inputs[0]))]
     warn(*described["warnings"])
     print_json(described) if as_json else print(*lines, sep="\n")

@@ -31,7 +31,7 @@ _FOR_BOTH = ("audio", "stretch", "truth", "truth_label", "column", "out", "overw
 
 
 def is_about_a_word(invocation: typer.Context) -> bool:
-    """Refuses options that do not go together, which would otherwise be ignored."""
+    """Whether a recognizer is named. Options that do not go with the answer are refused, not ignored."""
     given = {
         each.name: each.opts[0]
         for each in invocation.command.params
@@ -63,6 +63,7 @@ def explain_word(
     from ..explain.truth import truth_warnings, within
     from ..report.explanation import spoken
     from ..report.explanation.exports import EXPORTS
+    from ..report.explanation.words import time_note
     from ..storage.documents import to_plain
     from ..storage.exports import save_as
     from ..text.normalize import normalizer_for
@@ -103,9 +104,6 @@ def explain_word(
         print_json(as_for_a_class | result.to_dict() | described | {"findings": spoken.findings(result)})
         return
     account = spoken.account(result)
-    print(account.headline, *account.evidence, sep="\n")
-    for card in view.versions:
-        print(f"  {card.title}: {card.transcript or '(nothing is written)'}")
-    print(account.method + ("" if auc is None else f" The curve has an AUC of {auc:.2f}."))
-    for path in out:
-        print(f"Saved {path}")
+    lines = [account.headline, *account.evidence, *time_note(result)]
+    lines += [] if auc is None else [f"Against the ground truth, the curve has an AUC of {auc:.2f}."]
+    print(*lines, *(f"Saved {path}" for path in out), sep="\n")

@@ -15,6 +15,7 @@ from ...explain.versions import fill_of
 from ...models.sources import short_name
 from ...models.spec import ModelSpec
 from ...models.target import USUAL_THRESHOLD, Target
+from ...tables.sheet import count_of, first_few
 from .view import View
 
 _AGREEMENT = ((0.9, "agrees closely with"), (0.75, "mostly agrees with"), (0.6, "agrees only weakly with"))
@@ -25,7 +26,6 @@ _ROLES = {
     "against": ("counts against it", "count against it"),
 }
 _SETTINGS = {"segment_seconds": "segment length", "noise_std": "noise level"}
-_DETECTIONS_LISTED = 20
 _EVENTS_LISTED, _BRIEF_SECONDS = 6, 0.1
 _NARROW_HZ, _NARROW_SHARE = 100, 0.1  # a pure tone is about this wide on the grid
 
@@ -154,9 +154,13 @@ def method_note(result: Explanation) -> str:
     if result.frequency:
         why = "" if settings.frequency else "No moment alone explained the answer, so frequency was tried. "
         sentences.append(f"{why}Finding the sounds took {result.frequency.queries:,} more queries.")
-    if result.stretch:
-        sentences.append(f"Times count from {result.stretch.start:.2f} s into the recording.")
-    return " ".join(sentences)
+    return " ".join([*sentences, *time_note(result)])
+
+
+def time_note(result: Explained) -> list[str]:
+    """A sentence if the result's times do not count from the start of its recording."""
+    start = result.stretch.start if result.stretch else 0
+    return [f"Times count from {start:.2f} s into the recording."] * bool(start)
 
 
 def detection_count(detections: Sequence[Detection], target: Target) -> str:
@@ -173,22 +177,17 @@ def detection_count(detections: Sequence[Detection], target: Target) -> str:
 
 
 def detection_title(detection: Detection, target: Target) -> str:
-    windows = "1 window" if detection.windows == 1 else f"{detection.windows:,} windows"
+    windows = count_of(detection.windows, "window")
     return f"{detection.start:.2f}–{detection.end:.2f} s · up to {target.format(detection.value)} · {windows}"
 
 
 def detection_lines(result: Explanation) -> list[str]:
-    """The first detections, for a terminal. A clip that is one detection needs no lines."""
+    """A line with the first detections, for a terminal. A clip that is one detection needs none."""
     detections, target = result.detections, result.explained
     if len(detections) < (2 if target.says(result.logits) and not result.window else 1):
         return []
-    lines = [f"  {detection_title(each, target)}" for each in detections[:_DETECTIONS_LISTED]]
-    more = (
-        [f"  and {len(detections) - len(lines):,} more, which --json lists"]
-        if detections[len(lines) :]
-        else []
-    )
-    return [detection_count(detections, target), *lines, *more]
+    times = first_few([f"{each.start:.2f}–{each.end:.2f} s" for each in detections])
+    return [f"{detection_count(detections, target).removesuffix('.')}: {times}."]
 
 
 def curve_names(results: Sequence[Explained]) -> list[str]:
@@ -250,7 +249,10 @@ def _roles(result: Explanation, roles: Collection[str]) -> list[str]:
             those, verb = (
                 (f"Those {_noun(result)}s", several) if events[1:] else (f"That {_noun(result)}", one)
             )
-            sentences.append(f"{those if events == result.supporting else _those(events, result)} {verb}.")
+            if events != result.supporting:
+                is_many = len(events) > _EVENTS_LISTED
+                those = count_of(len(events), _noun(result)) if is_many else _those(events, result)
+            sentences.append(f"{those} {verb}.")
     return sentences
 
 

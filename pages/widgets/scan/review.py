@@ -11,7 +11,7 @@ import streamlit as st
 from core.audio.codec import encode_audio
 from core.audio.regions import Region
 from core.errors import EarmarkError
-from core.models.target import kind_of, percent
+from core.models.target import percent, threshold_for
 from core.report.escape import for_markdown
 from core.report.explanation.player import slowdown
 from core.report.explanation.spectrogram import spectrogram_png
@@ -112,7 +112,7 @@ def _row(scan: Scan, detection: Detection) -> dict[str, Any]:
 
 
 def _sound(recording: Recording, stretch: Region) -> bytes:
-    """Raised to an even level, since field recordings are quiet. It is empty if the file has gone."""
+    """A stretch as a WAV file at an even level, since field recordings are quiet. Empty if it has gone."""
     try:
         clip = recording.clip(stretch)
     except EarmarkError:
@@ -133,9 +133,8 @@ def _explain(scan: Scan, detection: Detection, threshold: float) -> None:
     """Open the detection's best window on Explain. One channel of a recording becomes a clip of its own."""
     recording, model = scan.recordings[detection.recording], scan.model
     name = f"{Path(recording.name).stem} at {detection.best.start:.1f} s.wav"
-    is_detector = kind_of(model, len(model.labels or ()) or model.columns or 0) == "detector"
     clip = replace(recording.clip(detection.best), name=name)
-    asked, path = (model, detection.label, threshold if is_detector else None), Path(recording.path)
+    asked, path = (model, detection.label, threshold_for(model, threshold)), Path(recording.path)
     if recording.channel is None and is_offered(path):
         explain_now(path, *asked, stretch=detection.best)
     explain_now(clip, *asked, made_from=path)
