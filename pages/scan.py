@@ -1,5 +1,6 @@
 """Scan: how often a detector raises a false alarm in hours of audio, and at what."""
 
+import math
 from functools import partial
 from pathlib import Path
 
@@ -11,7 +12,7 @@ from core.report.explanation.raven import SUFFIX as RAVEN
 from core.report.scan import words
 from core.report.scan.exports import EXPORTS, negatives_zip
 from core.report.scan.figures import curve_figure
-from core.scan.counting import THRESHOLDS, Counted, Figures, Track, tracks
+from core.scan.counting import FEWEST_EXPECTED, THRESHOLDS, Counted, Figures, Track, tracks
 from core.scan.example import EXAMPLE, open_scan
 from core.scan.request import ScanRequest
 from core.scan.result import SCANS, Scan
@@ -86,7 +87,7 @@ def show_curve(track: Track, figures: Figures, key: str) -> None:
         st.number_input,
         "False alarms an hour that you can bear",
         key=f"{key}.rate",
-        default=float(track.scan.alarms_per_hour or 1),
+        default=float(track.scan.alarms_per_hour or math.ceil(FEWEST_EXPECTED / track.hours)),
         min_value=0.001,
         step=1.0,
         format="%g",

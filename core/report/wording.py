@@ -20,7 +20,13 @@ def file_size(count: int) -> str:
 
 
 def skip_notes(skipped: Mapping[str, str]) -> list[str]:
-    """Why each of the first files was left out, and a count of the rest."""
-    notes = [f"Skipped {name}. {why}" for name, why in skipped.items()]
-    more = len(notes[_SKIPS_LISTED:])
+    """Why files were left out, with a line for each of the first few reasons, and a count of the rest."""
+    by_reason: dict[str, list[str]] = {}
+    for name, reason in skipped.items():
+        by_reason.setdefault(reason, []).append(name)
+    notes = [
+        f"Skipped {names[0]}{f' and {len(names) - 1:,} more' * (len(names) > 1)}. {reason}"
+        for reason, names in by_reason.items()
+    ]
+    more = sum(map(len, list(by_reason.values())[_SKIPS_LISTED:]))
     return notes[:_SKIPS_LISTED] + [f"Skipped {more:,} more."] * bool(more)

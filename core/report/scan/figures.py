@@ -26,5 +26,5 @@ def curve_figure(track: Track, chosen: Figures) -> go.Figure:
         yaxis=recall if chosen.labelled else {"title": rate, "rangemode": "tozero"},
         showlegend=False,
         height=220,
-        margin={"l": 0, "r": 0, "t": 0, "b": 0},
+        margin={"l": 0, "r": 0, "t": 10, "b": 0},
     )
