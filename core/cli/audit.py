@@ -23,7 +23,6 @@ NamesOption = Annotated[
     str | None, typer.Option(help='Read labels and speakers from file names, as in "{label}_{speaker}_*".')
 ]
 _OF_TABLE = "The metadata table"
-_SKIPS_WARNED = 20
 
 
 def _column(what: str) -> Any:
@@ -90,6 +89,7 @@ def audit(
     from ..audit.model.result import AUDITS
     from ..corpora.clip_reader import clip_source
     from ..report.audit import model as report
+    from ..report.wording import skip_notes
     from ..storage.exports import write_export
 
     for path in out or []:
@@ -132,7 +132,7 @@ def audit(
     for path in out or []:
         write_export(path, report.export(result, path), overwrite=overwrite)
     comparison = old and compare(old, result)
-    warnings = [*report.warnings(result), *_skips(result.skipped)]
+    warnings = [*report.warnings(result), *skip_notes(result.skipped)]
     warn(*warnings, *([*comparison.obstacles, *comparison.notes] if comparison and as_json else ()))
     if as_json:
         compared = comparison.as_json() if comparison else {}
@@ -148,16 +148,3 @@ def audit(
         )
     if comparison and comparison.fails:
         raise typer.Exit(1)
-
-
-def _skips(skipped: dict[str, str]) -> list[str]:
-    """Files that share a reason, as a class that is left out does, share a line."""
-    by_reason: dict[str, list[str]] = {}
-    for name, reason in skipped.items():
-        by_reason.setdefault(reason, []).append(name)
-    skips = [
-        f"Skipped {names[0]}{f' and {len(names) - 1:,} more' * (len(names) > 1)}. {reason}"
-        for reason, names in by_reason.items()
-    ]
-    more = sum(map(len, list(by_reason.values())[_SKIPS_WARNED:]))
-    return skips[:_SKIPS_WARNED] + [f"Skipped {more:,} more, which the report lists."] * (more > 0)
