@@ -1,12 +1,10 @@
 """A sample of a large folder, drawn by the files' contents so that renaming them changes nothing."""
 
-from collections import Counter
 from dataclasses import replace
 
 from ..corpora.clip_set import ClipSet
-from ..corpora.sounds import content_of
+from ..corpora.sounds import content_of, sampled_rows
 from ..errors import EarmarkError
-from ..storage.files import digest_of
 
 
 def check_sample(most: int | None) -> None:
@@ -18,13 +16,9 @@ def sampled(listed: ClipSet, most: int | None, seed: int) -> ClipSet:
     """At most so many clips, taken from each class in turn."""
     if most is None or len(listed.clips) <= most:
         return listed
-    seen, turns = Counter[str](), {}
-    for each in sorted(
-        listed.clips, key=lambda each: digest_of([seed, content_of(listed.folder / each.name)])
-    ):
-        seen[each.label] += 1
-        turns[each.name] = seen[each.label], each.label
-    kept = set(sorted(turns, key=turns.__getitem__)[:most])
+    contents = [content_of(listed.folder / each.name) for each in listed.clips]
+    rows = sampled_rows(contents, [each.label for each in listed.clips], most, seed)
+    kept = {listed.clips[row].name for row in rows}
     clips, repeats = ([each for each in some if each.name in kept] for some in (listed.clips, listed.repeats))
     note = f"Only {most:,} of the {len(listed.clips):,} clips were read, so bad files may be among the rest."
     return replace(listed, clips=clips, repeats=repeats, notes=[*listed.notes, note])

@@ -99,7 +99,7 @@ def stress(
     from ..recognition.sources import Source
     from ..report.stress import exports, wording
     from ..requests import Context
-    from ..storage.exports import write_export
+    from ..storage.exports import check_new_folder, write_export
     from ..stress.baseline import compare
     from ..stress.conditions import EditChoice
     from ..stress.files import STRESSES, load_stress
@@ -114,7 +114,7 @@ def stress(
     if regression_set:
         if model:
             raise EarmarkError("A regression set (--regression-set) does not apply to a classifier.")
-        exports.check_set_folder(regression_set)
+        check_new_folder(regression_set)
     earlier, columns = load_stress(baseline) if baseline else None, picked(id=id_column, text=text_column)
     chosen = clip_source(source if source[1:] else source[0]) if model or metadata or label_column else None
     if chosen:

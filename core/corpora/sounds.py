@@ -1,11 +1,13 @@
 """Many clips taken by their sound and not by their names, and what reading them brought to notice."""
 
 import hashlib
+from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
 from ..errors import EarmarkError
+from ..storage.files import digest_of
 
 _NOTES_LISTED = 20
 
@@ -15,6 +17,18 @@ def content_of(path: Path) -> str:
     with suppress(OSError), path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
     return ""
+
+
+def sampled_rows(contents: Sequence[str], groups: Sequence[str], most: int, seed: int) -> list[int]:
+    """A sample of rows, from each group in turn. It is drawn by their contents, whatever their names."""
+    repeats, taken, lots, turns = Counter[str](), Counter[str](), [], {}
+    for content in contents:
+        repeats[content] += 1  # several rows may be cut from one recording
+        lots.append(digest_of([seed, content, repeats[content]]))
+    for row in sorted(range(len(lots)), key=lots.__getitem__):
+        taken[groups[row]] += 1
+        turns[row] = taken[groups[row]], groups[row]
+    return sorted(sorted(turns, key=turns.__getitem__)[:most])
 
 
 def rows_with_sounds(

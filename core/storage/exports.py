@@ -1,9 +1,10 @@
 """Files that the user names. Earmark replaces only those that it wrote, and that nobody has changed since."""
 
 import hashlib
-from collections.abc import Callable, Collection, Iterable, Mapping
-from contextlib import suppress
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import TypeVar
 
 from ..errors import EarmarkError
@@ -56,6 +57,28 @@ def write_export(path: Path, data: bytes, *, overwrite: bool) -> None:
 def remember_export(path: Path, data: bytes) -> None:
     with suppress(EarmarkError):  # a workspace that cannot be written must not cost the user the export
         write_atomic(_receipt(path, data), b"")
+
+
+def check_new_folder(folder: Path) -> None:
+    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+        raise EarmarkError(f"{folder} is already there. Name a new or empty folder.")
+
+
+@contextmanager
+def new_folder(folder: Path) -> Iterator[Path]:
+    """A draft beside `folder` to write in. If anything is written, it takes that place once it is whole."""
+    check_new_folder(folder)
+    folder = folder.resolve()
+    try:
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        with TemporaryDirectory(prefix=".draft-", dir=folder.parent) as drafts:
+            yield (draft := Path(drafts, "new"))
+            if draft.exists():
+                with suppress(FileNotFoundError):
+                    folder.rmdir()
+                draft.rename(folder)
+    except OSError as error:
+        raise EarmarkError(f"Cannot write {folder}: {error.strerror}.") from error
 
 
 def _receipt(path: Path, data: bytes) -> Path:

@@ -4,15 +4,12 @@ import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cache, lru_cache
-from itertools import chain, zip_longest
 from pathlib import Path
-
-import numpy as np
 
 from ..audio.clip import Clip
 from ..audio.codec import load_audio
 from ..corpora.recordings import cut_row, find_audio
-from ..corpora.sounds import content_of, rows_with_sounds
+from ..corpora.sounds import content_of, rows_with_sounds, sampled_rows
 from ..errors import EarmarkError
 from ..storage.workspace import ASSETS
 from .result import Tried
@@ -51,11 +48,8 @@ class Listing:
             [each.name for each in every], lambda at: self._clip(every[at]).digest, earlier
         )
         if not rows and most and most < len(every):
-            groups: dict[str, list[int]] = {}
-            by_sound = sorted(range(len(every)), key=lambda row: (content(every[row].file), every[row].label))
-            for row in np.random.default_rng(seed).permutation(by_sound).tolist():
-                groups.setdefault(every[row].label * evenly, []).append(row)
-            rows = sorted([row for row in chain(*zip_longest(*groups.values())) if row is not None][:most])
+            groups = [each.label * evenly for each in every]
+            rows = sampled_rows([content(each.file) for each in every], groups, most, seed)
         entries = [every[row] for row in rows] or every
         if len(entries) > MOST_CLIPS:
             raise EarmarkError(

@@ -4,17 +4,16 @@ import io
 import re
 import zipfile
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import pandas as pd
 
 from ...audio.codec import encode_audio
 from ...comparison import Comparison
 from ...errors import EarmarkError
+from ...storage.exports import new_folder
 from ...storage.files import write_atomic
 from ...stress.files import SET_BASELINE, SET_TABLE, as_baseline
 from ...stress.result import Case, Stress, sound_key
@@ -76,25 +75,10 @@ def export(stress: Stress, path: Path, comparison: Comparison | None = None) -> 
     return export_for(path, EXPORTS | placed)(stress)
 
 
-def check_set_folder(folder: Path) -> None:
-    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
-        raise EarmarkError(f"{folder} is already there. Name a new or empty folder for the regression set.")
-
-
 def save_regression_set(stress: Stress, folder: Path) -> None:
-    """Write the set beside `folder`, and move it there only when it is whole."""
-    check_set_folder(folder)
-    folder = folder.resolve()
-    try:
-        folder.parent.mkdir(parents=True, exist_ok=True)
-        with TemporaryDirectory(prefix=".draft-", dir=folder.parent) as drafts:
-            for name, data in _regression_set(stress, folder):
-                write_atomic(Path(drafts, "set", name), data)
-            with suppress(FileNotFoundError):
-                folder.rmdir()
-            Path(drafts, "set").rename(folder)
-    except OSError as error:
-        raise EarmarkError(f"Cannot write {folder}: {error.strerror}.") from error
+    with new_folder(folder) as draft:
+        for name, data in _regression_set(stress, folder.resolve()):
+            write_atomic(draft / name, data)
 
 
 def regression_zip(stress: Stress) -> bytes:
