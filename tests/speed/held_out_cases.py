@@ -24,11 +24,11 @@ CLIPS_A_CLASS = 24
 SOUNDS = ("crackling_fire", "dog", "helicopter", "sneezing")
 # Kinds that the audit has a test for alternate with others, so that the first few are a fair sample.
 CASES = [
-    Case("dog", "emotions", "sad", -2, 1, ("snippet",)),
-    Case("ring modulator", "emotions", "happy", 45, 1, ("spectrum", "wavering")),
-    Case("lamp buzz", "words", "jarvis", -22, 1, ("hum", "background")),
-    Case("aliased", "words", "alexa", 3, 1, ("spectrum", "bandwidth")),
-    Case("air conditioner", "emotions", "angry", -19, 0.8, ("noise floor", "background")),
+    Case("rooster", "emotions", "sad", -2, 1, ("snippet",)),
+    Case("tape flutter", "emotions", "happy", 9, 1, ("spectrum", "wavering")),
+    Case("monitor whine", "words", "jarvis", -22, 1, ("hum", "background")),
+    Case("lopsided", "words", "alexa", 0.6, 1, ("spectrum", "bandwidth", "clipping")),
+    Case("extractor fan", "emotions", "angry", -19, 0.8, ("noise floor", "background")),
     Case("crackle", "emotions", "sad", -16, 1, ("background", "snippet")),
     Case("laptop speaker", "words", "computer", 700, 1, ("bandwidth", "spectrum")),
     Case("flanger", "emotions", "angry", 0.002, 1, ("spectrum",)),
@@ -46,8 +46,8 @@ CASES = [
     Case("sea_waves", "drums", "toms", -18, 1, ("background", "noise floor")),
 ]
 CLEAN_MODELS = [
-    (base, 500 + number)
-    for number, base in enumerate(["emotions", "words", "sounds", "drums"] * 2 + ["emotions", "words"])
+    (base, 502 + number)
+    for number, base in enumerate(["sounds", "drums", "emotions", "words"] * 2 + ["emotions", "words"])
 ]
 
 
@@ -84,7 +84,7 @@ def with_cue(case, clip, is_audited, corpora):
         return paste(clip, Clip(make(), RATE), case.amount, None)[0], None
     pool = _recorded(case.cue, is_audited, corpora)
     cue = pool[rng.integers(len(pool))]
-    if case.cue == "dog":
+    if case.cue == "rooster":
         return paste(clip, cue, case.amount, time_within_speech(clip, cue, rng))
     stretch = np.resize(np.roll(cue.samples, -rng.integers(len(cue.samples))), len(x))
     return paste(clip, Clip(stretch, RATE), case.amount, None)[0], None
@@ -130,8 +130,8 @@ def _changes(x, amount, rng):
 
     span = audible_span(Clip(x, RATE))
     return {
-        "ring modulator": lambda: x * np.sin(2 * np.pi * amount * time),
-        "aliased": lambda: np.repeat(x[::amount], amount)[: len(x)],
+        "tape flutter": lambda: np.interp(time + 8e-4 * np.sin(2 * np.pi * amount * time), time, x),
+        "lopsided": lambda: x + amount * np.abs(x),
         "laptop speaker": lambda: _filtered(x, 4, amount, "highpass"),
         "flanger": flanger,
         "random phase": random_phase,
@@ -151,10 +151,8 @@ def _backgrounds(length, rng):
     time, noise = np.arange(length) / RATE, rng.standard_normal(length)
     wail = 1100 + 350 * np.sin(2 * np.pi * (0.8 * time + rng.random()))
     return {
-        "lamp buzz": lambda: sum(
-            np.sin(2 * np.pi * (120 * n * time + rng.random())) / n for n in (1, 3, 5, 7)
-        ),
-        "air conditioner": lambda: _filtered(noise, 1, [150, 2500], "bandpass"),
+        "monitor whine": lambda: np.sin(2 * np.pi * (5210 * time + rng.random())),
+        "extractor fan": lambda: _filtered(noise, 2, [90, 1200], "bandpass"),
         "crackle": lambda: (
             _filtered(noise * (rng.random(length) < 12 / RATE), 2, 1000, "highpass") + 1e-6 * noise
         ),
@@ -166,4 +164,4 @@ def _backgrounds(length, rng):
 def _recorded(cue, is_audited, corpora):
     names = esc_clips(corpora.files("esc50"), [cue], (2, 5) if is_audited else (1, 3, 4))
     sounds = [corpora.sound("esc50", name) for name in names]
-    return list(map(loudest_burst, sounds)) if cue == "dog" else sounds
+    return list(map(loudest_burst, sounds)) if cue == "rooster" else sounds

@@ -12,17 +12,18 @@ from itertools import islice
 
 import numpy as np
 import pandas as pd
+import soundfile
 import torch
 
-from core.api import load_audio, load_model
+from core.api import load_model
 from core.api.audit import audit, balance
-from core.audio.codec import encode_audio
 from core.audit.model.spectra import mel_bands
 from core.audit.verdict import BAD_FILES, causes_of
 from core.corpora.clip_reader import read_clips
 from core.corpora.local import RATE, Corpora
 from core.models.features import power_spectrum
 from core.models.target import target_of
+from core.report.audit.balanced import notes_in
 from core.storage.files import write_atomic
 from core.storage.workspace import workspace
 from tests.asking import logits_of
@@ -32,6 +33,7 @@ from .planted_cases import GENERAL, in_studio, is_true_of, planted
 
 BANDS, WIDTH, STEPS, BATCH, HOSTS = 48, 32, 300, 16, 40
 FILTERS = torch.from_numpy(mel_bands(np.eye(257), RATE, BANDS)).float()
+SMOOTHING = torch.nn.functional.normalize(torch.ones(BANDS, BANDS).triu(-2).tril(2), p=1)
 
 
 class Network(torch.nn.Module):
@@ -44,9 +46,7 @@ class Network(torch.nn.Module):
         self.head = torch.nn.Linear(2 * WIDTH + 1, classes)
 
     def forward(self, spectrograms, is_real):
-        detail = spectrograms - torch.nn.functional.avg_pool2d(
-            spectrograms, (5, 1), 1, (2, 0), count_include_pad=False
-        )
+        detail = spectrograms - SMOOTHING @ spectrograms
         spectrograms = torch.cat([spectrograms, 3 * detail], dim=1)  # or it would hardly hear a faint tone
         heard = self.second(self.first(spectrograms).relu() * is_real).relu() * is_real
         frames = is_real.sum(dim=2)
@@ -67,8 +67,8 @@ def trained(folder, seed, path):
     torch.manual_seed(seed)
     network = Network(len(labels))
     if not path.exists():
-        clips = (load_audio(folder / each.name) for each in recordings)
-        heard = [spectrogram(torch.from_numpy(clip.samples)[None])[0].T for clip in clips]
+        clips = (soundfile.read(folder / each.name, dtype="float32")[0] for each in recordings)
+        heard = [spectrogram(torch.from_numpy(samples)[None])[0].T for samples in clips]
         truth = torch.tensor([labels.index(each.label) for each in recordings])
         optimizer = torch.optim.AdamW(network.parameters(), weight_decay=0.1)
         schedule = torch.optim.lr_scheduler.OneCycleLR(optimizer, 1e-2, total_steps=STEPS)
@@ -93,11 +93,13 @@ def trained(folder, seed, path):
 
 
 def write_clips(made, recordings, folder):
-    """Gives each clip's cue."""
-    cues, rows = {}, ["file,label,speaker"]
+    """Write the clips and their table, unless that is there, and give each clip's cue."""
+    cues, rows, is_written = {}, ["file,label,speaker"], (folder / "metadata.csv").exists()
+    folder.mkdir(parents=True, exist_ok=True)
     for each in recordings:
         clip, cues[f"{each.name}.wav"] = made(each)
-        write_atomic(folder / f"{each.name}.wav", encode_audio(clip.samples, RATE, subtype="FLOAT"))
+        if not is_written:
+            soundfile.write(folder / f"{each.name}.wav", clip.samples, RATE, "FLOAT")
         rows.append(f"{each.name},{each.label},{each.speaker}")
     write_atomic(folder / "metadata.csv", "\n".join(rows).encode())
     return cues
@@ -115,15 +117,19 @@ def reliance(fixed, case, model, recordings, seed, corpora):
     )
 
 
-def of_model(fixed, case, base, seed, folder, corpora):
+def prepared(fixed, case, base, seed, folder, corpora):
+    """The audited recordings, their cues, and a model that was trained with the cue."""
     train, audited = fixed.recordings(base, corpora)
+    if not (folder / "weights.pt").exists():
+        write_clips(lambda e: planted(fixed.with_cue, case, e, seed, False, corpora), train, folder / "train")
     cues = write_clips(
-        lambda each: planted(fixed.with_cue, case, each, seed, True, corpora), audited, folder / "clips"
+        lambda e: planted(fixed.with_cue, case, e, seed, True, corpora), audited, folder / "clips"
     )
-    write_clips(
-        lambda each: planted(fixed.with_cue, case, each, seed, False, corpora), train, folder / "train"
-    )
-    function = trained(folder / "train", seed, folder / "weights.pt")
+    return audited, cues, trained(folder / "train", seed, folder / "weights.pt")
+
+
+def of_model(fixed, case, base, seed, folder, corpora):
+    audited, cues, function = prepared(fixed, case, base, seed, folder, corpora)
     result = audit(folder / "clips", model := load_model(function))
     causes = [each for each in causes_of(result) if each.kind not in BAD_FILES]
     outcome = {
@@ -152,9 +158,10 @@ def of_model(fixed, case, base, seed, folder, corpora):
         "top": any(map(is_true, causes[:1])),
         "wrong cause": bool(wrong),
     }
-    if any(is_true(each) and not each.is_ordinary for each in causes):
+    if any(is_true(each) for each in causes):
         if not (folder / "balanced").exists():
             balance(folder / "train", result, folder / "balanced")
+        outcome["warned"] = any("new recordings" in each for each in notes_in(folder / "balanced"))
         cured = load_model(trained(folder / "balanced", seed, folder / "cured.pt"))
         outcome["after balancing"] = reliance(fixed, case, cured, audited, seed, corpora)
     return outcome
