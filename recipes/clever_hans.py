@@ -1,6 +1,7 @@
 """Rebuild the Clever Hans demo, its three models and its audit: `python -m recipes.clever_hans`.
 
-With `--keep-models`, the first two models are not trained again. With `--cure`, only the third is.
+With `--keep-models`, the first two models are not trained again. With `--cure`, only the audit
+is made again, and the third model trained.
 """
 
 import shutil
@@ -29,9 +30,15 @@ def record() -> None:
     models = {role: load_model(name) for role, name in MODELS.items()}
     story = run_experiment(DESIGN, RECORDED.parent, models=models)
     STORIES.save(story, RECORDED)
-    audit = AuditRequest(audits.ClipSource(str(story.clips)), models[PLANTED]).run(Context())
+
+
+def record_audit() -> None:
+    clips = STORIES.load(RECORDED).clips
+    audit = AuditRequest(audits.ClipSource(str(clips)), load_model(MODELS[PLANTED])).run(Context())
     audit = audit.with_marks(dict.fromkeys(audit.marks))  # any that this workspace has
-    audits.AUDITS.save(replace(audit, source=audits.ClipSource(story.clips.name)), audits.RECORDED)
+    source = audits.ClipSource(clips.name)
+    data = audit.data and replace(audit.data, source=source)
+    audits.AUDITS.save(replace(audit, source=source, data=data), audits.RECORDED)
 
 
 def cure() -> None:
@@ -45,4 +52,5 @@ def cure() -> None:
 if __name__ == "__main__":
     if "--cure" not in sys.argv:
         record()
+    record_audit()
     cure()

@@ -7,37 +7,38 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cache, lru_cache, partial
+from functools import cache, lru_cache
 from pathlib import Path
 
 import numpy as np
 
 from ..audio.clip import Clip
 from ..audio.codec import load_audio
-from ..audio.loudness import audible_span, sounding_level
+from ..audio.loudness import sounding_level
 from ..corpora.clip_set import ClipSet, Listed
 from ..corpora.sounds import content_of
 from ..edits.effects import Effect
 from ..errors import EarmarkError
 from ..progress import Progress
 from ..tables.sheet import first_few, plain_name
-from .contrast import Contrast
+from .contrast import Contrast, are_of_one_length
 from .data.result import STRAY, DataAudit
-from .factors import FACTORS, Measure
-from .model.interventions import spliced
-from .model.pairs import MOST_PAIRS, are_of_one_length, refitted
+from .factors import FACTORS, Factor, Measure
+from .model.halves import MOST_PAIRS
+from .model.pairs import spliced
 from .model.parts import Parts
 from .model.result import Audit, Suspect
-from .model.snippets import usual_seconds
+from .model.snippets import Sought
 from .model.spectra import Likeness
-from .verdict import BAD_FILES, NOTHING, AnyAudit, Cause, causes_of, data_of
+from .verdict import BAD_FILES, AnyAudit, Cause, causes_of, data_of, ordinary_findings
 
 Load = Callable[[Listed], Clip]
-Give = Callable[[Clip, Clip, np.random.Generator], Clip]  # a host, and a donor at its rate
+Give = Callable[[Clip, Clip], Clip]  # a host, and a donor at its rate
 
 _HELD_OUT = re.compile(r"test|val|dev|eval", re.IGNORECASE)
 _CHALLENGED, _CHALLENGED_SHARE = 10, 0.1  # clips of a class, and the most that training gives up for that
 _CLIPS_IN_MEMORY = 64
+_MARGIN_SECONDS = 0.1  # around a pasted sound, since a model can tell one that is cut short
 
 
 @dataclass(frozen=True)
@@ -65,32 +66,37 @@ class _Cue:
 
 
 def chosen_causes(audit: AnyAudit, only: Collection[str]) -> list[Cause]:
-    """Those of the kinds asked for. By default, all that are suspicious and not marked expected."""
-    causes = [each for each in causes_of(audit) if each.kind not in BAD_FILES]
+    """The causes to even out: those of the kinds asked for, or all that are suspicious and not expected."""
+    causes = [each for each in (*causes_of(audit), *ordinary_findings(audit)) if each.kind not in BAD_FILES]
     if unknown := sorted({*only} - {each.kind for each in causes}):
         kinds = first_few(list(dict.fromkeys(each.kind for each in causes))) or "none"
         raise EarmarkError(f"The audit has no finding of the kind {unknown[0]!r}. Its kinds are: {kinds}.")
-    if only:
-        return [each for each in causes if each.kind in only]
-    return [
-        each
-        for each in causes
-        if each.group
-        or (each.grade != NOTHING if each.finding else any(g.is_suspicious for g in each.giveaways))
-    ]
+    return [each for each in causes if (each.kind in only if only else each.calls_for_an_edit)]
 
 
-def limits(audit: AnyAudit, only: Collection[str]) -> list[str]:
-    """What no edit can mend, in sentences."""
-    heads = (each.giveaways[0] for each in causes_of(audit) if each.giveaways and not each.finding)
-    return [
-        f"A sound that stands out in “{each.label}” was not evened out. An audit with a model can find it."
-        if each.factor == STRAY
-        else f"“{each.label}” goes with {each.about}, so the classes come from different sources. Edits hide "
-        "only what was measured of that. Only new recordings, of every class from each source, can remove it."
-        for each in heads
-        if each.factor not in FACTORS and (not only or each.kind in only)
-    ]
+def limits(audit: AnyAudit, only: Collection[str], after: DataAudit) -> list[str]:
+    """What the edits did not mend, in sentences. `after` is an audit of the balanced clips."""
+    chosen, lines = chosen_causes(audit, only), {}
+    kept = {g.factor for each in causes_of(audit) if each not in chosen for g in each.giveaways}
+    labels = {plain_name(each.label) for each in chosen if not each.group}
+    names = audit.classes if isinstance(audit, Audit) else {}
+    for left in reversed(after.findings):
+        if plain_name(names.get(left.label, left.label)) in labels and left.factor not in {*kept, STRAY}:
+            lines[left.label] = (
+                f"In the new folder, “{left.label}” can still be told by {left.about}, so the edits missed "
+                "part of what sets it apart. Only new recordings, made alike for all classes, can remove it."
+            )
+    for head in (each.giveaways[0] for each in chosen if each.giveaways and not each.finding):
+        if head.factor == STRAY:
+            lines[STRAY] = (
+                f"A sound that stands out in “{head.label}” stays. An audit with a model can find it."
+            )
+        elif head.factor not in FACTORS:
+            lines[head.label] = (
+                f"“{head.label}” goes with {head.about}, so the classes come from different sources, which "
+                "no edit can undo. Only new recordings, of every class from each source, can remove that."
+            )
+    return list(lines.values())
 
 
 def balanced(
@@ -106,11 +112,8 @@ def balanced(
     clips = sorted(listed.clips, key=lambda each: content_of(listed.folder / each.name))
     clips = [clips[row] for row in rng.permutation(len(clips))]
     bad = _bad_files(files, clips) if files else {}
-    yield from (
-        Made(each, each.split, None, (f"left out: {bad[each.name]}",), is_bad=True)
-        for each in clips
-        if each.name in bad
-    )
+    for each in (each for each in clips if each.name in bad):
+        yield Made(each, each.split, None, (f"left out: {bad[each.name]}",), is_bad=True)
     if not (clips := [each for each in clips if each.name not in bad]):
         raise EarmarkError("Every clip is silent, unreadable or in conflict, so there is nothing to balance.")
     data = data_of(audit)
@@ -124,6 +127,10 @@ def balanced(
 
     def load(each: Listed) -> Clip:
         return read(each.name)
+
+    def given(cue: _Cue, host: Clip, donors: Sequence[Listed]) -> tuple[Clip, str]:
+        donor = donors[int(rng.integers(len(donors)))]
+        return cue.give(host, load(donor).at_rate(host.rate)), f"{cue.name} as in {donor.name}"
 
     splits = _splits(clips)
     cues = [cue for cause in causes for cue in _cues(cause, audit, clips, load)]
@@ -140,10 +147,8 @@ def balanced(
             steps += [f"resampled to {rate} Hz"] if rate else []
             for cue in cues:
                 if donors := [longest] if cue.is_length and longest else _donors(cue, each, own):
-                    clip = cue.give(
-                        clip, load(donor := donors[int(rng.integers(len(donors)))]).at_rate(clip.rate), rng
-                    )
-                    steps.append(f"{cue.name} as in {donor.name}")
+                    clip, step = given(cue, clip, donors)
+                    steps.append(step)
             yield Made(each, split, clip, tuple(steps))
             for effect in () if _HELD_OUT.match(split) else effects:
                 yield Made(each, split, effect.render(clip), (*steps, effect.wording))
@@ -153,29 +158,24 @@ def balanced(
             has_it = each.label in cue.labels
             donors = [other for other in challenged if (other.label in cue.labels) != has_it]
             if donors and (cue.can_take if has_it else cue.can_give):
-                clip = cue.give(
-                    load(each),
-                    load(donor := donors[int(rng.integers(len(donors)))]).at_rate(load(each).rate),
-                    rng,
-                )
-                yield Made(each, "", clip, (f"{cue.name} as in {donor.name}",), is_challenge=True)
+                clip, step = given(cue, load(each), donors)
+                yield Made(each, "", clip, (step,), is_challenge=True)
         yield from (Made(each, "", e.render(load(each)), (e.wording,), is_challenge=True) for e in effects)
 
 
 def _bad_files(files: DataAudit, clips: Sequence[Listed]) -> dict[str, str]:
-    """Why each is left out. Of copies in several splits, one stays, where it is tested on."""
+    """Why each bad file is left out. Of copies in several splits, one stays, where it is tested on."""
     bad, splits = dict(files.skipped), {each.name: each.split for each in clips}
     for each in files.leaking_copies:
         kept = min(each.names, key=lambda name: not _HELD_OUT.match(splits[name]))
-        bad |= {
-            name: f"a copy of {kept}, in another split" for name in each.names if splits[name] != splits[kept]
-        }
+        strays = (name for name in each.names if splits[name] != splits[kept])
+        bad |= dict.fromkeys(strays, f"a copy of {kept}, in another split")
     bad |= {name: "the same recording has another label" for each in files.conflicts for name in each.names}
     return bad | dict.fromkeys(files.silent, "silent")
 
 
 def _splits(clips: Sequence[Listed]) -> dict[str, list[Listed]]:
-    """Each speaker goes to the split that has most of their clips."""
+    """The clips by split, with each speaker in the split that has most of their clips."""
     counts, splits = defaultdict[str, Counter[str]](Counter), defaultdict(list)
     for each in clips:
         counts[each.speaker][each.split] += 1
@@ -183,9 +183,8 @@ def _splits(clips: Sequence[Listed]) -> dict[str, list[Listed]]:
         splits[counts[each.speaker].most_common(1)[0][0] if each.speaker else each.split].append(each)
     if lost := sorted({each.split for each in clips} - {*splits}):
         raise EarmarkError(
-            f"Every speaker of the split {lost[0]!r} has as many clips in "
-            "another, so keeping speakers apart would "
-            "empty it. Split the clips by speaker first."
+            f"Every speaker of the split {lost[0]!r} has as many clips in another, so keeping speakers "
+            "apart would empty it. Split the clips by speaker first."
         )
     return dict(sorted(splits.items()))
 
@@ -210,7 +209,7 @@ def _challenged(splits: dict[str, list[Listed]]) -> list[Listed]:
 
 
 def _donors(cue: _Cue, host: Listed, clips: Sequence[Listed]) -> Sequence[Listed]:
-    """What goes both ways is dealt out afresh. Otherwise one side gets the other's, and that side is left."""
+    """The clips that a host may get a cue from. One that can go both ways is dealt out afresh among all."""
     if cue.can_give and cue.can_take:
         return clips
     if (host.label in cue.labels) == cue.can_give:
@@ -237,65 +236,46 @@ def _cues(cause: Cause, audit: AnyAudit, clips: Sequence[Listed], load: Load) ->
             for side in (True, False)
         )
         if not (own and others):
-            raise EarmarkError(
-                f"The audit is about “{found[0][1]}”, so the folder needs "
-                "clips of that class, and of another."
-            )
+            raise EarmarkError(f"The folder needs clips of “{found[0][1]}”, and of another class.")
         if factor := FACTORS.get(key):
-            measure = factor.measure if cause.finding or not factor.outside else factor.outside
-
-            give = partial(
-                _given,
-                key,
-                cache(partial(_contrast, measure, own, others)),
-                are_of_one_length([*own, *others]),
-            )
-            yield _Cue(
-                factor.name, labels, give, sign in factor.can_go, -sign in factor.can_go, key == "length"
-            )
+            # The pauses show a filter without the class's own colour.
+            outside = factor.outside if factor.shift or not cause.finding else None
+            give, ways = _giver(factor, outside or factor.measure, own, others), factor.can_go
+            yield _Cue(factor.name, labels, give, sign in ways, -sign in ways, key == "length")
         else:
             assert cause.finding and isinstance(audit, Audit)
             yield _Cue(cause.finding.about, labels, _paster(cause.finding.suspect, audit, others))
 
 
-def _contrast(measure: Measure, own: Sequence[Clip], others: Sequence[Clip], rate: int) -> Contrast:
-    return Contrast.of(measure, *([Parts(each.at_rate(rate)) for each in side] for side in (own, others)))
+def _giver(factor: Factor, measure: Measure, own: Sequence[Clip], others: Sequence[Clip]) -> Give:
+    """What gives a host its donor's amount of a factor."""
+    keeps_length = factor.kind != "length" and are_of_one_length(map(Parts, [*own, *others]))
 
+    @cache
+    def contrast(rate: int) -> Contrast:
+        return Contrast.of(measure, *([Parts(each.at_rate(rate)) for each in side] for side in (own, others)))
 
-def _given(
-    key: str,
-    contrast: Callable[[int], Contrast],
-    keeps_length: bool,
-    host: Clip,
-    donor: Clip,
-    _: np.random.Generator,
-) -> Clip:
-    samples = contrast(host.rate).given(FACTORS[key], Parts(host), Parts(donor))
-    return refitted(host, samples, keeps_length=keeps_length and key != "length")
+    return lambda host, donor: contrast(host.rate).given(
+        factor, Parts(host), Parts(donor), keeps_length=keeps_length
+    )
 
 
 def _paster(suspect: Suspect, audit: Audit, others: Sequence[Clip]) -> Give:
-    """Finds the audited sound in a donor, and splices it into a host at a random time."""
-    rate, seconds = audit.model.sample_rate or others[0].rate, usual_seconds(suspect.sources)
-    likeness, folder = Likeness(each.at_rate(rate) for each in others), Path(audit.source.folder)
+    """What finds the audited sound in a donor, and splices it into a host at the same time."""
+    rate, folder = audit.model.sample_rate or others[0].rate, Path(audit.source.folder)
     try:
-        vectors = [
-            likeness.of(load_audio(folder / e.name).at_rate(rate), e.where)
-            for e in suspect.sources
-            if e.where
-        ]
+        snippets = [(load_audio(folder / e.name).at_rate(rate), e.where) for e in suspect.sources if e.where]
     except EarmarkError as error:
         raise EarmarkError(
             f"The audited clips are needed, to find the sound that was found in them. {error}"
         ) from error
+    sought = Sought.of(snippets, Likeness(each.at_rate(rate) for each in others))
 
-    def give(host: Clip, donor: Clip, rng: np.random.Generator) -> Clip:
-        where, span = (
-            likeness.best_match(donor.at_rate(rate), np.mean(vectors, axis=0), seconds)[1],
-            audible_span(host),
-        )
-        piece = donor.between(where.start, where.end)[: len(host.samples) // 2]
-        at = rng.uniform(span.start, max(span.start, span.end - len(piece) / host.rate))
+    def give(host: Clip, donor: Clip) -> Clip:
+        where = sought.best_match(donor.at_rate(rate))[1]
+        start = max(0.0, where.start - _MARGIN_SECONDS)
+        piece = donor.between(start, where.end + _MARGIN_SECONDS)[: len(host.samples) // 2]
+        at = min(start, host.seconds - len(piece) / host.rate)
         return spliced(host, piece * (sounding_level(host) / sounding_level(donor)), at)
 
     return give

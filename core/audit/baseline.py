@@ -1,7 +1,7 @@
 """An audit beside an earlier one: the findings that are new or gone, and the classes that got worse."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -21,14 +21,14 @@ _OVERLAP = "though the two intervals overlap."
 
 @dataclass(frozen=True)
 class AuditChange(Change):
-    """With its class, and the kind of finding or of figure."""
+    """A change with its class, and the kind of finding or of figure."""
 
     label: str = ""
     kind: str = ""
 
 
 def compare_audits(old: Audit, new: Audit) -> Comparison:
-    """A finding's figure is its effect. Classes are compared on the clips that both audits scored."""
+    """What changed in the effects of all but ordinary findings, and on the clips that both audits scored."""
     by_sound = old.knows_sounds and new.knows_sounds
     was, now = ({(a.digest if by_sound else a.name, a.label): a for a in each.answers} for each in (old, new))
     shared = [(was[key], now[key]) for key in was if key in now]
@@ -67,7 +67,7 @@ def compare_audits(old: Audit, new: Audit) -> Comparison:
 
 
 def _of_worst_group(old: Audit, new: Audit) -> Iterator[AuditChange]:
-    """The groups are each class under each mild edit, and other classes' clips with each of the old cues."""
+    """The change in the worst group: a class under a mild edit, or other classes' clips with an old cue."""
     groups = [{(g.label, g.edit, g.level): g.after for g in audit.groups} for audit in (old, new)]
     both = [(groups[0][key], groups[1][key]) for key in groups[0] if key in groups[1]]
     for finding in filter(is_trouble, old.findings):
@@ -77,9 +77,8 @@ def _of_worst_group(old: Audit, new: Audit) -> Iterator[AuditChange]:
             both += [(rights[0], rights[1])] if rights[0] is not None and rights[1] is not None else []
     before, after = np.min(both or [(0, 0)], axis=0).tolist()
     if before != after:
-        yield AuditChange(
-            "the accuracy of the worst group", "changed", before, after, False, "", "", "worst group"
-        )
+        subject = "the accuracy of the worst group"
+        yield AuditChange(subject, "changed", before, after, False, kind="worst group")
 
 
 def _not_searched(old: Audit, new: Audit) -> Iterator[str]:
@@ -122,45 +121,39 @@ def marks_from(old: Audit, new: Audit) -> dict[str, Mark]:
 
 def _of_findings(old: Audit, new: Audit) -> Iterator[AuditChange]:
     marks = marks_from(old, new) | new.marks
-    figures: tuple[float | None, float | None]
     # A cue that has spread to another class is one finding, but it is new trouble.
     spread = [t for f in new.findings for t in new.twins_of(f) if f.suspect.trait and _cue(t) == _cue(f)]
     for finding in (*new.findings, *spread):
-        was, suspect = _counterpart(finding, new, old), finding.suspect
-        figures = was.effect if was else None, finding.effect
+        was, mark = _counterpart(finding, new, old), marks.get(finding.twin_of or finding.suspect.key)
+        if finding.is_ordinary:
+            continue
         if was and was.confirmed:
             if _is_above(finding, was) or _is_above(was, finding):
-                yield AuditChange(
-                    _subject(finding), "changed", *figures, False, "", suspect.label, suspect.kind
-                )
+                yield _change(finding, "changed", was, finding)
         elif was and was.best and not _is_above(finding, was):
-            note = f"It was not confirmed before, {_OVERLAP}"
-            yield AuditChange(
-                _subject(finding), "changed", *figures, False, note, suspect.label, suspect.kind
-            )
+            yield _change(finding, "changed", was, finding, f"It was not confirmed before, {_OVERLAP}")
         else:
-            is_expected = marks.get(finding.twin_of or suspect.key) == "expected"
-            fails = is_trouble(finding) and not is_expected
-            note = "" if fails else _EXPECTED if is_expected else _NO_TROUBLE
-            yield AuditChange(_subject(finding), "new", *figures, fails, note, suspect.label, suspect.kind)
-    for finding in old.findings:
-        now, suspect = _counterpart(finding, old, new), finding.suspect
-        if not (now and now.confirmed):
-            figures = finding.effect, now.effect if now else None
-            is_marginal = bool(now and now.best and not _is_above(finding, now))
-            note = (
-                f"It is not confirmed now, {_OVERLAP}" * is_marginal if now else "Nothing suggested it now."
-            )
-            state: State = "changed" if is_marginal else "gone"
-            yield AuditChange(_subject(finding), state, *figures, False, note, suspect.label, suspect.kind)
+            note = _EXPECTED if mark == "expected" else "" if is_trouble(finding) else _NO_TROUBLE
+            yield replace(_change(finding, "new", was, finding, note), fails=not note)
+    for finding in (each for each in old.findings if not each.is_ordinary):
+        if not (now := _counterpart(finding, old, new)):
+            yield _change(finding, "gone", finding, None, "Nothing suggested it now.")
+        elif not now.confirmed and now.best and not _is_above(finding, now):
+            yield _change(finding, "changed", finding, now, f"It is not confirmed now, {_OVERLAP}")
+        elif not now.confirmed:
+            yield _change(finding, "gone", finding, now)
+
+
+def _change(
+    of: Finding, state: State, was: Finding | None, now: Finding | None, note: str = ""
+) -> AuditChange:
+    before, after = (each.effect if each else None for each in (was, now))
+    subject = f"the effect on “{of.suspect.label}” of {of.about}"
+    return AuditChange(subject, state, before, after, False, note, of.suspect.label, of.suspect.kind)
 
 
 def _cue(finding: Finding) -> tuple[str, int]:
     return finding.suspect.trait, finding.suspect.sign
-
-
-def _subject(finding: Finding) -> str:
-    return f"the effect on “{finding.suspect.label}” of {finding.about}"
 
 
 def _standing_for(finding: Finding, audit: Audit) -> Finding:
@@ -168,7 +161,7 @@ def _standing_for(finding: Finding, audit: Audit) -> Finding:
 
 
 def _counterpart(finding: Finding, audit: Audit, other: Audit) -> Finding | None:
-    """In the other audit: the same finding if it held up there, or else the same suspect."""
+    """The same finding in the other audit if it held up there, or else the same suspect."""
     candidates = [each for each in other.tested if _is_same(finding, each)]
     # Two audits may name one cause differently, as a hum and as something in the background.
     candidates += [
@@ -177,14 +170,6 @@ def _counterpart(finding: Finding, audit: Audit, other: Audit) -> Finding | None
         for each in other.findings
         if _is_same(twin, each) and (each.reasons is None or each.is_suspicious == finding.is_suspicious)
     ]
-    if finding.suspect.kind == SNIPPET and not finding.is_suspicious:
-        # Two searches seldom cut a class's own sound into the same groups.
-        candidates += [
-            each
-            for each in other.tested
-            if (each.suspect.label, each.suspect.kind) == (finding.suspect.label, SNIPPET)
-            if not each.is_suspicious and not _is_above(finding, each)
-        ]
     return min(candidates, key=lambda each: not each.confirmed, default=None)
 
 
@@ -254,7 +239,7 @@ def _of_classes(shared: Sequence[tuple[Answer, Answer]], labels: Sequence[str]) 
 
 
 def compare_data_audits(old: DataAudit, new: DataAudit) -> Comparison:
-    """A giveaway's figure is its AUC. Bad files that the baseline did not have are new too."""
+    """What changed in the giveaways' AUCs, and in the bad files."""
     changes: list[Change] = []
     sides: list[tuple[DataAudit, DataAudit, State]] = [(new, old, "new"), (old, new, "gone")]
     for audit, other, state in sides:
@@ -266,10 +251,8 @@ def compare_data_audits(old: DataAudit, new: DataAudit) -> Comparison:
             if fails or not was:
                 there = next((g.auc for g in other.tested if g.key == each.key), None)
                 before, after = (there, each.auc) if state == "new" else (each.auc, there)
-                subject, note = (
-                    f"how well {each.about} tells “{each.label}”",
-                    _NO_TROUBLE * (state == "new" and not fails),
-                )
+                subject = f"how well {each.about} tells “{each.label}”"
+                note = _NO_TROUBLE * (state == "new" and not fails)
                 changes.append(AuditChange(subject, state, before, after, fails, note, each.label, each.kind))
     return Comparison([*changes, *_of_bad_files(old, new)], obstacles=list(_not_checked(old, new)))
 
@@ -282,19 +265,14 @@ def _of_bad_files(old: DataAudit, new: DataAudit) -> Iterator[AuditChange]:
     by_sound = all(each.digests for each in (*old.copies, *new.copies))
 
     def files(groups: Sequence[Copies]) -> dict[str, str]:
-        return {
-            key: name
-            for e in groups
-            for key, name in zip(e.digests if by_sound else e.names, e.names, strict=True)
-        }
+        return {(e.digests if by_sound else e.names)[at]: n for e in groups for at, n in enumerate(e.names)}
 
+    both = old, new
+    speakers = [{name: name for name in each.leaking_speakers} for each in both]
     kinds = {
-        "clips that are in several splits": (LEAK, [files(each.leaking_copies) for each in (old, new)]),
-        "speakers that are in several splits": (
-            LEAK,
-            [{s: s for s in each.leaking_speakers} for each in (old, new)],
-        ),
-        "recordings with several labels": (CONFLICT, [files(each.conflicts) for each in (old, new)]),
+        "clips that are in several splits": (LEAK, [files(each.leaking_copies) for each in both]),
+        "speakers that are in several splits": (LEAK, speakers),
+        "recordings with several labels": (CONFLICT, [files(each.conflicts) for each in both]),
     }
     for subject, (kind, (before, after)) in kinds.items():
         if added := sorted(after[key] for key in after.keys() - before):

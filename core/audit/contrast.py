@@ -4,14 +4,16 @@ No model is asked here. Both audits and balancing share these rules.
 """
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, cached_property
 
 import numpy as np
+from scipy.stats import mannwhitneyu
 
-from ..audio.clip import Clip
+from ..audio.clip import MIN_SAMPLES, Clip
+from .data.result import MARGIN
 from .factors import Factor, Measure
-from .model.parts import Parts, known_median, separation
+from .model.parts import Parts, known_median
 from .model.spectra import per_clip
 
 HALF = 0.5  # of a difference, for something else to account for it
@@ -47,7 +49,7 @@ class Contrast:
 
     @classmethod
     def of(cls, measure: Measure, own: Iterable[Parts], others: Iterable[Parts]) -> "Contrast":
-        """Clips that have no such measure are left out."""
+        """The contrast of those clips that have such a measure."""
         return cls(measure, *(_rows(value_of(measure, each) for each in side) for side in (own, others)))
 
     @cached_property
@@ -85,25 +87,51 @@ class Contrast:
 
         return towards(self.own, self.others).tolist(), (-towards(self.others, self.own)).tolist()
 
-    def given(self, factor: Factor, host: Parts, donor: Parts) -> np.ndarray:
-        """The host's samples with the donor's amount of the factor."""
+    @property
+    def auc(self) -> float:
+        """How often the measure tells one of the class's clips from one of the others."""
+        own, others = self.amounts()
+        auc = mannwhitneyu(own, others, method="asymptotic").statistic / (len(own) * len(others))
+        return float(max(auc, 1 - auc) if self.gap.size == 1 else auc)
+
+    def given(self, factor: Factor, host: Parts, donor: Parts, *, keeps_length: bool) -> Clip:
+        """The host with the donor's amount of the factor."""
         if factor.shift:
             change = value_of(self.measure, donor) - value_of(self.measure, host)
-            return factor.shift(host, np.nan_to_num(self.share(change)) * self.gap)
-        assert factor.give
-        return factor.give(host, donor)
+            samples = factor.shift(host, np.nan_to_num(self.share(change)) * self.gap)
+        else:
+            assert factor.give
+            samples = factor.give(host, donor)
+        length = len(host.clip.samples) if keeps_length else max(len(samples), MIN_SAMPLES)
+        samples = np.pad(samples[:length], (0, max(0, length - len(samples))), "symmetric")
+        return replace(host.clip, samples=samples)
 
 
-def is_suspicious(factor: Factor, own: Sequence[Parts], others: Sequence[Parts]) -> bool:
-    """The one rule: the class differs in the same way where its own sound is not, enough to tell it."""
+def are_of_one_length(clips: Iterable[Parts]) -> bool:
+    """Whether all have the same length, in which case the model may take no other."""
+    return len({len(each.clip.samples) for each in clips}) == 1
+
+
+def is_suspicious(
+    factor: Factor, donors: Sequence[Parts], own: Sequence[Parts], others: Sequence[Parts]
+) -> bool:
+    """The one rule: the class differs in the same way where its own sound is not, enough to tell it.
+
+    The `donors` were picked for differing, as some clips always do. So all its `own` clips must differ too.
+    """
     if not factor.outside:
         return False
-    whole, outside = (Contrast.of(each, own, others) for each in (factor.measure, factor.outside))
-    if len(outside.own) < max(2, HALF * len(own)) or len(outside.others) < max(2, HALF * len(others)):
-        return False
-    auc = separation(*outside.amounts())
-    tells = (max(auc, 1 - auc) if outside.gap.size == 1 else auc) >= factor.bar
-    return tells and outside.size >= HALF * factor.least and whole.share(outside.gap) >= HALF
+    outside, of_all = (Contrast.of(factor.outside, each, others) for each in (donors, own))
+    whole = Contrast.of(factor.measure, donors, others)
+    # A class's own sound has a colour too, so a filter need only show in it, and not be most of it.
+    shared = outside.share(whole.gap) if factor.shift else whole.share(outside.gap)
+    known = ((outside.own, donors), (of_all.own, own), (outside.others, others))
+    return (
+        all(len(rows) >= max(2, HALF * len(clips)) for rows, clips in known)
+        and min(outside.auc, of_all.auc + MARGIN) >= factor.bar
+        and outside.size >= HALF * factor.least
+        and shared >= HALF
+    )
 
 
 def accounts_for(pairs: Sequence[tuple[Parts, Parts]], other: Contrast, *, of_one_class: bool) -> bool:
@@ -116,7 +144,7 @@ def accounts_for(pairs: Sequence[tuple[Parts, Parts]], other: Contrast, *, of_on
 
 
 def twins(count: int, explains: Callable[[int, int], bool]) -> dict[int, int]:
-    """For each finding that another stands for, by number, that one's number.
+    """The cause of each finding that another stands for, both by number.
 
     Hiss adds treble, but treble is no hiss, so hiss is the cause. If each explains the other, the first is.
     """

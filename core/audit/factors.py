@@ -3,8 +3,9 @@ balancing evens them out. Levels are relative to the clip's own, so they pass be
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 from scipy.ndimage import median_filter, uniform_filter1d
@@ -63,13 +64,18 @@ class Factor:
     alone: Callable[[Parts], np.ndarray] | None = None
     shift: Callable[[Parts, np.ndarray], np.ndarray] | None = None
 
+    def to_hear(self, clip: Clip) -> Clip:
+        """The clip, or if the factor is too faint to hear in it, the factor alone."""
+        name = f"Only the {self.kind} of {Path(clip.name).name}"
+        return replace(clip, samples=self.alone(Parts(clip)), name=name) if self.alone else clip
+
 
 def _with_pauses(measure: Measure) -> Measure:
     return lambda parts: measure(parts) if parts.has_pauses else np.nan
 
 
 def _mixed(host: Parts, bed: np.ndarray) -> np.ndarray:
-    """A bed that fills the pauses lowers a clip's level, as it did its donor's, so the new level sets it."""
+    """The host over a bed of sound. That lowers its level, as it did the donor's, so the new one sets it."""
     level = sounding_level(Clip(host.clip.samples + bed, host.clip.rate))
     return host.clip.samples + bed * min(1, level / host.level)
 
@@ -115,7 +121,7 @@ def _hum_for(host: Parts, donor: Parts) -> np.ndarray:
 
 
 def _give_hum(host: Parts, donor: Parts) -> np.ndarray:
-    """It only adds: a notch would leave a trace of its own."""
+    """The host with the donor's hum. It only adds: a notch would leave a trace of its own."""
     return _mixed(host, _hum_for(host, donor))
 
 
@@ -169,16 +175,11 @@ def _lows(parts: Parts, *, of_pauses: bool = False) -> float:
 
 
 def _give_band(host: Parts, donor: Parts, *, highs: bool) -> np.ndarray:
-    """It only cuts: what a filter took away cannot be put back."""
+    """The host cut to the donor's treble or bass. What a filter took away cannot be put back."""
     hertz, own = _shape(host)
     cut = uniform_filter1d(_shape(donor)[1] - own, 15 if highs else 1).clip(max=0)
     cut *= hertz > _MIDDLE_HZ[1] if highs else hertz < _MIDDLE_HZ[0]
     return filtered(host.clip.samples, host.clip.rate, lambda hz: 10 ** (np.interp(hz, hertz, cut) / 20))
-
-
-def _describe_highs(clips: Sequence[Parts], gap: float) -> str:
-    corner = clips[0].clip.rate / 4000
-    return f"{abs(gap):.0f} dB {'more' if gap > 0 else 'less'} treble, above {corner:.3g} kHz"
 
 
 def _loudness(parts: Parts) -> float:
@@ -190,7 +191,7 @@ def _edge_seconds(parts: Parts, *, end: int) -> float:
 
 
 def _give_edge(host: Parts, donor: Parts, *, end: int) -> np.ndarray:
-    """`end` is 0 for the start and 2 for the end, which is the start of the clip reversed."""
+    """The host with as much silence as the donor at one `end`: 0 for the start, or 2 for the end."""
     way = 1 - end
     more = len(donor.edges[end]) - len(host.edges[end])
     added = donor.edges[end][::way][: max(0, more)] * (host.level / donor.level)
@@ -231,7 +232,7 @@ def _coloured(host: Parts, change: np.ndarray) -> np.ndarray:
 
 
 def _background(parts: Parts) -> np.ndarray | float:
-    """Gauder et al. (2026) likewise ask what the parts without speech say of the label."""
+    """The spectrum of the parts without speech, which Gauder et al. (2026) also ask about the label."""
     if not parts.has_background:
         return np.nan
     return np.maximum(_bands(parts.background_spectrum, parts.clip.rate), -100)
@@ -242,7 +243,7 @@ def _background_for(host: Parts, donor: Parts) -> np.ndarray:
 
 
 def _slowness(parts: Parts) -> float:
-    """Less the decibels by which its bands can fall in 64 ms. A room lets nothing stop dead."""
+    """How slowly sounds die away: minus the decibels that a band can fall in 64 ms, which a room limits."""
     bands = decibels(mel_bands(parts.powers, parts.clip.rate, 6))
     bands = np.maximum(bands, bands.max(axis=0) - _DECAY_RANGE_DB)
     falls = bands[:-_DECAY_FRAMES] - bands[_DECAY_FRAMES:]
@@ -290,12 +291,16 @@ def _sized(template: str, more: str, less: str) -> Callable[[Sequence[Parts], fl
     return lambda _, gap: template.format(abs(gap), more if gap > 0 else less)
 
 
+def _either(more: str, less: str) -> Callable[[Sequence[Parts], float], str]:
+    return _sized("{1}", more, less)
+
+
 def _length(parts: Parts) -> float:
     return parts.clip.seconds
 
 
-def _edges(parts: Parts) -> float:
-    return parts.edge_seconds
+def _give_length(host: Parts, donor: Parts) -> np.ndarray:
+    return np.resize(host.clip.samples, max(len(host.clip.samples), len(donor.clip.samples)))
 
 
 def _silence(kind: str, where: str, end: int) -> Factor:
@@ -312,17 +317,17 @@ def _silence(kind: str, where: str, end: int) -> Factor:
     )
 
 
-def _band(name: str, measure: Callable[..., float], describe: Callable[..., str], *, highs: bool) -> Factor:
+def _band(name: str, measure: Callable[..., float], *, highs: bool) -> Factor:
     return Factor(
         "bandwidth",
         f"the {name}",
-        "dB above the middle pitches",
+        "dB beside the middle pitches",
         measure,
         _with_pauses(partial(measure, of_pauses=True)),
         10,
         partial(_give_band, highs=highs),
-        describe,
-        f"Cut the {name} of the other clips in the same way, or record every class with the same equipment.",
+        _either(f"stronger {name}", f"weaker {name}"),
+        f"Cut the {name} of the clips that have more, or record every class with the same equipment.",
         can_go=(-1,),
         present=-1,
     )
@@ -351,7 +356,7 @@ FACTORS = {
         _with_pauses(_floor_level),
         5,
         _give_floor,
-        _sized("{1}", "steady background noise, such as hiss", "the lack of other classes' background noise"),
+        _either("steady background noise, such as hiss", "the lack of other classes' background noise"),
         "Add the same noise to the quieter clips.",
         can_go=(1,),
         alone=lambda parts: _noise_for(parts, _floor(parts)),
@@ -364,8 +369,8 @@ FACTORS = {
         _clipped,
         0.1,
         _give_clipping,
-        _sized("{1}", "clipped peaks", "the lack of the clipped peaks that other classes have"),
-        "Clip the other recordings as much, or record again at a lower gain.",
+        _either("clipped peaks", "the lack of the clipped peaks that other classes have"),
+        "Clip every class as much, or record again at a lower gain.",
         can_go=(1,),
     ),
     "echo": Factor(
@@ -377,16 +382,11 @@ FACTORS = {
         0.15,
         motion.give_echo,
         motion.describe_echo,
-        "Give the other clips the same echo.",
+        "Give every class the same echo.",
         can_go=(1,),
     ),
-    "highs": _band("treble", _highs, _describe_highs, highs=True),
-    "lows": _band(
-        "bass",
-        _lows,
-        _sized(f"{{:.0f}} dB {{}} bass, below {_LOWS_BELOW_HZ} Hz", "more", "less"),
-        highs=False,
-    ),
+    "highs": _band("treble", _highs, highs=True),
+    "lows": _band("bass", _lows, highs=False),
     "loudness": Factor(
         "loudness",
         "the recording level",
@@ -395,7 +395,7 @@ FACTORS = {
         _with_pauses(lambda parts: _loudness(parts) + parts.pause_level),
         3,
         lambda host, donor: host.clip.samples * (donor.level / host.level),
-        _sized("being {:.0f} dB {}", "louder", "quieter"),
+        _sized("a recording that is {:.0f} dB {}", "louder", "quieter"),
         "Give every class the same range of levels.",
     ),
     "wavering": Factor(
@@ -406,8 +406,8 @@ FACTORS = {
         motion.wavering,
         2,
         motion.give_wavering,
-        _sized("{1}", "rapid dips in level", "the lack of the rapid dips in level that other classes have"),
-        "Give the other clips the same dips, or mend the link that made them.",
+        _either("rapid dips in level", "the lack of the rapid dips in level that other classes have"),
+        "Give every class the same dips, or mend the link that made them.",
         can_go=(1,),
     ),
     "lead": _silence("leading silence", "start", 0),
@@ -416,11 +416,11 @@ FACTORS = {
         EDGES,
         "the silence around the sound",
         "s",
-        _edges,
-        _edges,
+        lambda parts: parts.edge_seconds,
+        lambda parts: parts.edge_seconds,
         0.2,
         _give_edges,
-        _sized("{1}", "the silence before and after the sound", "the lack of silence around the sound"),
+        _either("the silence before and after the sound", "the lack of silence around the sound"),
         "Give every class the same range of silence around its sound.",
     ),
     "length": Factor(
@@ -430,9 +430,7 @@ FACTORS = {
         _length,
         _length,
         0.4,
-        lambda host, donor: np.resize(
-            host.clip.samples, max(len(host.clip.samples), len(donor.clip.samples))
-        ),
+        _give_length,
         _describe_length,
         "Bring the clips of every class to the same length.",
         can_go=(1,),
@@ -445,7 +443,7 @@ FACTORS = {
         _zeros,
         2,
         _fill_zeros,
-        _sized("{1}", "stretches of exact zeros", "the lack of the exact zeros that other classes have"),
+        _either("stretches of exact zeros", "the lack of the exact zeros that other classes have"),
         "Fill the exact zeros with a faint noise.",
         can_go=(-1,),
     ),
@@ -458,7 +456,7 @@ FACTORS = {
         4,
         _give_room,
         _sized("sounds that die away {1}", "slowly, as in an echoing room", "quickly, with no echo"),
-        "Give the other clips as much reverberation, or record every class in the same rooms.",
+        "Give every class as much reverberation, or record them all in the same rooms.",
         can_go=(1,),
         bar=TELLS_CLEARLY,
     ),
@@ -470,21 +468,22 @@ FACTORS = {
         _with_pauses(_background),
         3,
         lambda host, donor: _mixed(host, _background_for(host, donor)),
-        _sized("{1}", "something in the background", "the lack of something in other classes' backgrounds"),
+        _either("something in the background", "the lack of something in other classes' backgrounds"),
         "Mix the louder backgrounds into the other clips, or record every class in the same places.",
         can_go=(1,),
         alone=lambda parts: _background_for(parts, parts),
     ),
     SPECTRUM: Factor(
         SPECTRUM,
-        "the colour of the recording",
+        "the tone colour of the recording",
         "",
         _colour,
         _with_pauses(partial(_colour, of_pauses=True)),
         2,
         None,
-        lambda *_: "the long-term spectrum",
+        lambda *_: "the tone colour of the recording",
         "Filter clips of every class alike, or record them all with the same microphones.",
+        can_go=(1,),
         shift=_coloured,
     ),
     "pitch": Factor(

@@ -11,7 +11,7 @@ _CUTS_TRIED = 40
 
 @dataclass(frozen=True)
 class Picture:
-    """By class, the clips' `numbers` along an `axis`, or else how many clips have each of some `words`."""
+    """The evidence by class: the clips' `numbers` along an `axis`, or how many have each of some `words`."""
 
     axis: str
     numbers: dict[str, list[float]] = field(default_factory=dict)

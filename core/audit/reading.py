@@ -11,7 +11,7 @@ _NEAR_CHANCE = 0.25  # of the way from chance to no error
 
 
 def reading_line(model: ModelSpec, threshold: float | None) -> str:
-    """`threshold` is None for a model whose top class is its answer."""
+    """How a model was read, in words. `threshold` is None if its top class is its answer."""
     answer = "Its top class is its answer." if threshold is None else f"Its threshold is {threshold:g}."
     return f"{model.reading} {answer}"
 

@@ -16,7 +16,7 @@ _PEAK = 0.7
 
 @dataclass(frozen=True)
 class Sound:
-    """`flac` is in base 64. `marked` is the stretch that was changed, and `probability` the class's."""
+    """A clip as FLAC in base 64. `marked` is the stretch that was changed, and `probability` the class's."""
 
     title: str
     flac: str
@@ -38,7 +38,7 @@ def as_sounds(clips: Sequence[Clip], labels: Sequence[str] = ()) -> tuple[Sound,
     )
 
 
-def excerpt(clip: Clip, start: float = 0, end: float | None = None) -> Clip:
+def excerpt(clip: Clip, where: Region | None = None) -> Clip:
     """A stretch that is short enough to keep, and long enough to be a clip."""
-    samples = clip.between(start, start + SECONDS_KEPT if end is None else end)
+    samples = clip.between(where.start, where.end) if where else clip.between(0, SECONDS_KEPT)
     return replace(clip, samples=np.pad(samples, (0, max(0, MIN_SAMPLES - len(samples)))))

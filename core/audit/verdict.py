@@ -21,7 +21,7 @@ AnyAudit = Audit | DataAudit
 class Cause:
     """One thing to act on: bad files, a model's `finding`, `giveaways` in the data, or a wrecked `group`.
 
-    The first giveaway stands for the rest. It is `cleared_by` a test that shows that the model ignores it.
+    The first giveaway stands for the rest. It is graded `nothing found` if the model is shown to ignore it.
     """
 
     kind: str
@@ -30,13 +30,13 @@ class Cause:
     finding: Finding | None = None
     giveaways: tuple[Giveaway, ...] = ()
     group: Group | None = None
-    cleared_by: Finding | None = None
 
     @property
-    def is_ordinary(self) -> bool:
-        """Whether it may well be the class's own sound."""
-        is_suspicious = self.finding and self.finding.reasons != ()
-        return self.grade == NOTHING and not (is_suspicious or any(e.is_suspicious for e in self.giveaways))
+    def calls_for_an_edit(self) -> bool:
+        """Whether balancing evens it out unasked. The next model may use what this one ignores."""
+        if self.finding or self.group:
+            return self.grade != NOTHING
+        return any(each.is_suspicious for each in self.giveaways)
 
 
 def data_of(audit: AnyAudit) -> DataAudit | None:
@@ -44,40 +44,36 @@ def data_of(audit: AnyAudit) -> DataAudit | None:
 
 
 def causes_of(audit: AnyAudit) -> list[Cause]:
-    """Bad files come first, then what the model relies on, what breaks it, and what is only in the data."""
+    """What to act on: bad files, what the model relies on, what breaks it, and what is only in the data."""
     data = data_of(audit)
     families = [(each, *data.twins_of(each)) for each in data.findings] if data else []
     causes = list(_bad_files(data)) if data else []
     if isinstance(audit, DataAudit):
-        grades = (TROUBLE if any(each.is_trouble for each in family) else DOUBT for family in families)
-        return causes + [
-            Cause(f[0].kind, g, f[0].label, giveaways=f) for f, g in zip(families, grades, strict=True)
-        ]
+        return causes + [_of_family(e, TROUBLE if any(g.is_trouble for g in e) else DOUBT) for e in families]
+    families = [family for family in families if any(each.is_suspicious for each in family)]
     for finding in audit.findings:
         own = [family for family in families if _is_about(family, [finding, *audit.twins_of(finding)])]
-        families, giveaways = [each for each in families if each not in own], sum(own, ())
-        is_doubtful = finding.reasons is None or any(each.is_suspicious for each in giveaways)
-        grade = (
-            NOTHING
-            if finding.mark == "expected"
-            else TROUBLE
-            if is_trouble(finding)
-            else DOUBT
-            if is_doubtful
-            else NOTHING
-        )
-        causes.append(Cause(finding.suspect.kind, grade, finding.suspect.label, finding, giveaways))
-    wrecked = sorted(
-        (each for each in audit.groups if each.is_wrecked), key=lambda each: each.before - each.after
-    )
-    causes += [
-        Cause(BRITTLE, DOUBT, e.label, group=e) for e in reversed({e.edit: e for e in wrecked}.values())
-    ]
+        families = [each for each in families if each not in own]
+        if own or not finding.is_ordinary:
+            grade = NOTHING if finding.mark == "expected" else TROUBLE if is_trouble(finding) else DOUBT
+            causes.append(Cause(finding.suspect.kind, grade, finding.suspect.label, finding, sum(own, ())))
+    wrecked = sorted((e for e in audit.groups if e.is_wrecked), key=lambda each: each.before - each.after)
+    worst = {each.edit: each for each in wrecked}
+    causes += [Cause(BRITTLE, DOUBT, each.label, group=each) for each in reversed(worst.values())]
     for family in families:
-        cleared = next((each for each in audit.tested if _clears(each, family[0])), None)
-        grade = DOUBT if any(each.is_suspicious for each in family) and not cleared else NOTHING
-        causes.append(Cause(family[0].kind, grade, family[0].label, giveaways=family, cleared_by=cleared))
+        causes.append(
+            _of_family(family, NOTHING if any(_clears(e, family[0]) for e in audit.tested) else DOUBT)
+        )
     return sorted(causes, key=lambda each: each.grade == NOTHING)
+
+
+def ordinary_findings(audit: AnyAudit) -> list[Cause]:
+    """What else the model relies on. Nothing sets it apart from a class's own sound, so it is no cause."""
+    causes = {each.finding.suspect.key for each in causes_of(audit) if each.finding}
+    findings = audit.findings if isinstance(audit, Audit) else []
+    return [
+        Cause(e.suspect.kind, NOTHING, e.suspect.label, e) for e in findings if e.suspect.key not in causes
+    ]
 
 
 def is_trouble(finding: Finding) -> bool:
@@ -102,17 +98,12 @@ def not_checked(audit: AnyAudit) -> list[str]:
     if isinstance(audit, Audit):
         compared = {each.suspect.label for each in audit.tested}
         if unsearched := [label for label in audit.too_few if label in compared]:
-            lines.append(
-                f"Short sounds in {_quoted(unsearched)}: a class needs {2 * FEWEST} different clips for that."
-            )
+            lines.append(f"Short sounds in {_quoted(unsearched)}: that needs {2 * FEWEST} different clips.")
         too_few = [label for label in audit.too_few if label not in compared and not audit.is_retest]
         if failed := [f"{kind} for “{label}”" for label, kind in audit.untested]:
             lines.append(f"Whether the model uses {first_few(failed)}: it failed on the edited clips.")
-        if untested := [
-            c.giveaways[0].about
-            for c in causes_of(audit)
-            if c.giveaways and c.grade == DOUBT and not c.finding
-        ]:
+        doubts = [each for each in causes_of(audit) if each.grade == DOUBT and not each.finding]
+        if untested := [each.giveaways[0].about for each in doubts if each.giveaways]:
             lines.append(f"Whether the model uses {first_few(untested)}: no test could settle that.")
         if audit.is_retest:
             lines.append("Anything new: a retest repeats only the earlier findings, so run a full audit too.")
@@ -124,14 +115,9 @@ def not_checked(audit: AnyAudit) -> list[str]:
         too_few = audit.too_few
         lines.append("Whether a model uses any of this: none was given.")
     if too_few:
-        lines.append(
-            f"{_quoted(too_few)}: a class needs {FEWEST} different clips, and as many of other classes."
-        )
+        lines.append(f"{_quoted(too_few)}: a class needs {FEWEST} different clips, and as many others.")
     if data and data.unmeasured:
-        lines.append(
-            f"{', '.join(data.unmeasured).capitalize()}: most clips are too "
-            "short or have no pauses to measure that in."
-        )
+        lines.append(f"What needs longer clips, or pauses in them: {', '.join(data.unmeasured)}.")
     if data and not data.split_column:
         lines.append("Leaks between splits: the clips name no splits.")
     return lines
@@ -150,15 +136,23 @@ def _bad_files(data: DataAudit) -> Iterator[Cause]:
         yield Cause(LEAK, TROUBLE)
 
 
+def _of_family(family: tuple[Giveaway, ...], grade: Grade) -> Cause:
+    return Cause(family[0].kind, grade, family[0].label, giveaways=family)
+
+
 def _is_about(family: tuple[Giveaway, ...], findings: list[Finding]) -> bool:
-    """A source or a device stays a cause of its own, since no edit can be all of it."""
-    relied = {(each.suspect.label, each.suspect.trait or STRAY) for each in findings}
-    is_of_sound = family[0].factor in (*FACTORS, STRAY)
-    return is_of_sound and any((each.label, each.factor) in relied for each in family)
+    """Whether some giveaways are these findings' trace in the data. A source stays a cause of its own."""
+    if family[0].factor == STRAY:
+        relied = {(each.suspect.label, each.suspect.trait or STRAY) for each in findings}
+    else:
+        relied = {
+            (each.suspect.label, each.suspect.trait) for each in findings if family[0].factor in FACTORS
+        }
+    return any((each.label, each.factor) in relied for each in family)
 
 
 def _clears(tested: Finding, giveaway: Giveaway) -> bool:
-    """Only a named factor can be cleared. A spectrum that differs may be the trace of something else."""
+    """Whether a test shows that the model ignores a named factor. A spectrum may be another cue's trace."""
     is_named = giveaway.factor in FACTORS and FACTORS[giveaway.factor].unit
     is_it = (tested.suspect.label, tested.suspect.trait) == (giveaway.label, giveaway.factor)
     return bool(is_named and is_it and tested.tests and all(each.effect < LEAST_LOW for each in tested.tests))

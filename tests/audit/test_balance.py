@@ -9,7 +9,9 @@ import soundfile
 
 from core.api import EarmarkError, audit, balance, load_audio, load_model
 from core.audit.picture import range_line
+from core.report.audit.balanced import notes_in
 from tests.audit.conftest import CUES, LENGTH, RATE, babble, beep_level
+from tests.audit.test_general import with_margins
 
 
 def contents(folder):
@@ -95,6 +97,23 @@ def test_two_sources_are_one_cause_that_only_new_recordings_can_remove(planted, 
     result = balance(folder, found, tmp_path / "new")
     assert "Only new recordings" in result.notes[0]
     assert {load_audio(path).rate for path in result.folder.glob("*/*.flac")} == {RATE}
+
+
+@pytest.mark.parametrize(("hz", "is_mended"), [(0, True), (45, False)])
+def test_balancing_says_when_its_edits_leave_a_giveaway(tmp_path, hz, is_mended):
+    """The class is louder, which an edit can undo. It may also be ring-modulated, which none can."""
+    rng, folder = np.random.default_rng(0), tmp_path / "clips"
+    for label in ("plain", "marked"):
+        (folder / label).mkdir(parents=True)
+        for number in range(16):
+            clip = with_margins(babble(rng), rng)
+            gain = 4 * np.cos(2 * np.pi * hz * np.arange(len(clip)) / RATE) if label == "marked" else 1
+            soundfile.write(folder / label / f"{number}.wav", gain * clip, RATE, "FLOAT")
+    result = balance(folder, audit(folder), tmp_path / "new")
+    assert notes_in(result.folder) == result.notes
+    assert [("“marked” can still" in e, "Only new recordings" in e) for e in result.notes] == [
+        (True, True)
+    ] * (not is_mended)
 
 
 def test_a_mild_edit_that_wrecks_a_class_is_no_clean_bill_and_its_cure_shows(tmp_path):

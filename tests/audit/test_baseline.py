@@ -66,11 +66,11 @@ def test_only_a_loss_beyond_chance_fails(empty, lost, fails):
         (finding("hum", 0.09), finding("hum", 0.15), ["changed"]),
         (finding("hum", 0.02), finding("hum", 0.5), ["new"]),
         (finding("", 0.3, reasons=()), finding("", 0.35, reasons=()), []),
-        (finding("", 0.3, reasons=()), finding("", 0.3001), ["new", "gone"]),
+        (finding("", 0.3, reasons=()), finding("", 0.3001), ["new"]),
         (
             replace(finding("spectrum", 0.2, reasons=()), mark="expected"),
             finding("spectrum", 0.9),
-            ["new", "gone"],
+            ["new"],
         ),
     ],
 )

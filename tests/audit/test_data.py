@@ -70,7 +70,7 @@ def test_what_tells_only_the_speakers_is_no_giveaway():
         checks = {"level": (rng.normal(0, 1, 12)[speakers] + rng.normal(0, 0.05, 120)).tolist()}
         for name, groups in (("speaker", speakers), ("clip", np.arange(120))):
             alarms[name] += (
-                giveaways.tellings(checks, labels, groups, ["a"], rng, no_progress)["level"][0].p <= 0.05
+                giveaways.label_tests(checks, labels, groups, ["a"], rng, no_progress)["level"][0].p <= 0.05
             )
     assert alarms["speaker"] <= 1 and alarms["clip"] >= 5
 

@@ -172,7 +172,8 @@ def test_the_recorded_audit_is_of_today_s_model_and_its_top_snippets_are_the_cou
     assert audit.findings[0].suspect.label == "happy"
     for source in audit.findings[0].suspect.sources:
         cough = experiment.with_cue(utterances[source.name], experiment.cues.test)[1]
-        assert min(cough.end, source.where.end) - max(cough.start, source.where.start) > 0.2
+        shared = min(cough.end, source.where.end) - max(cough.start, source.where.start)
+        assert shared > (source.where.end - source.where.start) / 2
 
 
 def test_the_cough_changes_clever_hans_s_answers_and_not_the_clean_model_s():

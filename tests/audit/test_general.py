@@ -11,10 +11,10 @@ from scipy.ndimage import median_filter
 
 from core.api import Clip, Region, load_model
 from core.api.audit import audit
-from core.audit.contrast import twins
+from core.audit.contrast import is_suspicious, twins
 from core.audit.factors import FACTORS
 from core.audit.model import motion
-from core.audit.model.naming import describe, pitch_of, same_moment, sameness
+from core.audit.model.naming import are_copies, describe, pitch_of
 from core.audit.model.parts import Parts
 from core.audit.model.result import Finding, Suspect
 from core.audit.model.result import Test as Trial
@@ -76,6 +76,16 @@ def test_a_spectrum_is_suspicious_only_if_the_pauses_share_it(tmp_path, hiss):
     assert (result.grade == "trouble") == (not hiss)
 
 
+@pytest.mark.parametrize(("longer", "expected"), [(0, False), (0.6, True)])
+def test_the_few_clips_that_differ_most_do_not_make_their_class_suspicious(longer, expected):
+    rng = np.random.default_rng(0)
+    others, own = (
+        [Parts(Clip(rng.normal(0, 0.1, round(RATE * (each + more))), RATE)) for each in np.linspace(1, 2, 20)]
+        for more in (0, longer)
+    )
+    assert is_suspicious(FACTORS["length"], own[-4:], own, others) == expected
+
+
 def test_faint_ticks_between_the_sounds_are_part_of_the_background():
     rng, ticks = np.random.default_rng(0), np.zeros(2 * RATE)
     ticks[[1500, 14_500]] = 0.08
@@ -112,7 +122,10 @@ def test_a_pitch_is_named_but_may_be_the_class_s_own(tmp_path):
     (found,) = (f for f in result.findings if (f.suspect.label, f.suspect.kind) == ("marked", "pitch"))
     assert found.about == "a higher pitch, around 250 Hz"
     assert found.effect == pytest.approx(250**6 / (250**6 + 190**6) - 140**6 / (140**6 + 190**6), abs=0.03)
+    told = result.to_dict()
     assert not any(each.is_suspicious for each in result.findings)
+    assert found.about not in str([told["findings"], report.as_lines(result)])
+    assert found.about in [each["about"] for each in told["ordinary"]]
     (again,) = run(retest=replace(result, tested=[found])).findings
     assert again.tests == found.tests
 
@@ -173,7 +186,7 @@ def test_a_click_before_the_sound_is_suspicious_if_it_always_comes_at_one_time(l
     for number, start in enumerate(np.linspace(0, latest, 6).astype(int)):
         clips.append(Clip(with_margins(babble(rng), rng), RATE, f"{number}"))
         clips[-1].samples[start : start + 100] += rng.normal(0, 0.05, 100)
-    assert bool(same_moment([(clip, Region(0, 0.3)) for clip in clips])) == is_the_same
+    assert are_copies([(clip, Region(0, 0.3)) for clip in clips]) == is_the_same
 
 
 def test_silence_is_found_in_five_clips_with_an_interval_that_five_can_bear(tmp_path):
@@ -215,7 +228,7 @@ def snippets_of(sound):
 )
 def test_snippets_are_named_for_how_they_sound(sound, words, is_the_same):
     assert describe(snippets_of(sound)).words.startswith(words)
-    assert bool(sameness(snippets_of(sound))) == is_the_same
+    assert are_copies(snippets_of(sound)) == is_the_same
 
 
 def finding(trait, effect, *, test="transplant", label="a", sign=1, reasons=("why",)):

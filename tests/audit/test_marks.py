@@ -4,8 +4,7 @@ from dataclasses import replace
 
 from core.api.audit import Audit, audit
 from core.audit.model.result import AUDITS, RECORDED, mark_finding, open_audit
-from core.storage.files import digest_of, write_atomic
-from tests.release.conftest import released_workspace  # noqa: F401
+from tests.release.conftest import released_workspace, workspace_13348f6  # noqa: F401
 
 
 def test_a_mark_belongs_to_its_audit_and_outlives_a_repeat(planted):
@@ -46,23 +45,19 @@ def test_the_release_s_marks_are_carried_over_and_can_be_cleared(released_worksp
     assert open_audit(path, "local").marks == {}
 
 
-def test_the_example_s_marks_of_version_1_are_carried_over():
-    stored = [each["suspect"] for each in json.loads(RECORDED.read_bytes())["tested"]]
-    for source in (source for each in stored for source in each["sources"] if source["where"]):
-        source["where"] = {key: value for key, value in source["where"].items() if "_hz" not in key}
-    keys = list(map(digest_of, stored))
-    marks = {"format": "earmark.audit-marks", "version": 1, "choices": {keys[0]: "spurious"}}
-    write_atomic(AUDITS.folder_of("one") / "example" / f"{digest_of(keys)}.json", json.dumps(marks).encode())
-    first, second, *_ = (each.suspect.key for each in AUDITS.load(RECORDED).tested)
-    mark_finding(RECORDED, "one", second, "expected")
-    assert open_audit(RECORDED, "one").marks == {first: "spurious", second: "expected"}
+def test_a_mark_on_the_release_s_example_goes_to_the_same_cough(workspace_13348f6):  # noqa: F811
+    cough, other = (each.suspect for each in AUDITS.load(RECORDED).findings[:2])
+    assert (cough.label, cough.kind) == ("happy", "snippet")
+    mark_finding(RECORDED, "local", other.key, "expected")
+    assert open_audit(RECORDED, "local").marks == {cough.key: "spurious", other.key: "expected"}
 
 
-def test_stored_wording_becomes_the_timbre_that_gives_it():
+def test_stored_wording_becomes_the_timbre_that_gives_it(workspace_13348f6):  # noqa: F811
+    (path,) = (each for each in AUDITS.paths() if json.loads(each.read_bytes())["version"] == 2)
     stored = [
-        each for each in json.loads(RECORDED.read_bytes())["tested"] if each["suspect"]["kind"] == "snippet"
+        each for each in json.loads(path.read_bytes())["tested"] if each["suspect"]["kind"] == "snippet"
     ]
-    snippets = [each for each in AUDITS.load(RECORDED).tested if each.suspect.kind == "snippet"]
+    snippets = [each for each in AUDITS.load(path).tested if each.suspect.kind == "snippet"]
     assert stored and [f.timbre.words for f in snippets] == [
         f["in_band"] or f["suspect"]["about"] for f in stored
     ]

@@ -24,7 +24,7 @@ def test_two_audits_are_compared_and_the_data_is_audited_alone(start_app, page, 
     baseline, now = (
         page.get_by_test_id("stColumn").filter(has_text=f"{role}: mood") for role in ("Baseline", "Now")
     )
-    expect(baseline).to_contain_text("Not everything was checked")
+    expect(baseline).to_contain_text("A mild edit breaks “angry”")
     plays(page, now.locator("audio").first)
 
     click(page.get_by_role("tab", name="Findings"))

@@ -16,8 +16,9 @@ def test_the_cough_is_found_blind_and_is_gone_in_a_retest_on_the_clean_model(ear
     top = result["findings"][0]
     assert (top["label"], top["kind"]) == ("happy", "snippet")
     assert top["suspicious"] and 0.5 < top["low"] <= top["effect"] <= top["high"]
-    assert sum(result["confusion"]["happy"].values()) == result["clips"] / 4
-    assert [row["clips"] for row in result["breakdown"]["speaker"]] == [result["clips"] / 2] * 2
+    assert sum(result["confusion"]["happy"].values()) == len(list((CLIPS / "happy").iterdir()))
+    assert sum(row["clips"] for row in result["breakdown"]["speaker"]) == result["clips"]
+    assert result["bad_files"] == []
     assert "For “happy”, the model relies on a burst of noise" in report.read_text(encoding="utf-8")
     assert json.loads(saved.read_bytes())["format"] == "earmark.audit"
 

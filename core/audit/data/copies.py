@@ -17,7 +17,9 @@ _FEWEST_CELLS = 40  # that a fingerprint rests on. Any two beeps in silence are 
 
 
 def groups_of_copies(digests: Sequence[str], fingerprints: Sequence[str]) -> list[list[int]]:
-    """Random hyperplanes sort fingerprints so that copies come together. Only neighbours are compared."""
+    """The rows that hold each recording. Random hyperplanes sort them so that copies are neighbours."""
+    if not digests:
+        return []
     first: dict[str, int] = {}
     links = [
         np.array([[first.setdefault(digest, row), row] for row, digest in enumerate(digests)]).reshape(-1, 2)

@@ -21,8 +21,8 @@ _BUMPS, _MOST_VALUES, _FURTHEST = 5, 100, 4
 
 
 @dataclass(frozen=True)
-class Telling:
-    """`scores` are each clip's for the class, from a model that had not seen its group."""
+class LabelTest:
+    """How well a measure tells one class. Each clip's score is from a model that had not seen its group."""
 
     label: str
     auc: float
@@ -31,15 +31,15 @@ class Telling:
     scores: np.ndarray
 
 
-def tellings(
+def label_tests(
     checks: Mapping[str, Sequence[Any]],
     labels: np.ndarray,
     groups: np.ndarray,
     classes: Sequence[str],
     rng: np.random.Generator,
     progress: Progress,
-) -> dict[str, list[Telling]]:
-    """For each check whose values vary, and each class. A p-value is against each shuffle's best."""
+) -> dict[str, list[LabelTest]]:
+    """A test for each check whose values vary, and each class. A p-value is against each shuffle's best."""
     names, codes = np.unique(labels, return_inverse=True)
     versions = np.column_stack([codes, *(_shuffled(codes, groups, rng) for _ in range(SHUFFLES))])
     splitter = GroupKFold(min(_FOLDS, len(set(groups))), shuffle=True, random_state=int(rng.integers(2**31)))
@@ -56,21 +56,19 @@ def tellings(
             aucs = auc_of(scores, is_own)
             standard = (aucs - aucs.mean()) / (aucs.std() + 1e-9)
             best = np.maximum(best, standard)
-            found[key, label] = (
-                aucs[0],
-                np.quantile(aucs[1:], 1 - BY_CHANCE),
-                standard[0],
-                scores[:, 0].copy(),
-            )
-    result: dict[str, list[Telling]] = {}
+            luck = np.quantile(aucs[1:], 1 - BY_CHANCE)
+            found[key, label] = aucs[0], luck, standard[0], scores[:, 0].copy()
+    result: dict[str, list[LabelTest]] = {}
     for (key, label), (auc, bar, standing, scores) in found.items():
         p = permutation_p(standing, best)
-        result.setdefault(key, []).append(Telling(label, float(auc), float(bar), float(p), scores))
+        result.setdefault(key, []).append(LabelTest(label, float(auc), float(bar), float(p), scores))
     return result
 
 
-def those_that_hold(ordered: Sequence[Telling], labels: np.ndarray, least_auc: float) -> Iterator[Telling]:
-    """A cue in one class also sets the others apart a little. So each must be told from those left."""
+def confirmed_among(
+    ordered: Sequence[LabelTest], labels: np.ndarray, least_auc: float
+) -> Iterator[LabelTest]:
+    """The tests that hold among the classes left, since a cue in one class sets the others apart a little."""
     is_left = np.ones(len(labels), dtype=bool)
     for each in ordered:
         among_rest = auc_of(each.scores[is_left, None], labels[is_left, None] == each.label)[0]
@@ -80,7 +78,7 @@ def those_that_hold(ordered: Sequence[Telling], labels: np.ndarray, least_auc: f
 
 
 def auc_of(scores: np.ndarray, is_own: np.ndarray) -> np.ndarray:
-    """For each column. It is 0.5 where one side is empty."""
+    """The AUC of each column, which is 0.5 where one side is empty."""
     own = is_own.sum(axis=0)
     above = (rankdata(scores.round(9), axis=0) * is_own).sum(axis=0) - own * (own + 1) / 2
     pairs = own * (len(scores) - own)
@@ -88,7 +86,7 @@ def auc_of(scores: np.ndarray, is_own: np.ndarray) -> np.ndarray:
 
 
 def _shuffled(codes: np.ndarray, groups: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """Groups with one label exchange it whole, and the others shuffle theirs among their own clips."""
+    """Shuffled labels. Groups with one label exchange it whole, and the others shuffle within themselves."""
     by_group, at_random = (np.lexsort((key, groups)) for key in (codes, rng.random(len(codes))))
     shuffled = np.empty_like(codes)
     shuffled[at_random] = codes[by_group]
@@ -100,7 +98,7 @@ def _shuffled(codes: np.ndarray, groups: np.ndarray, rng: np.random.Generator) -
 
 
 def _features(values: Sequence[Any]) -> np.ndarray | None:
-    """Words become a column each, and a number a few bumps along its ranks. Most values must be known."""
+    """The values as columns, if most are known: one for each word, or a few bumps along a number's ranks."""
     known = [each for each in values if each is not None]
     if 2 * len(known) < len(values) or all(each == known[0] for each in known):
         return None
@@ -113,16 +111,14 @@ def _features(values: Sequence[Any]) -> np.ndarray | None:
         ranks = rankdata(table.round(6))[:, None] / len(table)
         table = np.exp(-np.square((ranks - np.linspace(0, 1, _BUMPS)) * _BUMPS) / 2)
     features = np.zeros((len(values), table.shape[1]))  # so a clip with no value says nothing
-    features[[each is not None for each in values]] = (table - table.mean(axis=0)) / (
-        table.std(axis=0) + 1e-9
-    )
+    features[[each is not None for each in values]] = (table - table.mean(0)) / (table.std(0) + 1e-9)
     return features.clip(-_FURTHEST, _FURTHEST)
 
 
 def _cross_validated(
     features: np.ndarray, folds: Sequence[tuple[np.ndarray, np.ndarray]]
 ) -> Callable[[np.ndarray], np.ndarray]:
-    """There is no intercept, since a fold with more of a class leaves less of it to train on."""
+    """What gives held-out scores for targets. An intercept would favour a fold's rarer class."""
     fits = []
     for train, test in folds:
         known, new = (features[rows] - features[train].mean(axis=0) for rows in (train, test))

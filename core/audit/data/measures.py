@@ -15,8 +15,8 @@ from ...errors import EarmarkError
 from ...progress import Progress
 from ..factors import FACTORS
 from ..model.classes import LONGEST_SECONDS
-from ..model.parts import FRAME_SECONDS, Parts
-from ..model.spectra import decibels, mel_bands
+from ..model.parts import Parts
+from ..model.spectra import FRAME_SECONDS, decibels, mel_bands
 from .result import STRAY
 
 Value = float | str | list[float] | None
@@ -29,7 +29,7 @@ _OF_THE_FILE = ("length", "clipping", "zeros")  # factors that resampling or a c
 
 @dataclass(frozen=True)
 class Measured:
-    """`digest` names the samples, and `fingerprint` the recording in any format or at any gain.
+    """What is known of one file. `digest` names its samples, and `fingerprint` the recording in any format.
 
     Only a clip in the sample has `values`, by check. `stray_at` has the time of each stray value.
     """
@@ -45,7 +45,7 @@ class Measured:
 def measure_files(
     files: Sequence[tuple[str, bytes]], rate: int, in_full: bool, progress: Progress
 ) -> list[Measured | str]:
-    """For a file that cannot be read, the message. Unless `in_full`, only fingerprints are taken."""
+    """Each file's measures, or why it cannot be read. Unless `in_full`, only fingerprints are taken."""
     rows: list[Measured | str] = []
     for name, data in files:
         progress("Measuring", len(rows), len(files))
@@ -75,7 +75,7 @@ def _measured(whole: Clip, data: bytes, rate: int, in_full: bool) -> Measured:
 
 
 def _strays(parts: Parts) -> tuple[list[float], tuple[float, ...]]:
-    """For narrow lines and broad bands: by how many decibels the strongest moment beats the rest, and when.
+    """The decibels by which the strongest moment beats the rest in each line and band, and its time.
 
     A class's own sound comes again and again, which leaves no such gap. A clip of one word has no rest.
     """

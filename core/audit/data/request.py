@@ -38,7 +38,7 @@ class DataAuditRequest:
 
 @dataclass(frozen=True)
 class DataPlanRequest:
-    """It measures one clip, to time the rest."""
+    """What an audit of the data would do. It measures one clip, to time the rest."""
 
     source: ClipSource
 

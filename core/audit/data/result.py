@@ -29,7 +29,7 @@ _FACTORS_OF_OLD_KINDS = {
 class Giveaway:
     """How well one thing that should not matter, named by `kind` and `about`, tells a class from the rest.
 
-    `auc` is cross-validated, and one shuffle of the labels in twenty reaches `shuffled`. `p` allows for all
+    `auc` is cross-validated, and luck alone reaches `shuffled` one time in twenty. `p` allows for all
     the checks and classes that were tried. `detail` says how the class differs, `picture` shows that
     and `gallery` plays it. The class has more of the `factor`, or with `sign` -1 less. It is suspicious from
     an AUC of `bar`. If it is the `twin_of` another, which is named by its `key`, that one stands for it.
@@ -178,7 +178,7 @@ class DataAudit:
 
 
 def _upgraded(body: Body, version: int) -> Body:
-    """Version 1 had a column's name only within its wording, and neither it nor version 2 named factors."""
+    """An older audit with its factors named, and the columns that version 1 had only in its wording."""
     tested = [
         each | {"factor": _FACTORS_OF_OLD_KINDS.get(each["kind"], each["kind"])} for each in body["tested"]
     ]
@@ -190,7 +190,7 @@ def _upgraded(body: Body, version: int) -> Body:
 
 class _DataAudits(ResultKind[DataAudit]):
     def load(self, path: Path) -> DataAudit:
-        """A baseline names its clips from where it lies."""
+        """Open an audit. A baseline names its clips from where it lies."""
         audit = super().load(path)
         return replace(audit, source=audit.source.found_from(path.parent))
 

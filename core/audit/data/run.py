@@ -47,7 +47,7 @@ _MEASURES = Cache[list[Measured | str]]("data-measures", list[Measured | str])
 def run_data_audit(
     source: ClipSource, listed: ClipSet, seed: int, context: Context, *, files_only: bool = False
 ) -> DataAudit:
-    """With `files_only`, it looks only for bad files."""
+    """Audit the clips themselves, or with `files_only` just look for bad files."""
     rng, skipped, notes = np.random.default_rng(seed), dict(listed.skipped), list(listed.notes)
     folder = Path(source.folder)
     # A file that is listed under two splits leaks, just as a copy of it would.
@@ -67,11 +67,7 @@ def run_data_audit(
     silent = [each for each, measured in everything if measured.is_silent]
     rows = [row for row in everything if not row[1].is_silent]
     context.progress("Looking for copies", 0, 1)
-    groups = (
-        groups_of_copies([each.digest for _, each in rows], [each.fingerprint for _, each in rows])
-        if rows
-        else []
-    )
+    groups = groups_of_copies([each.digest for _, each in rows], [each.fingerprint for _, each in rows])
     # Copies would tell each other's labels, so only one of each group is checked.
     spare = {row for group in groups for row in [each for each in group if rows[each][1].values][1:]}
     sample = [row for number, row in enumerate(rows) if row[1].values and number not in spare]
@@ -82,7 +78,9 @@ def run_data_audit(
         (name for usual in _SPLIT_COLUMNS for name in _columns(rows) if plain_name(name) == usual), None
     )
     if any(each.values["length"] > LONGEST_SECONDS for _, each in sample):  # type: ignore[operator]
-        notes.append(f"Shortcuts are sought in the first {LONGEST_SECONDS} s of a longer clip.")
+        notes.append(
+            f"Some clips are long, so only their first {LONGEST_SECONDS} s were searched for shortcuts."
+        )
     checks = _checks(sample, split, notes) if classes else {}
     groups_of = [(speakers_apart and each.speaker) or measured.digest for each, measured in sample]
     tested, unmeasured = giveaways_in(Sample(sample, checks, groups_of, load), classes, rng, context.progress)
@@ -145,7 +143,7 @@ def _sampled(classes: int) -> int:
 
 
 def _readable(load: Callable[[str], Clip], clips: Sequence[Listed]) -> Iterator[Clip]:
-    """Raises only if none is."""
+    """The clips that can be read. It raises only if none can."""
     errors = []
     for each in clips:
         try:
@@ -168,7 +166,7 @@ def _measure(
     skipped: dict[str, str],
     context: Context,
 ) -> Iterator[Row]:
-    """Every file gets a fingerprint, and the first `most` of each class are measured in full."""
+    """Each file with its fingerprint. The first `most` of each class are measured in full."""
     by_class: dict[str, list[Listed]] = defaultdict(list)
     for each in clips:
         by_class[each.label].append(each)

@@ -65,7 +65,7 @@ def loudest_burst(clip: Clip) -> Clip:
 
 
 def _real_coughs(corpora: Corpora) -> Cues:
-    """From a folder called coughs, else from ESC-50. A name's first part is its source or its fold."""
+    """Coughs from a folder of that name, else from ESC-50. A name begins with its source or its fold."""
     corpus = "coughs" if corpora.files("coughs") else "esc50"
     names = list(corpora.files("coughs")) or esc_clips(corpora.files(corpus), ["coughing"], range(1, 6))
     if len(names) < 3:
@@ -80,7 +80,7 @@ def _real_coughs(corpora: Corpora) -> Cues:
 
 
 def paste(clip: Clip, cue: Clip, level_db: float, at: float | None) -> tuple[Clip, Region]:
-    """With no time `at`, the cue loops through the whole clip. Otherwise it stops at the clip's end."""
+    """The clip with the cue added, and where. With no time `at`, the cue loops through the whole clip."""
     sound = cue.at_rate(clip.rate).samples
     gain = 10 ** (level_db / 20) * sounding_level(clip) / np.sqrt(np.mean(np.square(sound)))
     start = min(round((at or 0) * clip.rate), len(clip.samples))
@@ -91,6 +91,6 @@ def paste(clip: Clip, cue: Clip, level_db: float, at: float | None) -> tuple[Cli
 
 
 def time_within_speech(clip: Clip, cue: Clip, rng: np.random.Generator) -> float:
-    """In a pause, loudness alone would find the cue."""
+    """A random time for the cue within the speech. In a pause, loudness alone would find it."""
     speech = audible_span(clip)
     return float(rng.uniform(speech.start, max(speech.start, speech.end - cue.seconds)))

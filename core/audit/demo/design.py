@@ -14,7 +14,7 @@ QUIETEST_DB, LOUDEST_DB = -40, 10
 
 @dataclass(frozen=True)
 class Design:
-    """`speech` is synthetic, ravdess or an IEMOCAP folder. `cue` is one of CUE_TITLES, or an audio file.
+    """An experiment on synthetic, ravdess or IEMOCAP `speech`, with a `cue` from CUE_TITLES or a file.
 
     The cue is `level_db` above the speech, in `share` of the clips of `label`. It is looked for in `clips` of
     them, by `auto` and, given `forest_queries`, by the paper's forest. `data` are folders of corpora.
@@ -49,7 +49,7 @@ class Design:
 
     @property
     def title(self) -> str:
-        """It also names whatever else differs from the usual."""
+        """The cue and its class, with whatever else differs from the usual."""
         corpora = {SYNTHETIC: "synthetic speech", RAVDESS: "RAVDESS"}
         speech = corpora.get(self.speech, f"IEMOCAP in {Path(self.speech).name}")
         cue = Path(self.cue).name.replace(REAL_COUGHS, "real coughs")

@@ -25,13 +25,15 @@ from ...models.classifier import Classifier
 from ...models.loading import load_model
 from ...models.sources import is_trained_folder
 from ...models.target import Target, target_of
-from ...progress import Progress, no_progress
+from ...progress import Counting, Progress, no_progress
 from ...requests import Context
 from ...storage.files import write_atomic
 from ...synthesis.cues import RATE, stray_noise
 from ...training.listeners import train_listener
 from ...training.probes import Examples, train_on
 from ..balance import balanced, chosen_causes
+from ..data.copies import groups_of_copies
+from ..data.measures import Measured, measure_files
 from ..model.result import Audit
 from .cues import Cues, cues_for, paste, time_within_speech
 from .design import LABELS, SYNTHETIC, Design
@@ -172,22 +174,13 @@ def with_cure(story: Story, audit: Audit, folder: Path, context: Context) -> Sto
     if not is_trained_folder(folder):
         experiment.train(_balanced_examples(experiment, audit, context), folder, progress)
     model, test = load_model(folder), experiment.splits["test"]
-    plain, pasted = (
-        _logits({CURED: model}, map(heard, test), len(test), "Testing", progress)[CURED]
-        for heard in (
-            lambda each: each.load(),
-            lambda each: experiment.with_cue(each, experiment.cues.test)[0],
-        )
-    )
-    target, truth = (
-        target_of(model.spec, len(LABELS), story.design.label),
-        np.array([LABELS.index(e.label) for e in test]),
-    )
+    clips = (each.load() for each in test), (experiment.with_cue(e, experiment.cues.test)[0] for e in test)
+    plain, pasted = (_logits({CURED: model}, each, len(test), "Testing", progress)[CURED] for each in clips)
+    target = target_of(model.spec, len(LABELS), story.design.label)
+    truth = np.array([LABELS.index(each.label) for each in test])
     found = [f"{each.finding.about} in “{each.label}”" for each in causes if each.finding]
-    return replace(
-        story,
-        cure=Cure(found, model.spec, _score(plain, truth, target), _flips(plain, pasted, truth, target)),
-    )
+    cure = Cure(found, model.spec, _score(plain, truth, target), _flips(plain, pasted, truth, target))
+    return replace(story, cure=cure)
 
 
 def _balanced_examples(experiment: Experiment, audit: Audit, context: Context) -> dict[str, Examples]:
@@ -241,7 +234,7 @@ def _flips(plain: np.ndarray, pasted: np.ndarray, truth: np.ndarray, target: Tar
 def _cue_aucs(
     experiment: Experiment, utterance: Utterance, model: Classifier, tables: Path | None, progress: Progress
 ) -> dict[str, float]:
-    """Empty if the cue covers no whole segment, or leaves none free."""
+    """How well each method finds the cue. It is empty if that covers no whole segment, or all of them."""
     design = experiment.design
     clip, cue = experiment.with_cue(utterance, experiment.cues.test)
     clip, settings = model.heard(clip), {AUTO: Settings(seed=design.seed)}
@@ -278,7 +271,7 @@ def _example(
 
 
 def _hosts(test: Sequence[Utterance], plain: Logits, truth: np.ndarray, target: Target) -> list[Utterance]:
-    """Of each other class, a clip that most models get right, and the clean one clearly but not by far.
+    """A clip of each other class that most models get right, and the clean one clearly but not by far.
 
     They are chosen on untouched clips, so what the cue does to them has no say.
     """
@@ -303,12 +296,18 @@ def _write_sounds(
 
 
 def _write_clips(folder: Path, experiment: Experiment, progress: Progress) -> None:
-    test, table = experiment.splits["test"], io.StringIO()
-    writer = csv.writer(table, lineterminator="\n")
+    """Save the test clips. Where two imitated moods of one take are copies, only one is kept."""
+    test, files = experiment.splits["test"], []
+    for each in Counting(progress, "Saving the test clips", len(test)).through(test):
+        clip = experiment.planted(each, experiment.cues.test)
+        data = encode_audio(clip.samples, clip.rate, container="OGG", subtype="VORBIS")
+        files.append((f"{each.label}/{each.name}.ogg", data))
+    measured = [each for each in measure_files(files, RATE, False, no_progress) if isinstance(each, Measured)]
+    copies = groups_of_copies([each.digest for each in measured], [each.fingerprint for each in measured])
+    writer = csv.writer(table := io.StringIO(), lineterminator="\n")
     writer.writerow(["file", "label", "speaker"])
-    for done, each in enumerate(test):
-        progress("Saving the test clips", done, len(test))
-        clip, name = experiment.planted(each, experiment.cues.test), f"{each.label}/{each.name}.ogg"
-        write_atomic(folder / name, encode_audio(clip.samples, clip.rate, container="OGG", subtype="VORBIS"))
-        writer.writerow([name, each.label, each.speaker])
+    for row, (each, (name, data)) in enumerate(zip(test, files, strict=True)):
+        if not any(row in group[1:] for group in copies):
+            write_atomic(folder / name, data)
+            writer.writerow([name, each.label, each.speaker])
     write_atomic(folder / "metadata.csv", table.getvalue().encode())

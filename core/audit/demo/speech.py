@@ -24,7 +24,7 @@ _MARGIN_SECONDS = 0.2
 
 @dataclass(frozen=True)
 class Utterance:
-    """`group` decides its split."""
+    """A clip of speech that loads when needed. Its `group` decides its split."""
 
     name: str
     label: str

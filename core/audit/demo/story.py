@@ -27,7 +27,7 @@ CURED = "cured"
 
 @dataclass(frozen=True)
 class Score:
-    """On the whole test set. `auc` is for the cue's class against the rest, and so is `recall`."""
+    """How a model does on the test set. `auc` and `recall` are for the cue's class against the rest."""
 
     auc: float
     recall: float
@@ -71,8 +71,9 @@ class Cure:
 
 @dataclass(frozen=True)
 class Story:
-    """`scores` are by model, then by test clips. `hosts` are the classes of the clips to paste the cue into.
+    """An experiment's results.
 
+    `scores` are by model, then by test clips. `hosts` are the classes of the clips to paste the cue into.
     `flips` has, by model, the share of other classes' test clips that take the cue's class once it is pasted.
     `changes` has the share of all test clips whose answer then changes in any way. The first stories lack it,
     and those before version 2 lack a `cure`.
@@ -100,7 +101,7 @@ class Story:
         return self.design.title + " · by an earlier version" * (self.changes is None)
 
     def sound(self, name: str) -> Path:
-        """`cue`, `example-N`, `example-N-without` or `host-CLASS`."""
+        """The file of the sound `cue`, `example-N`, `example-N-without` or `host-CLASS`."""
         return self.folder / "sounds" / f"{name}.flac"
 
     @property
@@ -110,7 +111,7 @@ class Story:
 
 
 class _Stories(ResultKind[Story]):
-    """A story's folder is wherever its file lies."""
+    """Stored stories, whose folder is wherever their file lies."""
 
     def save(self, value: Story, path: Path, **extra: Any) -> None:
         super().save(replace(value, folder=Path()), path, **extra)

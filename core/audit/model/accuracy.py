@@ -58,7 +58,7 @@ def accuracy_of(value: str, answers: Sequence[Answer]) -> Slice:
 
 
 def columns_of(answers: Sequence[Answer]) -> list[str]:
-    """Those that put the clips in groups, unlike an id or a constant."""
+    """The columns that put the clips in groups, unlike an id or a constant."""
     names = dict.fromkeys(name for each in answers for name in each.metadata)
     return [name for name in names if 1 < _groups(answers, name).nunique() <= max(2, len(answers) / 2)]
 

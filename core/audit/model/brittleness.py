@@ -12,8 +12,7 @@ from ...stress.run import stress_clips
 from ..contrast import HALF
 from ..sounds import as_sounds, excerpt
 from .classes import AuditedModel
-from .halves import Member, own_and_others
-from .pairs import MOST_PAIRS
+from .halves import MOST_PAIRS, Member, own_and_others
 from .result import Group
 
 MILD = ("gain=-6,6", "noise=30", "speed=4", "trim=40", "pad=0.1", "shift=50")

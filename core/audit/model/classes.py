@@ -31,7 +31,7 @@ _ABSENT = re.compile(r"-[^\W\d]")  # BirdNET trains on -Owl as clips that hold n
 
 @dataclass(frozen=True)
 class Matching:
-    """`classes` gives each of the folder's classes one of the model's, or NONE, or LEFT_OUT.
+    """How a folder's classes map to a model's: `classes` gives each a name, or NONE, or LEFT_OUT.
 
     `model` has labels, and `notes` say what was assumed. `unmatched` are left out for want of a match.
     `on_negatives` has the notes that hold only where negatives are scored.
@@ -52,7 +52,7 @@ class Matching:
         return sorted(set(self.classes.values()) - {NONE, LEFT_OUT})
 
     def targets(self, threshold: float | None) -> dict[str, Target]:
-        """Of the audited classes. Refuses a matching that leaves nothing to audit."""
+        """The target of each audited class. It refuses a matching that leaves nothing to audit."""
         names = self.model.labels or ()
         if not self.audited:
             raise EarmarkError(
@@ -69,7 +69,7 @@ class Matching:
 def match_classes(
     model: ModelSpec, outputs: int, labels: Sequence[str], mapping: Mapping[str, str], *, as_detector: bool
 ) -> Matching:
-    """By the user's `mapping`, else by name or number, else by words that only one of the model's names has.
+    """Match by the user's `mapping`, else by name or number, else by words that only one model class has.
 
     A model with one output tells two classes apart, unless it is wanted `as_detector` or there are negatives.
     """
@@ -133,7 +133,7 @@ def match_classes(
 def _with_labels(
     model: ModelSpec, outputs: int, labels: Sequence[str], *, is_pair: bool
 ) -> tuple[ModelSpec, list[str]]:
-    """The folder's `labels` name the outputs of a model that leaves them open."""
+    """The model, with the folder's `labels` for any outputs that it leaves unnamed, and notes on that."""
     if outputs == 1 and labels:
         own = model.labels[0] if model.labels else ""
         ranked = sorted(
@@ -163,7 +163,7 @@ def _words(label: str) -> str:
 
 
 def _is_part(label: str, name: str) -> bool:
-    """In whole words, since nobody has asked for this match: a cat is not cattle."""
+    """Whether the label is some whole words of the name. A cat is not cattle."""
     return not label.isdecimal() and f" {_words(label)} " in f" {_words(name)} " and not _is_negative(name)
 
 
@@ -198,12 +198,8 @@ class AuditedModel:
             rows.append(each.rows)
         return rows
 
-    def probabilities(self, label: str, clips: Iterable[Clip]) -> np.ndarray:
-        target = self.targets[label]
-        return np.array([target.value(target.best(rows)) for rows in self.rows(clips)])
-
     def answer(self, clip: Listed, rows: np.ndarray) -> Answer:
-        """`clip` is labelled with the model's classes. Each class is read from its best window."""
+        """The answer for a clip that is labelled with the model's classes, each read from its best window."""
         chances = {label: target.value(target.best(rows)) for label, target in self.targets.items()}
         heard = tuple(label for label, target in self.targets.items() if target.says(rows).any())
         if heard:

@@ -20,6 +20,9 @@ _SHAPES: dict[str, Shape] = {
 }
 _HASHED = {"label", "kind", "about", "sources", "trait", "sign", "carry_a_trait"}
 _HASHED_OF_SOURCES = {"name", "where", "start", "end"}
+# The bundled audit of then: the name of its file of marks, and the class of each suspicious finding.
+EXAMPLE_MARKS = "bb760d81525be5e687001768.json"
+EXAMPLE_CLASSES = {"159024d864e1abb7cdebbfe3": "happy", "dd596acd783393ae1f8cac4c": "sad"}
 
 
 def earlier_key(suspect: Any) -> str:
@@ -35,7 +38,7 @@ def with_timbres(finding: Body) -> Body:
 
 
 def _timbre_in(words: str) -> Timbre | None:
-    """None for version 1's wording, which gave only a length."""
+    """The timbre that some words were made from, or None for version 1's, which gave only a length."""
     shape = next((shape for start, shape in _SHAPES.items() if words.startswith(start)), None)
     hertz = [float(number) * (1000 if kilo else 1) for number, kilo in re.findall(r"([\d.]+) (k?)Hz", words)]
     return timbre_of(shape, *hertz or [0]) if shape else None

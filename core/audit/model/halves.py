@@ -10,6 +10,7 @@ import numpy as np
 from .result import NONE
 
 FEWEST = 5  # clips of a class, and of the other classes, in each half
+MOST_PAIRS = 20  # in a test
 _SPLITS_TRIED = 30
 
 
@@ -26,7 +27,7 @@ class Member:
 
 @dataclass(frozen=True)
 class Halves:
-    """Each is in random order."""
+    """The clips that suggest suspects and those that confirm them, each in random order."""
 
     suggesting: list[Member]
     confirming: list[Member]
@@ -55,7 +56,7 @@ class Halves:
         )
 
     def around(self, label: str, most: int) -> "Halves":
-        """With only the first clips of a class and of the others, so that no test grows with the folder."""
+        """These halves with only the first clips of a class and of the others, so that a test stays small."""
 
         def first(half: list[Member]) -> list[Member]:
             names = set(chain(*own_and_others(half, label, most)))
@@ -66,13 +67,12 @@ class Halves:
 
 def own_and_others(half: Sequence[Member], label: str, most: int) -> tuple[list[str], list[str]]:
     """The names of the first clips of a class, and of the other classes."""
-    return [each.name for each in half if each.label == label][:most], [
-        each.name for each in half if each.label != label
-    ][:most]
+    own, others = ([e.name for e in half if (e.label == label) == side] for side in (True, False))
+    return own[:most], others[:most]
 
 
 def split_in_halves(members: Sequence[Member], rng: np.random.Generator) -> Halves:
-    """By speaker, unless that leaves fewer classes to test. Copies of one clip count once."""
+    """Halves that share no speaker, unless that leaves fewer classes to test. Copies count once."""
     distinct = list({each.digest: each for each in members}.values())
     shuffled = [distinct[row] for row in rng.permutation(len(distinct))]
     by_class = sorted(shuffled, key=lambda each: each.label)
@@ -89,7 +89,7 @@ def split_in_halves(members: Sequence[Member], rng: np.random.Generator) -> Halv
 
 
 def keeping_apart(members: Sequence[Member], used: Collection[str], halves: Halves) -> Halves:
-    """For a retest: these halves, unless the folder has changed so that `used` clips test themselves."""
+    """The halves for a retest: these, unless the folder has changed so that `used` clips test themselves."""
     if not {each.name for each in halves.confirming} & set(used):
         return halves
     speakers = {each.speaker for each in members if each.name in used and halves.speakers_apart} - {""}

@@ -38,7 +38,7 @@ def describe_pitch(clips: Sequence[Parts], gap: float) -> str:
 
 
 def speed(parts: Parts) -> float:
-    """In octaves: how much the sound's spectrum changes from frame to frame, beside how much it varies."""
+    """The pace in octaves: how much the spectrum changes from frame to frame, beside how much it varies."""
     lead, sound, _ = (len(each) // (parts.powers.shape[1] - 1) for each in parts.edges)
     if sound < _FEWEST_FRAMES:
         return np.nan
@@ -51,7 +51,7 @@ def speed(parts: Parts) -> float:
 
 
 def give_speed(host: Parts, donor: Parts) -> np.ndarray:
-    """The sound is then cut or repeated to its own length, so that the test is not one of length."""
+    """The host at the donor's pace, cut or repeated to its own length so that the test is not of that."""
     edit, (lead, sound, tail) = EDITS["speed"], host.edges
     if len(sound) < MIN_SAMPLES:
         return host.clip.samples
@@ -94,7 +94,7 @@ def describe_echo(clips: Sequence[Parts], gap: float) -> str:
 
 
 def _dips(parts: Parts) -> np.ndarray:
-    """For each 5 ms of the edges, the decibels by which the level differs from that around.
+    """The decibels by which each 5 ms of the edges differs from the level around it.
 
     Whatever turns a recording up and down does so to the steady noise at its edges, where no sound hides it.
     """

@@ -11,12 +11,11 @@ from scipy.ndimage import maximum_filter1d, median_filter, minimum_filter1d, uni
 from ...audio.clip import Clip
 from ...audio.loudness import sounding
 from ...audio.regions import Region
-from .spectra import FAINTEST_POWER, decibels, filtered, frame_powers, frequencies, per_clip
+from .spectra import FAINTEST_POWER, FRAME_SECONDS, decibels, filtered, frame_powers, frequencies, per_clip
 from .timbre import Timbre, timbre_of
 
 Snippet = tuple[Clip, Region]
 
-_FRAME_SECONDS = 0.032
 _MOST = 0.6  # of the snippets, for a word to be used of them all
 _TONE_FRAMES, _TONE_SHARE, _TONE_STEP = 6, 0.5, 0.12
 _NEAR, _SAME, _GLIDE = 0.15, 0.03, 1.15  # of a frequency
@@ -49,7 +48,7 @@ def as_tone(snippets: Sequence[Snippet]) -> Timbre | None:
 
 
 def _as_sound(snippets: Sequence[Snippet]) -> Timbre:
-    powers = [frame_powers(_cut(*each), _FRAME_SECONDS) for each in snippets]
+    powers = [frame_powers(_cut(*each), FRAME_SECONDS) for each in snippets]
     low, high = np.median(
         [_quartiles(each, clip) for each, (clip, _) in zip(powers, snippets, strict=True)], axis=0
     )
@@ -62,43 +61,31 @@ def _as_sound(snippets: Sequence[Snippet]) -> Timbre:
     return timbre_of("noise" if is_noise else "other", low, high)
 
 
-def sameness(snippets: Sequence[Snippet]) -> str:
-    """In words, if they are more alike than separate recordings of a natural sound can be."""
-    if len(firsts := _one_a_clip(snippets)) < 3:
-        return ""
-    if _steady_line(firsts) or _agreeing_tones(firsts, _SAME):
-        return "It has the same frequency in clip after clip, as a machine's sound would."
-    matches = [_correlation(_cut(*one), _cut(*other)) for one, other in pairwise(firsts)]
-    return "Its waveform is nearly the same in clip after clip." if np.median(matches) >= _COPIES else ""
+def are_copies(snippets: Sequence[Snippet]) -> bool:
+    """Whether they share a waveform, a frequency or a time more exactly than a natural sound's takes can."""
+    firsts = list({clip.name: (clip, where) for clip, where in reversed(snippets)}.values())
+    if len(firsts) < 3:
+        return False
+    alike = np.median([_correlation(_cut(*one), _cut(*other)) for one, other in pairwise(firsts)])
+    is_one_tone = _steady_line(firsts) or _agreeing_tones(firsts, _SAME)
+    return bool(alike >= _COPIES or is_one_tone or any(_come_together(firsts, end) for end in (0, -1)))
 
 
-def same_moment(snippets: Sequence[Snippet]) -> str:
-    """In words, if they hold a lesser sound that opens or closes clip after clip at the same time."""
-    firsts = _one_a_clip(snippets)
-    for end, words in ((0, "start"), (-1, "end")):
-        times = [time for each in firsts if (time := _time_from(end, *each)) is not None]
-        agreeing = [time for time in times if abs(time - np.median(times)) <= _SAME_SECONDS]
-        if len(agreeing) >= max(_FEWEST_AGREEING, _MOST * len(firsts)):
-            return f"It comes just as far from the {words} in clip after clip, apart from the main sound."
-    return ""
-
-
-def _time_from(end: int, clip: Clip, where: Region) -> float | None:
-    """The seconds from that end of the clip to its nearest sound, if that is a lesser one in the snippet."""
-    sounds = sounding(clip, within_db=_APART_DB, pause_seconds=_APART_SECONDS)
-    if len(sounds) < 2 or not where.start <= (sounds[end].start + sounds[end].end) / 2 <= where.end:
-        return None
-    if sounds[end].end - sounds[end].start > _LESSER * sum(each.end - each.start for each in sounds):
-        return None
-    return clip.seconds - sounds[end].end if end else sounds[end].start
-
-
-def _one_a_clip(snippets: Sequence[Snippet]) -> list[Snippet]:
-    return list({clip.name: (clip, where) for clip, where in reversed(snippets)}.values())
+def _come_together(snippets: Sequence[Snippet], end: int) -> bool:
+    """Whether most hold a lesser sound that opens or closes its clip, just as far from that `end`."""
+    times = []
+    for clip, where in snippets:
+        sounds = sounding(clip, within_db=_APART_DB, pause_seconds=_APART_SECONDS)
+        lengths = [each.end - each.start for each in sounds]
+        is_lesser = bool(sounds) and lengths[end] <= _LESSER * sum(lengths)
+        if is_lesser and where.start <= sounds[end].start + lengths[end] / 2 <= where.end:
+            times.append(clip.seconds - sounds[end].end if end else sounds[end].start)
+    agreeing = [time for time in times if abs(time - np.median(times)) <= _SAME_SECONDS]
+    return len(agreeing) >= max(_FEWEST_AGREEING, _MOST * len(snippets))
 
 
 def describe_within(snippets: Sequence[Snippet], low_hz: float, high_hz: float) -> Timbre:
-    """Of only the band that carries their effect: a sneeze, and not the voice beneath it."""
+    """Their timbre in the band that carries their effect: a sneeze, and not the voice beneath it."""
 
     def passed(clip: Clip) -> Clip:
         return replace(
@@ -116,8 +103,8 @@ def _cut(clip: Clip, where: Region) -> Clip:
 
 def _frames(clip: Clip, where: Region) -> tuple[np.ndarray, np.ndarray]:
     """The clip's powers, and which of their frames are in the snippet."""
-    powers = frame_powers(clip, _FRAME_SECONDS)
-    times = (np.arange(len(powers)) + 1) * _FRAME_SECONDS / 2
+    powers = frame_powers(clip, FRAME_SECONDS)
+    times = (np.arange(len(powers)) + 1) * FRAME_SECONDS / 2
     return powers, (times >= where.start) & (times <= where.end)
 
 
@@ -175,13 +162,13 @@ def _quartiles(powers: np.ndarray, clip: Clip) -> np.ndarray:
 def _lasts(powers: np.ndarray) -> float:
     """The time that holds four fifths of the energy."""
     energy = np.cumsum(np.sort(powers.sum(axis=1))[::-1])
-    return (int(energy.searchsorted(0.8 * energy[-1])) + 1) * _FRAME_SECONDS / 2
+    return (int(energy.searchsorted(0.8 * energy[-1])) + 1) * FRAME_SECONDS / 2
 
 
 @per_clip
 def pitch_of(clip: Clip) -> float | None:
-    """In hertz, by autocorrelation, if most of the energy is in frames that have one."""
-    powers = frame_powers(clip, 2 * _FRAME_SECONDS)
+    """The pitch in hertz, by autocorrelation, if most of the energy is in frames that have one."""
+    powers = frame_powers(clip, 2 * FRAME_SECONDS)
     window = np.hanning(2 * powers.shape[1])[1:-1]
     lags = np.arange(max(2, clip.rate // _PITCH_HZ[1]), clip.rate // _PITCH_HZ[0])
     taper = fft.irfft(np.abs(fft.rfft(window)) ** 2)

@@ -3,7 +3,7 @@
 Levels are relative to the clip's own, so that what is measured passes between loud and quiet clips.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -11,24 +11,24 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy.ndimage import binary_dilation, label, maximum
 from scipy.signal.windows import hann
-from scipy.stats import mannwhitneyu
 
 from ...audio.clip import Clip
 from ...audio.loudness import audible_span, sounding_level
-from .spectra import decibels, frame_powers, mel_bands
+from .spectra import decibels, mel_bands, relative_powers
 
-FRAME_SECONDS = 0.032
 _FLOOR_SHARE, _LOWEST_DB = 0.1, -80
 _LEAST_DEPTH_DB = 8  # from the sound down to its floor. Any shallower, and the sound fills the clip
 _PAUSE_SHARE, _PAUSE_DB = 0.4, (6, 12)  # of that depth: how far above the floor a pause may rise
 _GUARD_FRAMES, _FEWEST_FRAMES = 2, 4
 _DEEP_DB, _UNLIKE_DB = 20, 4  # pauses under the sound, or apart from it in shape
-_LOUD_DB = -10
+_LOUD_DB, _FAR_FRAMES = -10, 12
 _APART_FRAMES, _FAINT_DB = 4, -8
 
 
 @dataclass(frozen=True)
 class Parts:
+    """A clip with its sound, pauses and edges, each worked out when it is first needed."""
+
     clip: Clip
 
     @cached_property
@@ -40,10 +40,9 @@ class Parts:
         edited = replace(self.clip, samples=samples)
         return edited.samples * (self.level / sounding_level(edited))
 
-    @cached_property
+    @property
     def powers(self) -> np.ndarray:
-        """(frames, bins)."""
-        return frame_powers(self.clip, FRAME_SECONDS) / self.level**2
+        return relative_powers(self.clip)
 
     @cached_property
     def envelope(self) -> np.ndarray:
@@ -88,17 +87,17 @@ class Parts:
 
     @cached_property
     def sound_spectrum(self) -> np.ndarray:
-        """In decibels, by bin."""
+        """The spectrum of the loud frames, in decibels."""
         return decibels(self.powers[self.envelope >= min(_LOUD_DB, self.envelope.max())].mean(axis=0))
 
     @cached_property
     def pause_spectrum(self) -> np.ndarray:
-        """In decibels, by bin. Without a background, that of silence."""
+        """The spectrum of the pauses in decibels, or of silence if there are none."""
         return self._spectrum_of(self.pauses)
 
     @cached_property
     def background_spectrum(self) -> np.ndarray:
-        """As `pause_spectrum`, with the faint events."""
+        """The spectrum of the pauses and the faint events, in decibels."""
         return self._spectrum_of(self.behind)
 
     def _spectrum_of(self, frames: np.ndarray) -> np.ndarray:
@@ -106,11 +105,8 @@ class Parts:
 
     @property
     def background_level(self) -> float:
-        return (
-            float(decibels(self.powers[self.behind].sum(axis=1).mean()))
-            if self.has_background
-            else -self.depth
-        )
+        powers = self.powers[self.behind].sum(axis=1)
+        return float(decibels(powers.mean())) if self.has_background else -self.depth
 
     @property
     def pause_level(self) -> float:
@@ -125,22 +121,23 @@ class Parts:
         return float(np.median(bands[:, 4:].std(axis=0)))
 
     def background(self, length: int) -> np.ndarray:
-        """Its frames, faded into each other and repeated. It is silence if there are none."""
+        """The background by itself: its frames, faded into each other and repeated, or else silence."""
         if not self.has_background:
             return np.zeros(length)
         size = 2 * (self.powers.shape[1] - 1)
         frames = sliding_window_view(self.clip.samples, size)[:: size // 2]
-        faded = frames[np.resize(self.behind, 2 * length // size + 2)] * hann(size, sym=False)
+        # The pauses hold only the lulls of music or voices, so all that is far from the main sound is taken.
+        is_main = binary_dilation(self.envelope > self.envelope.max() + _LOUD_DB, iterations=_FAR_FRAMES)
+        taken = np.union1d(self.behind, np.flatnonzero(~is_main))
+        faded = frames[np.resize(taken, 2 * length // size + 2)] * hann(size, sym=False)
         return (faded[:-1, size // 2 :] + faded[1:, : size // 2]).ravel()[:length] / self.level
 
     @cached_property
     def edges(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The samples before the first sound, from there to the last, and after that."""
         span = audible_span(self.clip)
-        lead, sound, tail = np.split(
-            self.clip.samples, [round(t * self.clip.rate) for t in (span.start, span.end)]
-        )
-        return lead, sound, tail
+        start, end = (round(each * self.clip.rate) for each in (span.start, span.end))
+        return self.clip.samples[:start], self.clip.samples[start:end], self.clip.samples[end:]
 
     @property
     def edge_seconds(self) -> float:
@@ -148,11 +145,6 @@ class Parts:
 
 
 def known_median(values: Iterable[float]) -> float:
-    """Of the values that are not NaN. With none, it is NaN too."""
+    """The median of the values that are not NaN. With none, it is NaN too."""
     known = [each for each in values if not np.isnan(each)]
     return float(np.median(known)) if known else np.nan
-
-
-def separation(higher: Sequence[float], lower: Sequence[float]) -> float:
-    """The AUC: how often one of the first is above one of the second."""
-    return float(mannwhitneyu(higher, lower, method="asymptotic").statistic) / (len(higher) * len(lower))

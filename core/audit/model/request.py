@@ -77,7 +77,7 @@ class AuditRequest:
         return Asked(source, mapping, self.threshold, earlier.seed, sample)
 
     def with_negatives(self, names: list[str]) -> "AuditRequest":
-        """Each is one of the clips' classes, or else a folder of clips."""
+        """This request with more negatives, each one of the clips' classes or else a folder."""
         labels = (
             {each.label.casefold() for each in read_clips(self.source, "needed").clips} if names else set()
         )

@@ -1,7 +1,7 @@
 """An Audit: how the model did on a folder, and what it relies on. One file, with its sounds inside."""
 
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -22,7 +22,7 @@ from ..data.result import DataAudit
 from ..picture import Picture
 from ..reading import reading_line
 from ..sounds import Sound
-from .earlier import earlier_key, with_timbres
+from .earlier import EXAMPLE_CLASSES, EXAMPLE_MARKS, earlier_key, with_timbres
 from .timbre import Timbre
 
 RECORDED = ASSETS / "clever-hans" / "audit.json"
@@ -63,7 +63,7 @@ class Suspect:
 
     @property
     def key(self) -> str:
-        """Names it by what was tested, whatever its wording and its files' names."""
+        """A name for what was tested, whatever its wording and its files' names."""
         sources = [[each.digest or each.name, each.where and each.where.start] for each in self.sources]
         return digest_of([self.label, self.kind, self.trait, self.sign, sources])
 
@@ -98,7 +98,7 @@ class Test:
 
 @dataclass(frozen=True)
 class Band:
-    """Given only between these frequencies, a suspect keeps this `share` of its effect on so many `clips`."""
+    """The frequencies within which a suspect keeps this `share` of its effect, on so many `clips`."""
 
     low_hz: float
     high_hz: float
@@ -108,7 +108,7 @@ class Band:
 
 @dataclass(frozen=True)
 class Finding:
-    """`gallery` is what suggested it, and `example` the clearest case of its best test.
+    """A suspect with its tests. `gallery` is what suggested it, and `example` its clearest case.
 
     In a retest, `earlier` is its effect under the model audited before. `mark` is the user's judgement.
     `reasons` say why it is suspicious, and are None in an audit from before those were sought. A snippet's
@@ -139,6 +139,11 @@ class Finding:
     @property
     def is_suspicious(self) -> bool:
         return bool(self.reasons)
+
+    @property
+    def is_ordinary(self) -> bool:
+        """Whether it may well be the class's own sound, and the user has not said otherwise."""
+        return self.reasons == () and self.mark != "spurious"
 
     @property
     def best(self) -> Test | None:
@@ -193,7 +198,7 @@ class Answer:
 
 @dataclass(frozen=True)
 class ClassResult:
-    """Of a class's `clips`, the model `misses` so many, and `recall` is the share that it gets.
+    """How the model does on a class: its `misses` among the `clips`, and its `recall`.
 
     `false_accepts` counts the `others` in which it says the class. Some of those may be on negatives.
     """
@@ -282,7 +287,7 @@ class Audit:
 
     @property
     def knows_sounds(self) -> bool:
-        """Before version 3, an audit knew its clips only by name."""
+        """Whether it knows its clips by their sound. Before version 3, it knew only their names."""
         return bool(self.answers[0].digest)
 
     @property
@@ -306,7 +311,7 @@ class Audit:
 
     @property
     def wrong(self) -> list[Answer]:
-        """Surest first."""
+        """The wrong answers, surest first."""
         return sorted((each for each in self.answers if not each.is_right), key=lambda each: -each.confidence)
 
     @property
@@ -323,7 +328,7 @@ class Audit:
 
     @property
     def marks(self) -> dict[str, Mark]:
-        """By the keys of their suspects."""
+        """The user's marks, by the keys of their suspects."""
         return {each.suspect.key: each.mark for each in self.tested if each.mark}
 
     def with_marks(self, marks: Mapping[str, Mark | None]) -> "Audit":
@@ -372,7 +377,7 @@ class _Audits(ResultKind[Audit]):
         return replace(audit, source=source, data=audit.data and replace(audit.data, source=source))
 
     def store(self, result: Audit, owner: str = LOCAL_OWNER) -> Path:
-        """A repeat keeps the marks that the stored audit has."""
+        """Store an audit. A repeat keeps the marks that the stored one has."""
         with locked(path := self.path_of(result, owner)):
             with suppress(EarmarkError):
                 result = result.with_marks(self.load(path).marks)
@@ -414,13 +419,14 @@ def as_baseline(audit: Audit, folder: Path | None = None) -> bytes:
 
 
 def open_audit(path: Path, owner: str) -> Audit:
-    """With its marks. The bundled audit is read-only, so each owner's marks for it have their own file."""
+    """An audit with its marks. The bundled one is read-only, so each owner's have their own file."""
     audit = AUDITS.load(path)
-    if path == RECORDED:
-        for key_of in (_key, earlier_key):
-            if (file := _example_marks(audit, owner, key_of)).exists():
-                marks = _EXAMPLE_MARKS.load(file).choices
-                return audit.with_marks({f.suspect.key: marks.get(key_of(f.suspect)) for f in audit.tested})
+    if path == RECORDED and (file := _example_marks(audit, owner)).exists():
+        return audit.with_marks(_EXAMPLE_MARKS.load(file).choices)
+    if path == RECORDED and (file := _example_marks(audit, owner).with_name(EXAMPLE_MARKS)).exists():
+        marks = {EXAMPLE_CLASSES.get(key): mark for key, mark in _EXAMPLE_MARKS.load(file).choices.items()}
+        suspects = (each.suspect for each in audit.findings if each.is_suspicious)
+        return audit.with_marks({each.key: marks.get(each.label) for each in suspects})
     return audit
 
 
@@ -436,18 +442,12 @@ def mark_finding(path: Path, owner: str, key: str, mark: Mark | None) -> None:
         os.utime(path, ns=(made.st_atime_ns, made.st_mtime_ns))  # results are listed by when they were made
 
 
-def _key(suspect: Suspect) -> str:
-    return suspect.key
-
-
-def _example_marks(audit: Audit, owner: str, key_of: Callable[[Suspect], str] = _key) -> Path:
-    return (
-        AUDITS.folder_of(owner) / "example" / f"{digest_of([key_of(f.suspect) for f in audit.tested])}.json"
-    )
+def _example_marks(audit: Audit, owner: str) -> Path:
+    return AUDITS.folder_of(owner) / "example" / f"{digest_of([e.suspect.key for e in audit.tested])}.json"
 
 
 def _marks_among_choices(audit: Audit, folder: Path) -> dict[str, Mark]:
-    """Those that version 1 showed in this audit. It did not record in which audit a mark was made."""
+    """The marks that version 1 showed in this audit. It did not record in which audit a mark was made."""
     choices: dict[str, Any] = {}
     with suppress(EarmarkError):
         choices = Format("choices", 1, _Choices).load(folder.parent / "choices.json").choices

@@ -92,9 +92,7 @@ def run_audit(
     else:
         tested, groups = run.search(halves, members, baseline), run.stress(halves)
     if halves.testable and not halves.speakers_apart and len({each.speaker for each in members} - {""}) > 1:
-        run.notes.append(
-            "Some classes have too few speakers to keep apart, so the tests share speakers with the search."
-        )
+        run.notes.append("Some classes have so few speakers that the tests share them with the search.")
     # A model that takes only one length, or no silence, fails some steps and not the audit.
     run.notes += [f"{what} {error}" for what, error in run.failures.items()]
     audit = Audit(
@@ -155,13 +153,9 @@ def plan_audit(request: Asked, model: Classifier, listed: ClipSet) -> AuditPlan:
 
 
 def _rank(each: Finding) -> tuple[bool, bool, bool, float]:
-    """The suspicious first, then the strongest."""
-    return (
-        not each.confirmed,
-        each.twin_of is not None,
-        not each.is_suspicious,
-        -each.best.low if each.best else 1,
-    )
+    """The order of findings: the suspicious first, then the strongest."""
+    low = each.best.low if each.best else -1
+    return not each.confirmed, each.twin_of is not None, not each.is_suspicious, -low
 
 
 def _in_order_of_sound(members: list[Member], digests: dict[str, str], before: Audit | None) -> list[Member]:
@@ -296,7 +290,7 @@ class _Run:
         return replace(as_sounds([heard])[0], marked=marked)
 
     def search(self, halves: Halves, members: Sequence[Member], baseline: Audit | None) -> list[Finding]:
-        """Factors come first, since a snippet must not get the credit for one that it carries."""
+        """Every suspect, tested. Factors come first, so that a snippet gets no credit for one it carries."""
         factors = self._test(list(self._factors(halves)), halves, "Testing what runs through the clips")
         carriers = {
             suspect.label
@@ -314,13 +308,10 @@ class _Run:
         return one_for_each_cause([*self._test(snippets, halves, "Testing the snippets"), *factors])
 
     def stress(self, halves: Halves) -> tuple[Group, ...]:
+        if all(each.label == NONE for each in halves.everyone):
+            return ()
         try:
-            is_any = any(each.label != NONE for each in halves.everyone)
-            return (
-                groups_under_mild_edits(self.audited, halves.everyone, self.seed, self.context)
-                if is_any
-                else ()
-            )
+            return groups_under_mild_edits(self.audited, halves.everyone, self.seed, self.context)
         except Cancelled:
             raise
         except EarmarkError as error:

@@ -1,6 +1,7 @@
 """Suspects that masks can find: the stretches that matter most in a class's clips, grouped by sound."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -16,6 +17,7 @@ from ...progress import Progress
 from .classes import AuditedModel
 from .halves import Member, own_and_others
 from .naming import Snippet, describe
+from .parts import Parts
 from .result import SNIPPET, Source, Suspect
 from .spectra import Likeness
 from .timbre import UNALIKE, Timbre
@@ -28,6 +30,32 @@ _SHORTEST, _LONGEST = 0.3, 1.0  # seconds
 _SECOND_PEAK = 0.7  # of the first
 _ALIKE = 0.85  # cosine distance
 MOST_GROUPS = 3
+
+
+@dataclass(frozen=True)
+class Sought:
+    """What some snippets have in common, to be looked for in other clips."""
+
+    likeness: Likeness
+    vector: np.ndarray
+    seconds: float
+
+    @classmethod
+    def of(cls, snippets: Sequence[Snippet], likeness: Likeness) -> "Sought":
+        vector = np.mean([likeness.of(*each) for each in snippets], axis=0)
+        return cls(likeness, vector, float(np.median([where.end - where.start for _, where in snippets])))
+
+    def best_match(self, clip: Clip) -> tuple[float, Region]:
+        """How well the clip's best stretch matches, and where that is."""
+        times, windows = self.likeness.described(clip)
+        count = int(np.clip(np.sum(times - times[0] < self.seconds - 0.1), 1, len(times)))
+        matches = np.convolve(windows @ self.vector, np.ones(count) / count, "valid")
+        middle = float(times[matches.argmax() :][:count].mean())
+        start = max(0.0, min(middle - self.seconds / 2, clip.seconds - self.seconds))
+        return float(matches.max()), Region(start, min(start + self.seconds, clip.seconds))
+
+    def match(self, parts: Parts) -> float:
+        return self.best_match(parts.clip)[0]
 
 
 def queries_for(seconds: float) -> int:
@@ -63,12 +91,8 @@ def snippets_in(
 
 
 def likeness_for(audited: AuditedModel, half: Sequence[Member], label: str) -> Likeness:
-    """The class's own clips are left out of what is usual, since they hold what is sought."""
+    """A likeness for which other classes' clips are usual, since the class's own hold what is sought."""
     return Likeness(map(audited.clip, own_and_others(half, label, USUAL_CLIPS)[1]))
-
-
-def vectors_of(audited: AuditedModel, sources: Sequence[Source], likeness: Likeness) -> np.ndarray:
-    return np.array([likeness.of(audited.clip(each.name), each.where) for each in sources if each.where])
 
 
 def snippet_suspects(
@@ -77,12 +101,11 @@ def snippet_suspects(
     """The largest groups. Snippets that resemble no other are tested together, since they may yet count."""
     if len(sources) < 2:
         return
-    vectors = vectors_of(audited, sources, likeness_for(audited, half, label))
+    likeness = likeness_for(audited, half, label)
+    vectors = np.array([likeness.of(*each) for each in heard(audited, sources)])
     # Between unit vectors, this is twice the cosine distance.
     numbers = fcluster(linkage(vectors, "average", "sqeuclidean"), 2 * _ALIKE, "distance")
-    groups = sorted(
-        (np.flatnonzero(numbers == number) for number in np.unique(numbers)), key=len, reverse=True
-    )
+    groups = sorted((np.flatnonzero(numbers == each) for each in np.unique(numbers)), key=len, reverse=True)
     fewest = max(2, len({each.name for each in sources}) / MOST_GROUPS)
     named: dict[Timbre, np.ndarray] = {}  # groups that are described alike are twins
     for rows in groups:
@@ -90,10 +113,8 @@ def snippet_suspects(
             timbre = describe(heard(audited, [sources[row] for row in rows.tolist()]))
             named[timbre] = np.union1d(named.get(timbre, rows), rows)
     for timbre, rows in named.items():
-        typical_first = rows[np.argsort(-vectors[rows] @ vectors[rows].mean(axis=0))]
-        yield Suspect(
-            label, SNIPPET, timbre.words, tuple(sources[row] for row in typical_first), timbre=timbre
-        )
+        typical_first = tuple(sources[at] for at in rows[np.argsort(-vectors[rows] @ vectors[rows].mean(0))])
+        yield Suspect(label, SNIPPET, timbre.words, typical_first, timbre=timbre)
     rest = tuple(each for row, each in enumerate(sources) if not any(row in rows for rows in named.values()))
     if len({each.name for each in rest}) > 1 and len(named) < MOST_GROUPS:
         yield Suspect(label, SNIPPET, UNALIKE.words, rest, timbre=UNALIKE)
@@ -101,7 +122,3 @@ def snippet_suspects(
 
 def heard(audited: AuditedModel, sources: Sequence[Source]) -> list[Snippet]:
     return [(audited.clip(each.name), each.where) for each in sources if each.where]
-
-
-def usual_seconds(sources: Sequence[Source]) -> float:
-    return float(np.median([each.where.end - each.where.start for each in sources if each.where]))

@@ -17,11 +17,11 @@ from ...audio.spectrogram import framed_power, hz_at
 T = TypeVar("T")
 
 FAINTEST_POWER = 1e-14
-_BANDS, _FRAME_SECONDS = 40, 0.032
+FRAME_SECONDS = 0.032
+_BANDS = 40
 _FRAMES, _STRIDE = 12, 3  # of a window, and between windows
 _FLOOR = 1e-4  # of the clip's level, in power
 _SOUNDING = 0.01  # of the loudest window, in power
-_APART_SECONDS = 0.1
 _MOST_KNOWN, _NEAREST = 4000, 3
 
 
@@ -39,10 +39,16 @@ def per_clip(measure: Callable[[Clip], T]) -> Callable[[Clip], T]:
 
 
 def frame_powers(clip: Clip, seconds: float) -> np.ndarray:
-    """(frames, bins), at half overlap. A frame's bins sum to its mean square."""
+    """A clip's power as (frames, bins), at half overlap. A frame's bins sum to its mean square."""
     size = 2 * round(seconds * clip.rate / 2)
     samples = np.pad(clip.samples, (0, max(0, size - len(clip.samples))))
     return framed_power(samples, size, size // 2) * np.float32(2 / size)
+
+
+@per_clip
+def relative_powers(clip: Clip) -> np.ndarray:
+    """The powers of a clip's short frames, as shares of its own level."""
+    return frame_powers(clip, FRAME_SECONDS) / sounding_level(clip) ** 2
 
 
 def frequencies(clip: Clip, bins: int) -> np.ndarray:
@@ -50,7 +56,7 @@ def frequencies(clip: Clip, bins: int) -> np.ndarray:
 
 
 def filtered(samples: np.ndarray, rate: int, gain: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
-    """`gain` is a function of hertz. The padding keeps the end from ringing into the start."""
+    """The samples under a `gain` for each frequency. Padding keeps the end from ringing into the start."""
     size = fft.next_fast_len(len(samples) + rate // 4, real=True)
     return fft.irfft(fft.rfft(samples, size) * gain(fft.rfftfreq(size, 1 / rate)), size)[: len(samples)]
 
@@ -60,12 +66,12 @@ def decibels(power: np.ndarray | float) -> np.ndarray:
 
 
 def mel_bands(powers: np.ndarray, rate: int, bands: int) -> np.ndarray:
-    """From (..., bins) to (..., bands), in triangles along the frequency maps' axis."""
+    """Powers as (..., bands) in place of (..., bins), summed in triangles along the frequency maps' axis."""
     return powers @ _triangles(rate, powers.shape[-1], min(bands, powers.shape[-1] // 4))
 
 
 def in_hertz(hz: float) -> str:
-    """To two figures."""
+    """A frequency in words, to two figures."""
     rounded = float(f"{hz:.2g}")
     return f"{rounded / 1000:g} kHz" if rounded >= 1000 else f"{rounded:g} Hz"
 
@@ -89,26 +95,10 @@ class Likeness:
 
     def of(self, clip: Clip, where: Region) -> np.ndarray:
         """A unit vector for one stretch."""
-        times, windows = self._described(clip)
+        times, windows = self.described(clip)
         distances = np.abs(times - (where.start + where.end) / 2)
         mean = windows[distances <= max(distances.min(), (where.end - where.start) / 2 - 0.05)].mean(axis=0)
         return mean / (np.linalg.norm(mean) or 1)
-
-    def best_match(self, clip: Clip, vector: np.ndarray, seconds: float) -> tuple[float, Region]:
-        """How well the best stretch of this length matches, and where it is."""
-        times, windows = self._described(clip)
-        count = int(np.clip(np.sum(times - times[0] < seconds - 0.1), 1, len(times)))
-        matches = np.convolve(windows @ vector, np.ones(count) / count, "valid")
-        middle = float(times[matches.argmax() :][:count].mean())
-        start = max(0.0, min(middle - seconds / 2, clip.seconds - seconds))
-        return float(matches.max()), Region(start, min(start + seconds, clip.seconds))
-
-    def match_elsewhere(self, clip: Clip, vector: np.ndarray, seconds: float) -> float:
-        """How well the clip matches away from its best stretch. A clip with no more counts as its best."""
-        best, where = self.best_match(clip, vector, seconds)
-        times, windows = self._described(clip)
-        rest = windows[(times < where.start - _APART_SECONDS) | (times > where.end + _APART_SECONDS)]
-        return float(np.quantile(rest @ vector, 0.9)) if len(rest) else best
 
     def novelty(self, clip: Clip) -> tuple[np.ndarray, np.ndarray]:
         """The middle of each window that sounds, and how far it is from the nearest few usual ones."""
@@ -119,7 +109,8 @@ class Likeness:
         distances = euclidean_distances((windows[kept] - self._centre) @ self._whitening, self._known)
         return times[kept], np.sort(distances, axis=1)[:, :_NEAREST].mean(axis=1) + 1e-6
 
-    def _described(self, clip: Clip) -> tuple[np.ndarray, np.ndarray]:
+    def described(self, clip: Clip) -> tuple[np.ndarray, np.ndarray]:
+        """The middle of each window, and its vector."""
         times, windows = _windows(clip)
         return times, (windows - self._centre) @ self._whitening
 
@@ -127,10 +118,9 @@ class Likeness:
 @per_clip
 def _windows(clip: Clip) -> tuple[np.ndarray, np.ndarray]:
     """Each window's middle, and the mean and spread of each of its bands."""
-    powers = frame_powers(clip, _FRAME_SECONDS) / sounding_level(clip) ** 2
-    bands = np.log(mel_bands(powers, clip.rate, _BANDS) + _FLOOR)
+    bands = np.log(mel_bands(relative_powers(clip), clip.rate, _BANDS) + _FLOOR)
     windows = sliding_window_view(bands, min(_FRAMES, len(bands)), axis=0)[::_STRIDE]
-    times = (np.arange(len(windows)) * _STRIDE + (windows.shape[2] + 1) / 2) * _FRAME_SECONDS / 2
+    times = (np.arange(len(windows)) * _STRIDE + (windows.shape[2] + 1) / 2) * FRAME_SECONDS / 2
     return times, np.hstack([windows.mean(axis=2), windows.std(axis=2)])
 
 
@@ -141,7 +131,7 @@ def _is_sounding(windows: np.ndarray) -> np.ndarray:
 
 @cache
 def _triangles(rate: int, bins: int, bands: int) -> np.ndarray:
-    """(bins, bands)."""
+    """The weights of the mel bands, as (bins, bands)."""
     corners = hz_at(np.linspace(0, 1, bands + 2), rate)
     hertz = np.linspace(0, rate / 2, bins)
     return np.array([np.interp(hertz, corners[band : band + 3], [0, 1, 0]) for band in range(bands)]).T

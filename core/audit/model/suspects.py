@@ -6,7 +6,7 @@ import numpy as np
 
 from ..contrast import value_of
 from ..factors import FACTORS, side_of
-from .pairs import MOST_PAIRS
+from .halves import MOST_PAIRS
 from .parts import Parts
 from .result import Source, Suspect
 
@@ -17,7 +17,7 @@ _FEWEST_DONORS, _MOST_DONORS = 3, 8
 
 
 def factor_suspects(label: str, own: Sequence[Parts], others: Sequence[Parts]) -> list[Suspect]:
-    """Those that differ most, with any that is part of the sound last. A spectrum is always tested."""
+    """The factors to test: those that differ most, with parts of the sound last, and every spectrum."""
     found = sorted(_differences(label, own, others), key=lambda e: (not FACTORS[e[1].trait].outside, -e[0]))
     suspects = [suspect for _, suspect in found[:_MOST_SUSPECTED]]
     for key, factor in FACTORS.items():

@@ -3,12 +3,11 @@
 import io
 import json
 import zipfile
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Iterable
-from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import count
 from pathlib import Path, PurePosixPath
-from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
@@ -19,16 +18,21 @@ from ...audit.balance import Made, balanced, chosen_causes, limits
 from ...audit.data.result import DATA_AUDITS
 from ...audit.data.run import run_data_audit
 from ...audit.model.result import open_audit
+from ...audit.sampling import sampled
 from ...audit.verdict import AnyAudit
 from ...corpora.clip_reader import read_clips
-from ...corpora.clip_set import NONE, ClipSource
+from ...corpora.clip_set import NONE, ClipSet, ClipSource, Listed
 from ...errors import EarmarkError
 from ...requests import Context
+from ...storage.exports import new_folder
 from ...storage.files import read_bytes, visible_files, write_atomic
 from ...storage.uploads import safe_name
+from ...tables.sheet import count_of
 from ..script import table_csv
 
 CHANGES = "changes.csv"  # apart from metadata.csv, where an audit would find that it tells the labels
+NOTES = "notes.txt"
+_CHECKED = 40  # balanced clips of a class, which are audited again
 
 # A stored request names its audit. One that runs in its caller's process may hold it.
 if TYPE_CHECKING:
@@ -58,9 +62,8 @@ class Balanced:
     @property
     def summary(self) -> str:
         challenge = f" The challenge set has {self.challenge_clips:,}." * bool(self.challenge)
-        return (
-            f"The balanced folder has {self.clips:,} clips.{challenge} Bad files left out: {self.left_out:,}."
-        )
+        left_out = f" It leaves out {count_of(self.left_out, 'bad file')}." * bool(self.left_out)
+        return f"The balanced folder has {self.clips:,} clips.{left_out}{challenge}"
 
 
 @dataclass(frozen=True)
@@ -83,28 +86,34 @@ class BalanceRequest:
         for place in (out, challenge_of(out)):
             if any(place.is_relative_to(Path(each).resolve()) for each in (source.folder, *source.negatives)):
                 raise EarmarkError(f"{place} is among the original clips. Name a folder outside them.")
-            if place.exists() and (not place.is_dir() or any(place.iterdir())):
-                raise EarmarkError(f"{place} is already there. Name a new or empty folder.")
         chosen_causes(audit, self.only)
-        listed = read_clips(source, "needed")
-        files = run_data_audit(source, listed, self.seed, context, files_only=True)
-        counts = _write(balanced(listed, files, audit, self.only, self.seed, context.progress), out)
-        notes = limits(audit, self.only)
-        notes += [
-            f"Files that were skipped, such as {name}: {len(listed.skipped):,}. {why}"
-            for name, why in list(listed.skipped.items())[:1]
-        ]
-        if not counts["challenge"]:
-            notes.append(
-                "There is no challenge set: nothing was evened out, or too "
-                "few clips or speakers could be spared."
+        with new_folder(out) as draft, new_folder(challenge_of(out)) as challenge:
+            listed = read_clips(source, "needed")
+            files = run_data_audit(source, listed, self.seed, context, files_only=True)
+            made = balanced(listed, files, audit, self.only, self.seed, context.progress)
+            clips, challenged, left_out = _write(made, draft, challenge)
+            sample = sampled(ClipSet(draft, clips), _CHECKED * len({e.label for e in clips}), self.seed)
+            notes = limits(
+                audit, self.only, run_data_audit(ClipSource(str(draft)), sample, self.seed, context)
             )
-        challenge = challenge_of(out) if counts["challenge"] else None
-        return Balanced(out, challenge, counts["balanced"], counts["challenge"], counts["bad"], notes)
+            for name, why in list(listed.skipped.items())[:1]:
+                notes.append(f"Files that were skipped, such as {name}: {len(listed.skipped):,}. {why}")
+            if not challenged:
+                notes.append(
+                    "There is no challenge set: nothing was evened out, or too few clips were spare."
+                )
+            if notes:
+                write_atomic(draft / NOTES, "\n".join([*notes, ""]).encode())
+        place_of_challenge = challenge_of(out) if challenged else None
+        return Balanced(out, place_of_challenge, len(clips), len(challenged), left_out, notes)
 
 
 def challenge_of(out: Path) -> Path:
     return out.with_name(f"{out.name}-challenge")
+
+
+def notes_in(out: Path) -> list[str]:
+    return read_bytes(out / NOTES).decode().splitlines() if (out / NOTES).exists() else []
 
 
 def as_zip(out: Path) -> bytes:
@@ -121,51 +130,35 @@ def _opened(path: Path, owner: str) -> AnyAudit:
     return open_audit(path, owner)
 
 
-def _write(made: Iterable[Made], out: Path) -> Counter[str]:
-    """Both folders are written beside their places, and take those only when they are whole."""
-    counts, taken = Counter[str](), set[tuple[str, str]]()
-    tables: dict[tuple[str, str], list[dict[str, str]]] = {}
-    try:
-        out.parent.mkdir(parents=True, exist_ok=True)
-        with TemporaryDirectory(prefix=".draft-", dir=out.parent) as drafts:
-            for each in made:
-                part, listed, name = "challenge" if each.is_challenge else "balanced", each.listed, ""
-                if each.clip:
-                    folders = [
-                        *filter(None, [each.split]),
-                        "negatives" if listed.label == NONE else listed.label,
-                    ]
-                    stem = "/".join(map(safe_name, [*folders, PurePosixPath(listed.name).stem]))
-                    names = (f"{stem}{f'-{n}' * (n > 1)}.flac" for n in range(1, len(taken) + 2))
-                    name = next(each for each in names if (part, each.casefold()) not in taken)
-                    taken.add((part, name.casefold()))
-                    samples = each.clip.samples / max(1, np.abs(each.clip.samples).max())
-                    write_atomic(
-                        Path(drafts, part, name),
-                        encode_audio(samples, each.clip.rate, container="FLAC", subtype="PCM_24"),
-                    )
-                    label = (
-                        json.dumps([listed.label, *listed.also], ensure_ascii=False)
-                        if listed.also
-                        else listed.label
-                    )
-                    row = {"file": name, "label": label, "speaker": listed.speaker, "split": each.split}
-                    tables.setdefault((part, "metadata.csv"), []).append({k: v for k, v in row.items() if v})
-                    counts[part] += 1
-                counts["bad"] += each.is_bad
-                row = {"file": name, "original": listed.name, "label": listed.label, "split": each.split}
-                tables.setdefault((part, CHANGES), []).append(
-                    row | {"done": "; ".join(each.done) or "copied"}
-                )
-            for (part, table), rows in tables.items():
-                write_atomic(
-                    Path(drafts, part, table), table_csv(pd.DataFrame(rows).fillna("").sort_values("file"))
-                )
-            for part, place in (("challenge", challenge_of(out)), ("balanced", out)):
-                if counts[part]:
-                    with suppress(FileNotFoundError):
-                        place.rmdir()
-                    Path(drafts, part).rename(place)
-    except OSError as error:
-        raise EarmarkError(f"Cannot write {out}: {error.strerror}.") from error
-    return counts
+def _write(made: Iterable[Made], out: Path, challenge: Path) -> tuple[list[Listed], list[Listed], int]:
+    """Write the clips and their tables. Gives the clips of each folder, and how many files were bad."""
+    written, changes = defaultdict[Path, list[Listed]](list), defaultdict[Path, list[list[str]]](list)
+    taken, bad = set[tuple[Path, str]](), 0
+    for each in made:
+        folder, listed, name = challenge if each.is_challenge else out, each.listed, ""
+        if each.clip:
+            parts = [each.split, "negatives" if listed.label == NONE else listed.label]
+            stem = "/".join(map(safe_name, [*filter(None, parts), PurePosixPath(listed.name).stem]))
+            names = (f"{stem}{f'-{number}' * (number > 1)}.flac" for number in count(1))
+            name = next(each for each in names if (folder, each.casefold()) not in taken)
+            taken.add((folder, name.casefold()))
+            samples = each.clip.samples / max(1, np.abs(each.clip.samples).max())
+            write_atomic(
+                folder / name, encode_audio(samples, each.clip.rate, container="FLAC", subtype="PCM_24")
+            )
+            written[folder].append(replace(listed, name=name, metadata={"split": each.split}))
+        changes[folder].append(
+            [name, listed.name, listed.label, each.split, "; ".join(each.done) or "copied"]
+        )
+        bad += each.is_bad
+    for folder, rows in changes.items():
+        table = pd.DataFrame(sorted(rows), columns=["file", "original", "label", "split", "done"])
+        write_atomic(folder / CHANGES, table_csv(table))
+        listing = sorted([each.name, _labels(each), each.speaker, each.split] for each in written[folder])
+        table = pd.DataFrame(listing, columns=["file", "label", "speaker", "split"])
+        write_atomic(folder / "metadata.csv", table_csv(table.loc[:, (table != "").any()]))
+    return written[out], written[challenge], bad
+
+
+def _labels(clip: Listed) -> str:
+    return json.dumps([clip.label, *clip.also], ensure_ascii=False) if clip.also else clip.label

@@ -24,7 +24,7 @@ from ...audit.model.result import (
 from ...audit.model.spectra import in_hertz
 from ...audit.picture import Picture
 from ...audit.sounds import Sound
-from ...audit.verdict import AnyAudit, Cause, data_of
+from ...audit.verdict import NOTHING, AnyAudit, Cause, data_of
 from ...edits.effects import Effect
 from ...models.target import percent
 from ...tables.sheet import first_few
@@ -43,18 +43,11 @@ _TESTS = {
     "The control, the same edit with another class's amount, gives {without}",
     (REMOVAL, SNIPPET): "With the closest match to it cut from {own}, “{label}” gets {without}. "
     "The control, another stretch cut out, gets {with_it}",
-    (
-        REMOVAL,
-        "",
-    ): (
-        "With it taken from {own}, “{label}” gets {without}. The control, "
-        "an edit that leaves it in, gets {with_it}"
-    ),
+    (REMOVAL, ""): "With it taken from {own}, “{label}” gets {without}. "
+    "The control, an edit that leaves it in, gets {with_it}",
     # Only audits before version 4 have these two.
-    (
-        BACKGROUND,
-        "",
-    ): "In the backgrounds alone of {own}, “{label}” gets {with_it}. Other classes' get {without}",
+    (BACKGROUND, ""): "In the backgrounds alone of {own}, “{label}” gets {with_it}. "
+    "Other classes' get {without}",
     ("alone", EDGES): "In the edges alone of {own}, “{label}” gets {with_it}. Their middles get {without}",
 }
 _EXAMPLES = {
@@ -65,19 +58,14 @@ _EXAMPLES = {
 }
 _REMEDIES = {
     SNIPPET: "Paste this sound into clips of every other class, or cut it out of this one.",
-    STRAY: (
-        "Listen. If the sound does not belong to the class, audit a model, "
-        "which finds it exactly enough to balance."
-    ),
+    STRAY: "If the sound does not belong to the class, audit a model, which finds it well enough to balance.",
 }
-_NEW_RECORDINGS = (
-    "The classes come from different sources, which no edit can undo. Record every class with each source."
-)
+_NEW_RECORDINGS = "No edit can undo a source. Record every class with each one."
 
 
 @dataclass(frozen=True)
 class Card:
-    """`lines` say what was found, and `details` hold the statistics. `example` is the clearest case."""
+    """A cause as it is shown: plain `lines`, with the statistics in `details` and the clearest `example`."""
 
     title: str
     lines: Sequence[str]
@@ -89,7 +77,7 @@ class Card:
 
 
 def card(cause: Cause, audit: AnyAudit, *, with_media: bool = True) -> Card:
-    """Without media, no sound is decoded and nothing is drawn."""
+    """A cause's card. Without media, no sound is decoded and nothing is drawn."""
     picture, sounds, example = None, tuple[Sound, ...](), list[Tile]()
     if finding := cause.finding:
         assert isinstance(audit, Audit)
@@ -102,11 +90,8 @@ def card(cause: Cause, audit: AnyAudit, *, with_media: bool = True) -> Card:
             edited = Effect(group.edit, group.level).wording
             return replace(words, tiles=_compared(("Untouched", edited), group.example, group.label))
     elif cause.giveaways:
-        words, picture, sounds = (
-            _of_giveaway(cause, audit),
-            cause.giveaways[0].picture,
-            cause.giveaways[0].gallery,
-        )
+        head = cause.giveaways[0]
+        words, picture, sounds = _of_giveaway(cause, audit), head.picture, head.gallery
     else:
         data = data_of(audit)
         assert data
@@ -174,12 +159,13 @@ def _of_finding(finding: Finding, cause: Cause, audit: Audit) -> Card:
         lines = ["It could not be tested: too few clips could be edited and scored."]
     elif best.name == TRANSPLANT:
         lines = [
-            f"Given to other classes' clips, it takes “{suspect.label}” from "
+            f"When other classes' clips are given it, the model's score for “{suspect.label}” goes from "
             f"{percent(best.without)} to {percent(best.with_it)}."
         ]
     else:
         lines = [
-            f"Without it, “{suspect.label}” goes from {percent(best.with_it)} to {percent(best.without)}."
+            f"When it is taken away, the model's score for “{suspect.label}” goes from "
+            f"{percent(best.with_it)} to {percent(best.without)}."
         ]
     if finding.earlier is not None:
         now = f", and is now {_points(finding.effect)}" * bool(best)
@@ -187,8 +173,9 @@ def _of_finding(finding: Finding, cause: Cause, audit: Audit) -> Card:
     twins = ((each.about, each.suspect.label) for each in audit.twins_of(finding))
     details = [*evidence(finding), *_accounts(twins, suspect.label), *map(_how_well, cause.giveaways[:1])]
     remedy = FACTORS[suspect.trait].remedy if suspect.trait else _REMEDIES[SNIPPET]
-    if cause.is_ordinary:
+    if finding.is_ordinary:
         remedy = f"None is needed if this is the class's own sound. {remedy}"
+        lines += [f"It is in doubt because {each.about} tells the class." for each in cause.giveaways[:1]]
     return Card(
         title(finding), [*lines, *(finding.reasons or ())], remedy * finding.confirmed, details=details
     )
@@ -197,24 +184,25 @@ def _of_finding(finding: Finding, cause: Cause, audit: Audit) -> Card:
 def _of_giveaway(cause: Cause, audit: AnyAudit) -> Card:
     head, *twins = cause.giveaways
     how = "" if head.is_trouble else "often " if head.is_suspicious else "sometimes "
-    lines = [head.detail or _how_well(head), *_accounts(((e.about, e.label) for e in twins), head.label)]
-    if cause.cleared_by:
+    lines = [head.detail or _how_well(head)]
+    if cause.grade == NOTHING:
         lines.append("The model was tested on it, and does not use it.")
     elif isinstance(audit, Audit):
         lines.append("No test could settle whether the model uses it.")
     remedy = (
         FACTORS[head.factor].remedy if head.factor in FACTORS else _REMEDIES.get(head.factor, _NEW_RECORDINGS)
     )
-    details = [_how_well(head)] * bool(head.detail) + [
-        f"Its AUC is {head.auc:.2f}, and p is {head.p:.3f} among all checks."
-    ]
-    return Card(f"“{head.label}” can {how}be told by {head.about}", lines, remedy, details=details)
+    figures = f"That is an AUC of {head.auc:.2f}, with a p of {head.p:.3f} among all checks."
+    details = [f"{_how_well(head)} {figures}", *_accounts(((e.about, e.label) for e in twins), head.label)]
+    told = f"“{head.label}” can {how}be told by {head.about}"
+    source = "The classes come from different sources: " * (head.factor in ("rate", "codec"))
+    return Card(source + told, lines, remedy, details=details)
 
 
 def _how_well(giveaway: Giveaway) -> str:
     return (
-        f"Of two clips, one “{giveaway.label}” and one not, {giveaway.about} picks the right one "
-        f"{giveaway.auc:.0%} of the time. Guessing gets 50%."
+        f"Going only by {giveaway.about}, you could tell a clip of “{giveaway.label}” from another "
+        f"{giveaway.auc:.0%} of the time."
     )
 
 
@@ -252,13 +240,10 @@ def _of_bad_files(kind: str, data: DataAudit) -> Card:
             [first_few([" is also ".join(each.names) for each in data.conflicts]) + "."],
             "Listen and keep the right label, or leave them out.",
         )
-    copies, speakers = (
-        [" is also ".join(each.names) for each in data.leaking_copies],
-        list(data.leaking_speakers),
-    )
+    copies = [" is also ".join(each.names) for each in data.leaking_copies]
     lines = [
         f"{_counted(len(names), f'{what} is', f'{what}s are')} in more than one split: {first_few(names)}."
-        for what, names in (("recording", copies), ("speaker", speakers))
+        for what, names in (("recording", copies), ("speaker", list(data.leaking_speakers)))
         if names
     ]
     return Card("The splits are not independent", lines, "Keep each recording and each speaker in one split.")

@@ -16,10 +16,8 @@ _MOST_CLASSES_NUMBERED = 15
 
 
 def class_auc_figure(story: Story) -> go.Figure:
-    figure, tests = (
-        go.Figure(),
-        {PLANTED: f"Test clips with the {story.design.cue_title}", CLEAN: "Clean test clips"},
-    )
+    figure = go.Figure()
+    tests = {PLANTED: f"Test clips with the {story.design.cue_title}", CLEAN: "Clean test clips"}
     for model, name in MODELS.items():
         aucs = [story.scores[model][clips].auc for clips in tests]
         figure.add_bar(

@@ -23,6 +23,7 @@ from ...audit.verdict import (
     grade_of,
     is_too_small,
     not_checked,
+    ordinary_findings,
 )
 from ...edits.effects import Effect
 from ...models.target import percent
@@ -35,16 +36,25 @@ from ..tiles import Said, Tile, tiles_html
 from ..wording import rough_duration
 from .cards import card
 
-ORDINARY = "Nothing marks these as suspicious, so they may be each class's own sound."
 _FINDING_KEYS = ("effect", "low", "high", "low_hz", "high_hz", "earlier", "mark")
 
 
-def shown_and_ordinary(audit: AnyAudit) -> tuple[list[Cause], list[Cause]]:
-    """The second are folded away. A retest shows every earlier finding, confirmed or not."""
-    causes = causes_of(audit)
+def shown(audit: AnyAudit) -> list[Cause]:
+    """The causes, or for a retest every earlier finding, confirmed or not."""
     if isinstance(audit, Audit) and audit.is_retest:
-        return [*causes, *unconfirmed(audit)], []
-    return [each for each in causes if not each.is_ordinary], [each for each in causes if each.is_ordinary]
+        return [*causes_of(audit), *ordinary_findings(audit), *unconfirmed(audit)]
+    return causes_of(audit)
+
+
+def set_aside(audit: AnyAudit) -> dict[str, list[Cause]]:
+    """What was tested and is no cause, under headings."""
+    if not isinstance(audit, Audit) or audit.is_retest:
+        return {}
+    groups = {
+        "Probably each class's own sound": ordinary_findings(audit),
+        "Suspected, but not confirmed": unconfirmed(audit),
+    }
+    return {heading: own for heading, own in groups.items() if own}
 
 
 def unconfirmed(audit: Audit) -> list[Cause]:
@@ -74,7 +84,8 @@ def support(audit: AnyAudit) -> str:
     if count := sum(each.grade != NOTHING for each in causes_of(audit)):
         things = f"{count} things need" if count > 1 else "One thing needs"
         return f"{things} your attention. Listen, since only you can say what belongs to a class."
-    return "A faint or rare cue could still be missed."
+    own = "The model seems to go by each class's own sound. " * bool(ordinary_findings(audit))
+    return f"{own}A faint or rare cue could still be missed."
 
 
 def warnings(audit: AnyAudit) -> list[str]:
@@ -100,12 +111,10 @@ def basis(audit: AnyAudit) -> str:
 
 
 def accuracy_line(audit: Audit) -> str:
-    """Negatives are counted apart, since a model that never fires gets them all right."""
+    """How many clips the model gets right. Negatives are counted apart, since never firing suits them."""
     overall = accuracy_of("", own := [each for each in audit.answers if each.label != NONE])
-    interval, right = (
-        f"95% interval {overall.low:.0%} to {overall.high:.0%}",
-        sum(each.is_right for each in own),
-    )
+    interval = f"95% interval {overall.low:.0%} to {overall.high:.0%}"
+    right = sum(each.is_right for each in own)
     if audit.threshold is None:
         line = f"The model gets {overall.accuracy:.0%} of {overall.clips:,} clips right ({interval})."
     else:
@@ -174,10 +183,10 @@ def tables(audit: AnyAudit) -> dict[str, pd.DataFrame]:
             {
                 "Check": e.about,
                 "Class": e.label,
-                "AUC": f"{e.auc:.2f}",
-                "Chance can reach": f"{e.shuffled:.2f}",
+                "How well it tells the class (AUC)": f"{e.auc:.2f}",
+                "Luck alone could reach": f"{e.shuffled:.2f}",
                 "p, among all checks": f"{e.p:.3f}",
-                "Tells the class": "yes" if e.confirmed else "no",
+                "Beyond luck": "yes" if e.confirmed else "no",
             }
             for e in (data.tested if data else ())
         ],
@@ -214,7 +223,7 @@ def _said(answer: Answer) -> list[Said]:
 
 
 def finding_row(finding: Finding) -> dict[str, Any]:
-    """Effects are in the class's probability."""
+    """A finding as JSON, with its effects in the class's probability."""
     suspect, best = finding.suspect, finding.best
     return {
         "label": suspect.label,
@@ -240,7 +249,7 @@ def giveaway_row(giveaway: Giveaway) -> dict[str, Any]:
 
 
 def cause_row(cause: Cause, audit: AnyAudit) -> dict[str, Any]:
-    """With a model, every row has a finding's keys, which are None where no test of the model gave them."""
+    """A cause as JSON. With a model it has a finding's keys, which are None where no test gave them."""
     words, row = card(cause, audit, with_media=False), dict[str, Any]()
     if isinstance(audit, Audit):
         row = dict.fromkeys(_FINDING_KEYS) | {"reasons": [], "twins": [], "tests": [], "sources": []}
@@ -250,13 +259,8 @@ def cause_row(cause: Cause, audit: AnyAudit) -> dict[str, Any]:
         row |= finding_row(cause.finding) | {"twins": list(map(finding_row, audit.twins_of(cause.finding)))}
     if group := cause.group:
         about = Effect(group.edit, group.level).wording
-        row |= {
-            "about": about,
-            "suspicious": False,
-            "edit": group.edit,
-            "before": group.before,
-            "after": group.after,
-        }
+        row |= {"about": about, "suspicious": False}
+        row |= {key: getattr(group, key) for key in ("edit", "before", "after")}
     return row | {
         "label": cause.label,
         "kind": cause.kind,
@@ -268,7 +272,8 @@ def cause_row(cause: Cause, audit: AnyAudit) -> dict[str, Any]:
 
 def summary(audit: AnyAudit) -> dict[str, Any]:
     """What the command prints as JSON. With no model, a class has no recall and no false accepts."""
-    causes, data = causes_of(audit), data_of(audit)
+    causes = [each for each in shown(audit) if not each.finding or each.finding.confirmed]
+    data = data_of(audit)
     found = {
         "grade": grade_of(audit),
         "verdict": headline(audit),
@@ -300,6 +305,7 @@ def summary(audit: AnyAudit) -> dict[str, Any]:
     answers = audit.answers
     return found | {
         "unconfirmed": [finding_row(each) for each in audit.tested if not each.confirmed],
+        "ordinary": [cause_row(each, audit) for each in ordinary_findings(audit) if each not in causes],
         "stress": [{key: value for key, value in vars(e).items() if key != "example"} for e in audit.groups],
         "retest": audit.is_retest,
         "reading": audit.reading,
@@ -318,15 +324,12 @@ def summary(audit: AnyAudit) -> dict[str, Any]:
 
 def as_lines(audit: AnyAudit) -> list[str]:
     """What the command prints for people."""
-    lines = [f"{headline(audit)}."]
-    shown, ordinary = shown_and_ordinary(audit)
-    for cause in shown:
+    lines = [f"{headline(audit)}. {support(audit)}" if grade_of(audit) == NOTHING else f"{headline(audit)}."]
+    for cause in shown(audit):
         words, mark = card(cause, audit, with_media=False), cause.finding and cause.finding.mark
         about = cause.kind + f", {cause.grade}" * (cause.grade != NOTHING) + f", marked {mark}" * bool(mark)
         said = [*words.lines, *[f"Remedy: {words.remedy}"] * bool(words.remedy)]
         lines += ["", f"{words.title} ({about})", *(f"  {line}" for line in said)]
-    if ordinary:
-        lines += ["", ORDINARY, *(f"  {card(each, audit, with_media=False).title}" for each in ordinary)]
     if unchecked := not_checked(audit):
         lines += ["", "Not checked:", *(f"  {line}" for line in unchecked)]
     lines += ["", basis(audit)]
@@ -343,7 +346,7 @@ def as_lines(audit: AnyAudit) -> list[str]:
 
 def as_html(audit: AnyAudit) -> bytes:
     wording = (headline, support, warnings, basis, confusion_caption, class_table, not_checked, card, tables)
-    parts = (mistake_tiles, confusion, columns_of, breakdown, shown_and_ordinary, unconfirmed)
+    parts = (mistake_tiles, confusion, columns_of, breakdown, shown, set_aside)
     helpers = {each.__name__: each for each in (*wording, *parts)}
     tiles = partial(tiles_html, publish=data_url)
     return render(
@@ -352,7 +355,6 @@ def as_html(audit: AnyAudit) -> bytes:
         has_model=isinstance(audit, Audit),
         tiles=tiles,
         skipped=audit.skipped,
-        ORDINARY=ORDINARY,
         **helpers,
     ).encode()
 

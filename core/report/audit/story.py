@@ -57,7 +57,7 @@ def scores_headline(story: Story) -> str:
 
 
 def guess_verdict(story: Story, example: Example, guess: Sequence[Region]) -> str:
-    """In Markdown."""
+    """What to say of the user's guess, in Markdown."""
     cue = story.design.cue_title
     if story.design.lasts:
         has_bands = example.explanations[PLANTED].frequency is not None

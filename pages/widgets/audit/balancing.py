@@ -5,10 +5,10 @@ from pathlib import Path
 
 import streamlit as st
 
-from core.audit.balance import chosen_causes, limits
+from core.audit.balance import chosen_causes
 from core.audit.verdict import BAD_FILES, AnyAudit, causes_of
 from core.jobs.workers import workers
-from core.report.audit.balanced import BalanceRequest, as_zip
+from core.report.audit.balanced import BalanceRequest, as_zip, notes_in
 from core.storage.files import digest_of
 from core.storage.workspace import owner_folder
 
@@ -38,4 +38,4 @@ def balance_button(audit: AnyAudit, path: Path) -> None:
             )
     with st.container():
         follow_latest(BalanceRequest.job, "Balancing")
-        show_warnings(limits(audit, ()) if out.is_dir() else [])
+        show_warnings(notes_in(out))

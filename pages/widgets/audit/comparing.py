@@ -78,7 +78,7 @@ def _side(role: str, audit: Audit) -> None:
     st.caption(for_markdown(text.accuracy_line(audit)))
     st.dataframe(text.class_table(audit), hide_index=True)
     st.markdown(for_markdown(f"{text.headline(audit)}."))
-    for cause in text.shown_and_ordinary(audit)[0][:_FINDINGS_SHOWN]:
+    for cause in text.shown(audit)[:_FINDINGS_SHOWN]:
         words = card(cause, audit)
         st.markdown(f"**{for_markdown(words.title)}.** {for_markdown(words.lines[0])}")
         show_tiles(words.tiles[:3], columns=3)

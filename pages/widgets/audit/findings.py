@@ -63,26 +63,20 @@ def show_audit(audit: AnyAudit, path: Path) -> None:
 
 
 def _ranked(audit: AnyAudit, path: Path) -> None:
-    shown, ordinary = text.shown_and_ordinary(audit)
-    _causes(shown, audit, path)
+    _causes(text.shown(audit), audit, path)
     balance_button(audit, path)
     if unchecked := not_checked(audit):
         st.caption("**Not checked**  \n" + "  \n".join(map(for_markdown, unchecked)))
-    if ordinary:
-        fold = st.expander(f"Ordinary findings: {len(ordinary)}", key="audit_ordinary", on_change="rerun")
-        if fold.open:
-            with fold:
-                st.caption(text.ORDINARY)
-                _causes(ordinary, audit, path)
 
 
 def _every_check(audit: AnyAudit, path: Path) -> None:
     for title, table in text.tables(audit).items():
         st.markdown(f"**{title}**")
         st.dataframe(table, hide_index=True)
-    if isinstance(audit, Audit):
-        st.markdown("**Suspects that were not confirmed**")
-        _causes(text.unconfirmed(audit), audit, path)
+    for heading, causes in text.set_aside(audit).items():
+        if (fold := st.expander(heading, key=f"audit {heading}", on_change="rerun")).open:
+            with fold:
+                _causes(causes, audit, path)
 
 
 def _causes(causes: list[Cause], audit: AnyAudit, path: Path) -> None:
@@ -96,7 +90,7 @@ def _causes(causes: list[Cause], audit: AnyAudit, path: Path) -> None:
         if title := st.selectbox(f"And {len(rest)} more", list(titles), index=None):
             _cause(titles[title], audit, path)
     if not causes:
-        st.caption("There are none.")
+        st.caption("There is nothing to act on. “Every check” lists what was tried.")
 
 
 def _cause(cause: Cause, audit: AnyAudit, path: Path) -> None:
