@@ -15,7 +15,7 @@ from core.explain.request import ExplainRequest, FindEvents, Score
 from core.explain.settings import Settings
 from core.explain.truth import classes_named, truth_warnings, within
 from core.explain.versions import masks_heard
-from core.models.target import TargetChoice
+from core.models.target import Target, TargetChoice
 from core.report.escape import for_markdown
 from core.report.explanation.view import View
 from core.report.explanation.words import agreement, evidence, headline, method_note, other_settings, reading
@@ -42,7 +42,7 @@ from pages.widgets.explain.running import follow_jobs, run_button
 from pages.widgets.explain.spoken import show_words
 from pages.widgets.explain.truth import pick_labels, pick_truth
 from pages.widgets.jobs import await_answers, forget_answers
-from pages.widgets.memory import recall
+from pages.widgets.memory import fold, recall
 from pages.widgets.messages import show_error, show_warnings, showing_errors
 from pages.widgets.model_picker import pick_model
 from pages.widgets.player import player
@@ -77,7 +77,7 @@ def show(answers: Answers, path: Path, recording: Recording) -> None:
     target = choice.resolve(prediction.model, prediction.values) if prediction else None
     with showing_errors(messages), truth_box:
         truth = pick_labels(truth, recording, demo, target, prediction) if prediction and target else Truth()
-    with st.sidebar.expander("Expert settings"):
+    with st.sidebar, fold("Expert settings", "explain_expert"):
         expert = pick_expert_settings()
     with method:
         expert |= pick_method()
@@ -92,20 +92,22 @@ def show(answers: Answers, path: Path, recording: Recording) -> None:
         )
     with launcher:
         preview = follow_jobs(request)
+    with showing_errors(messages):
+        result = result and with_events(result, request, answers)
+    with verdict:
+        show_verdict(result, target, answers, settings, cost, is_preview=bool(preview))
     with showing_errors(messages), detections:
         show_detections(request, answers, target, recording)
 
     truth = within(truth, request.stretch) if request.stretch else truth
-    view = replace(plain_view(answers, request.settings), truth=truth.regions, target=target, result=preview)
+    view = replace(plain_view(answers, settings), truth=truth.regions, target=target, result=preview)
     with showing_errors(messages):
         if result and not preview:
             with controls:
                 for sentence in agreement(result, truth.regions):
                     st.markdown(for_markdown(sentence))
-                view = with_result(view, with_events(result, request, answers), answers)
+                view = with_result(view, result, answers)
         view = view.scored(lambda masked: answers.ask(Score(request, masked)))
-    with verdict:
-        show_verdict(view, answers, settings, cost, is_preview=bool(preview))
     with stage:
         digest = answers.clip.digest
         player(view, key=PLAYER, on_mask=partial(keep_spans, digest), on_box=partial(keep_boxes, digest))
@@ -127,7 +129,15 @@ def with_events(result: Explanation, request: ExplainRequest, answers: Answers) 
     return result
 
 
-def show_verdict(view: View, answers: Answers, settings: Settings, cost: str, *, is_preview: bool) -> None:
+def show_verdict(
+    result: Explanation | None,
+    target: Target | None,
+    answers: Answers,
+    settings: Settings,
+    cost: str,
+    *,
+    is_preview: bool,
+) -> None:
     if answers.failure:
         show_error(answers.failure)
         st.button("Try the model again", on_click=forget_answers)
@@ -135,17 +145,17 @@ def show_verdict(view: View, answers: Answers, settings: Settings, cost: str, *,
     where = f":gray-badge[From {clock(stretch.start)} of the recording] " if stretch else ""
     if is_preview:
         st.markdown("**The curve sharpens as the model's answers arrive.** You can listen meanwhile.")
-    elif isinstance(result := view.result, Explanation):
+    elif result:
         is_recorded = any(each.curve_key == result.curve_key for each in answers.recorded)
         after = " :blue-badge[Recorded earlier]" * is_recorded
         if result.settings != settings and not answers.absence and (how := other_settings(result, settings)):
             after += f" {for_markdown(how)} :gray[{cost}]"
         st.markdown(f"{where}**{for_markdown(headline(result))}**{after}")
-    elif view.target:
-        asked = f"{where}**Press Explain** to see which moments decide {for_markdown(view.target.quoted)}."
+    elif target:
+        asked = f"{where}**Press Explain** to see which moments decide {for_markdown(target.quoted)}."
         with st.container(horizontal=True, vertical_alignment="center"):
             st.markdown(asked + f" :gray[{cost}]" * bool(cost), width="content")
-            for made in [each for each in answers.by_this_model if each.explained == view.target][:1]:
+            for made in [each for each in answers.by_this_model if each.explained == target][:1]:
                 label = f"Show the result of {made.settings.explainer.title}"
                 st.button(
                     label, type="tertiary", icon=":material/history:", on_click=choose_settings, args=(made,)

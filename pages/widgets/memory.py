@@ -5,7 +5,9 @@ on its own, and leaves what other tabs have stored.
 """
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Any
 
@@ -18,6 +20,8 @@ from core.storage.documents import to_plain
 from core.storage.uploads import is_deleted_upload
 
 from .owner import current_owner
+
+_is_folded = ContextVar("is_folded", default=False)
 
 
 @dataclass
@@ -74,6 +78,8 @@ def remembered(
     **settings: Any,
 ) -> Any:
     """Draw a Streamlit widget whose value is memorized. Pass any choices as `options=`."""
+    if _is_folded.get():
+        return _valid(recall(key, default), default, settings)
     widgets: dict[str, _Widget] = st.session_state.setdefault("remembered_widgets", {})
     held = widgets.setdefault(key, _Widget(0, None, []))
 
@@ -100,6 +106,21 @@ def remembered(
         st.session_state.setdefault(drawn, value)
         start = dict.fromkeys(start)
     return widget(label, key=drawn, on_change=take_change, args=(held.edition,), **settings | start)
+
+
+@contextmanager
+def fold(title: str, key: str) -> Iterator[bool]:
+    """An expander, and whether it is open. While it is not, its remembered widgets only give their values.
+
+    A browser takes as long over a hidden widget as over one on show.
+    """
+    expander = st.expander(title, key=key, on_change="rerun")
+    before = _is_folded.set(not expander.open)
+    try:
+        with expander:
+            yield bool(expander.open)
+    finally:
+        _is_folded.reset(before)
 
 
 def _starting_at(value: Any, widget: Callable[..., Any], settings: dict[str, Any]) -> dict[str, Any]:

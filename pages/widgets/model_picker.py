@@ -37,7 +37,7 @@ from core.storage.files import digest_of
 from core.storage.uploads import list_uploads, store_together
 
 from .jobs import job_progress
-from .memory import amend, memorize, recall, remembered
+from .memory import amend, fold, memorize, recall, remembered
 from .messages import showing_errors
 from .owner import current_owner, is_shared
 from .uploader import uploader
@@ -224,11 +224,11 @@ def _overrides(source: str) -> dict[str, Any]:
             **settings,
         )
 
-    with st.expander("How to read this model"):
-        if source in recall(_ADDED, []):
+    with fold("How to read this model", "model_reading") as is_open:
+        if is_open and source in recall(_ADDED, []):
             forget = (_ADDED, lambda held: [each for each in held if each != source], list[str]())
             st.button("Take it off the list", on_click=amend, args=forget)
-        if source not in BUILT_IN and not is_shared():
+        if is_open and source not in BUILT_IN and not is_shared():
             uploader("Its labels or manifest", "models", partial(_receive, source=source), several=True)
         titles = {kind.title[0].upper() + kind.title[1:]: name for name, kind in FRONT_ENDS.items()}
         front_end = choice("Front end", "front_end", titles, "What the graph takes.") if is_graph else None

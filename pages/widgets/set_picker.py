@@ -24,7 +24,7 @@ from core.storage.sets import MOST_BYTES, MOST_FILES, is_archive, store_set, sto
 from core.storage.uploads import list_uploads, store_upload
 from core.storage.workspace import ASSETS
 
-from .memory import amend, memorize, recall, remembered
+from .memory import amend, fold, memorize, recall, remembered
 from .model_picker import follow_audio
 from .owner import current_owner
 from .uploader import uploader
@@ -128,7 +128,7 @@ def pick_source(chosen: NamedSet) -> ClipSource:
         key = f"{chosen.key}.{name}"
         return remembered(st.text_input, label, key=key, default="", placeholder=placeholder).strip() or None
 
-    with st.expander("How to read these clips"):
+    with fold("How to read these clips", "set_reading"):
         st.caption("A subfolder for each class, or a table such as metadata.csv with columns file and label.")
         table = _pick_table(chosen, "Table", "table", placeholder="Automatic")
         return ClipSource(

@@ -224,6 +224,8 @@ class Player {
 
   async draw() {
     const plotly = await loadPlotly(this.data.plotly);
+    // The verdict and the cards are painted first, and several requests to draw become one.
+    await new Promise((painted) => requestAnimationFrame(() => setTimeout(painted)));
     const { data, layout } = this.data.figure;
     const { color, fontFamily } = getComputedStyle(this.root);
     const size = this.part("plot").clientWidth;

@@ -1,7 +1,6 @@
 """What `player.js` is given: the timeline, and each version's sound and score."""
 
 import base64
-import json
 from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
@@ -45,7 +44,7 @@ def player_data(view: View, publish: Publish, heard: Sequence[Region] | None = N
     return {
         "clip": clip.digest,
         "seconds": clip.seconds,
-        "figure": json.loads(timeline(view, picture, overlay).to_json()),
+        "figure": timeline(view, picture, overlay),
         "scale": {"corner": corner_hz(rate), "top": rate / 2},
         "slowdown": slowdown(rate),
         "band": next(bands, None),

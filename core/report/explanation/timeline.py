@@ -1,5 +1,6 @@
 """One time axis: the waveform under the importance curves, the truth, and the spectrogram beneath."""
 
+import base64
 from collections.abc import Sequence
 from typing import Any
 from weakref import WeakKeyDictionary
@@ -13,10 +14,13 @@ from ...audio.spectrogram import height_of
 from ...edits.segments import Span
 from ...explain.explanation import Explained
 from ...explain.request import Overview
+from ...storage.documents import to_plain
 from ..escape import for_plotly
 from ..palette import BASELINE, IMPORTANCE, SERIES, TRUTH, translucent
 from .view import View
 from .words import curve_names
+
+Plain = dict[str, Any]
 
 _ENVELOPE_BINS = 2000
 _ENVELOPES: WeakKeyDictionary[Clip, tuple[np.ndarray, np.ndarray, np.ndarray]] = WeakKeyDictionary()
@@ -24,33 +28,35 @@ _LABEL_LETTERS, _BAR_HEIGHT = 24, 1.09
 _SPECTROGRAM_SHARE, _TALL_SPECTROGRAM_SHARE, _GAP = 0.5, 0.68, 0.04
 
 
-def timeline(view: View, spectrogram_url: str, map_url: str | None = None) -> go.Figure:
-    """The figure, without marks on the axis of frequency. The player adds those, since it zooms that."""
-    figure = go.Figure(layout=_layout(view, [spectrogram_url, *([map_url] if map_url else [])]))
-    figure.add_trace(_waveform(view.clip))
+def timeline(view: View, spectrogram_url: str, map_url: str | None = None) -> Plain:
+    """The figure as plotly.js takes it, since Plotly's own classes would take a third of a page's time.
+
+    The player marks the axis of frequency, since it zooms that.
+    """
+    traces = [_waveform(view.clip)]
     if view.truth:
-        figure.add_trace(_shade(merged(view.truth), view.truth_name, translucent(TRUTH, 0.2)))
+        traces.append(_shade(merged(view.truth), view.truth_name, translucent(TRUTH, 0.2)))
     for position, (result, name) in enumerate(
         zip(view.curves, view.names or curve_names(view.curves), strict=True)
     ):
-        figure.add_trace(_curve(result, name, position, view))
+        traces.append(_curve(result, name, position, view))
     is_number = view.target and view.target.kind == "number"
     if view.important:
-        figure.add_trace(_bars(view.important, "Raises it" if is_number else "Important parts", IMPORTANCE))
+        traces.append(_bars(view.important, "Raises it" if is_number else "Important parts", IMPORTANCE))
     if view.result and view.share is None:
         if view.result.context:
-            figure.add_trace(_shade(view.result.context, "Context", translucent(IMPORTANCE, 0.08)))
+            traces.append(_shade(view.result.context, "Context", translucent(IMPORTANCE, 0.08)))
         if view.result.opposing:
-            figure.add_trace(_bars(view.result.opposing, "Lowers it" if is_number else "Against", SERIES[1]))
+            traces.append(_bars(view.result.opposing, "Lowers it" if is_number else "Against", SERIES[1]))
     for boxes, colour in ((view.truth, TRUTH), (view.important, IMPORTANCE)):
         if banded := [each for each in boxes if each.band]:
             # The white rim keeps a box visible on the map, which has the same colour.
-            figure.add_traces([_boxes(banded, "white", 4, view.rate), _boxes(banded, colour, 2, view.rate)])
-    # An axis is drawn only if a trace uses it.
-    figure.add_trace(go.Scatter(x=[], y=[], yaxis="y3", showlegend=False))
+            traces += [_boxes(banded, "white", 4, view.rate), _boxes(banded, colour, 2, view.rate)]
+    traces.append({"x": [], "y": [], "yaxis": "y3", "showlegend": False})  # or that axis is not drawn
+    layout = _layout(view, [spectrogram_url, *([map_url] if map_url else [])])
     if view.heard_seconds < view.clip.seconds - 0.01:
-        _mark_unheard(figure, view)
-    return figure
+        layout["shapes"] = [_unheard(view)]
+    return to_plain({"data": traces, "layout": layout})
 
 
 def envelope(clip: Clip) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -106,7 +112,7 @@ def _short(name: str) -> str:
     return name if len(name) <= _LABEL_LETTERS else f"{name[: _LABEL_LETTERS - 1]}…"
 
 
-def _layout(view: View, picture_urls: Sequence[str]) -> dict[str, Any]:
+def _layout(view: View, picture_urls: Sequence[str]) -> Plain:
     seconds = view.clip.seconds
     share = _TALL_SPECTROGRAM_SHARE if view.is_about_frequency else _SPECTROGRAM_SHARE
     peak = max(float(np.abs(envelope(view.clip)[1:]).max()), 1e-6)
@@ -115,15 +121,19 @@ def _layout(view: View, picture_urls: Sequence[str]) -> dict[str, Any]:
     fixed = {"fixedrange": True, "showgrid": False, "zeroline": False}
     picture = {"xref": "x", "yref": "y3", "sizing": "stretch", "layer": "below"}
     return {
-        "template": "none",
-        "height": 380,
         "margin": {"l": 66, "r": 56, "t": 26, "b": 42},
         "legend": {"orientation": "h", "x": 0, "y": 1, "yanchor": "bottom"},
         "hovermode": "x",
         "dragmode": False,
-        "xaxis": fixed | {"range": [0, seconds], "anchor": "y3", "title": "Time (s)", "ticks": "outside"},
+        "xaxis": fixed
+        | {"range": [0, seconds], "anchor": "y3", "title": {"text": "Time (s)"}, "ticks": "outside"},
         "yaxis": fixed
-        | {"domain": (share + _GAP, 1), "range": [-peak, peak], "side": "right", "title": "Amplitude"},
+        | {
+            "domain": (share + _GAP, 1),
+            "range": [-peak, peak],
+            "side": "right",
+            "title": {"text": "Amplitude"},
+        },
         "yaxis2": fixed
         | {
             "overlaying": "y",
@@ -132,9 +142,9 @@ def _layout(view: View, picture_urls: Sequence[str]) -> dict[str, Any]:
             "range": [min(lowest, 0) - 0.03, _BAR_HEIGHT + 0.06],
             "zeroline": dips,
             "zerolinecolor": BASELINE,
-            "title": f"{'Evidence' if view.signed else 'Importance'}<br>(peak = 1)",
+            "title": {"text": f"{'Evidence' if view.signed else 'Importance'}<br>(peak = 1)"},
         },
-        "yaxis3": fixed | {"domain": (0, share), "range": [0, 1], "title": "kHz"},
+        "yaxis3": fixed | {"domain": (0, share), "range": [0, 1], "title": {"text": "kHz"}},
         "images": [
             # Of two images in the very same place, Plotly draws only one.
             picture | {"source": url, "x": 0, "y": 1, "sizex": seconds, "sizey": 1 - 1e-6 * layer}
@@ -143,84 +153,90 @@ def _layout(view: View, picture_urls: Sequence[str]) -> dict[str, Any]:
     }
 
 
-def _waveform(clip: Clip) -> go.Scatter:
+def _waveform(clip: Clip) -> Plain:
     times, low, high = envelope(clip)
-    return go.Scatter(
-        x=np.r_[times, times[::-1]].astype(np.float32),
-        y=np.r_[high, low[::-1]],
-        mode="lines",
-        fill="toself",
-        fillcolor=translucent(BASELINE, 0.5),
-        line={"width": 0.5, "color": translucent(BASELINE, 0.5)},
-        hoverinfo="skip",
-        name="Waveform",
-        showlegend=False,
-    )
+    return {
+        "x": _packed(np.r_[times, times[::-1]]),
+        "y": _packed(np.r_[high, low[::-1]]),
+        "mode": "lines",
+        "fill": "toself",
+        "fillcolor": translucent(BASELINE, 0.5),
+        "line": {"width": 0.5, "color": translucent(BASELINE, 0.5)},
+        "hoverinfo": "skip",
+        "name": "Waveform",
+        "showlegend": False,
+    }
 
 
-def _shade(regions: Sequence[Region], name: str, colour: str) -> go.Scatter:
-    return go.Scatter(
-        x=[time for each in regions for time in (each.start, each.start, each.end, each.end, None)],
-        y=[-2, 2, 2, -2, None] * len(regions),
-        yaxis="y2",
-        mode="none",
-        fill="toself",
-        fillcolor=colour,
-        hoverinfo="skip",
-        name=for_plotly(name),
-        showlegend=True,
-    )
+def _packed(values: np.ndarray) -> Plain:
+    return {"dtype": "f4", "bdata": base64.b64encode(values.astype("<f4").tobytes()).decode()}
 
 
-def _boxes(boxes: Sequence[Region], colour: str, width: int, rate: int) -> go.Scatter:
+def _shade(regions: Sequence[Region], name: str, colour: str) -> Plain:
+    return {
+        "x": [time for each in regions for time in (each.start, each.start, each.end, each.end, None)],
+        "y": [-2, 2, 2, -2, None] * len(regions),
+        "yaxis": "y2",
+        "mode": "none",
+        "fill": "toself",
+        "fillcolor": colour,
+        "hoverinfo": "skip",
+        "name": for_plotly(name),
+        "showlegend": True,
+    }
+
+
+def _boxes(boxes: Sequence[Region], colour: str, width: int, rate: int) -> Plain:
     bands = [height_of(np.array(each.band), rate).clip(0, 1).tolist() for each in boxes]
-    return go.Scatter(
-        x=[time for each in boxes for time in (each.start, each.start, each.end, each.end, each.start, None)],
-        y=[height for low, high in bands for height in (low, high, high, low, low, None)],
-        yaxis="y3",
-        mode="lines",
-        line={"color": colour, "width": width},
-        hoverinfo="skip",
-        showlegend=False,
-    )
+    return {
+        "x": [
+            time for each in boxes for time in (each.start, each.start, each.end, each.end, each.start, None)
+        ],
+        "y": [height for low, high in bands for height in (low, high, high, low, low, None)],
+        "yaxis": "y3",
+        "mode": "lines",
+        "line": {"color": colour, "width": width},
+        "hoverinfo": "skip",
+        "showlegend": False,
+    }
 
 
-def _bars(parts: Sequence[Span], name: str, colour: str) -> go.Scatter:
+def _bars(parts: Sequence[Span], name: str, colour: str) -> Plain:
     """A bar over each part that the cards keep or remove."""
-    return go.Scatter(
-        x=[time for each in parts for time in (each.start, each.end, None)],
-        y=[_BAR_HEIGHT, _BAR_HEIGHT, None] * len(parts),
-        yaxis="y2",
-        mode="lines+markers",
-        line={"color": colour, "width": 7},
-        marker={"symbol": "line-ns", "size": 10, "line": {"color": colour, "width": 2}},
-        hoverinfo="skip",
-        name=name,
-    )
+    return {
+        "x": [time for each in parts for time in (each.start, each.end, None)],
+        "y": [_BAR_HEIGHT, _BAR_HEIGHT, None] * len(parts),
+        "yaxis": "y2",
+        "mode": "lines+markers",
+        "line": {"color": colour, "width": 7},
+        "marker": {"symbol": "line-ns", "size": 10, "line": {"color": colour, "width": 2}},
+        "hoverinfo": "skip",
+        "name": name,
+    }
 
 
-def _curve(result: Explained, name: str, position: int, view: View) -> go.Scatter:
+def _curve(result: Explained, name: str, position: int, view: View) -> Plain:
     values = _values(result, view)
     stepped, colour = np.r_[values, values[-1]], SERIES[position % len(SERIES)]
     auc = result.auc(view.truth)
-    return go.Scatter(
-        x=result.segments.edges,
-        y=_scaled(stepped),
-        customdata=stepped,
-        yaxis="y2",
-        mode="lines",
-        line={
+    return {
+        "x": result.segments.edges,
+        "y": _scaled(stepped),
+        "customdata": stepped,
+        "yaxis": "y2",
+        "mode": "lines",
+        "line": {
             "shape": "hv",
             "color": colour,
             "width": 2 if position else 2.5,
             "dash": "dot" if position >= len(SERIES) else "solid",
         },
-        fill=None if position else "tozeroy",
-        fillcolor=translucent(colour, 0.18),
-        name=for_plotly(name) + ("" if auc is None else f" · AUC {auc:.2f}"),
-        showlegend=True,
-        hovertemplate="%{customdata:.3g}<extra></extra>",
-    )
+        "fill": "none" if position else "tozeroy",
+        "fillcolor": translucent(colour, 0.18),
+        "name": for_plotly(name) + ("" if auc is None else f" · AUC {auc:.2f}"),
+        "showlegend": True,
+        "hovertemplate": "%{customdata:.3g}<extra></extra>",
+    }
 
 
 def _values(result: Explained, view: View) -> np.ndarray:
@@ -232,15 +248,15 @@ def _scaled(values: np.ndarray) -> np.ndarray:
     return values / (np.abs(values).max() or 1)
 
 
-def _mark_unheard(figure: go.Figure, view: View) -> None:
-    figure.add_shape(
-        type="rect",
-        x0=view.heard_seconds,
-        x1=view.clip.seconds,
-        yref="paper",
-        y0=0,
-        y1=1,
-        fillcolor=translucent(BASELINE, 0.35),
-        line_width=0,
-        label={"text": "Not heard by the model", "textposition": "top center"},
-    )
+def _unheard(view: View) -> Plain:
+    return {
+        "type": "rect",
+        "x0": view.heard_seconds,
+        "x1": view.clip.seconds,
+        "yref": "paper",
+        "y0": 0,
+        "y1": 1,
+        "fillcolor": translucent(BASELINE, 0.35),
+        "line": {"width": 0},
+        "label": {"text": "Not heard by the model", "textposition": "top center"},
+    }

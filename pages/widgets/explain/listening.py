@@ -4,6 +4,7 @@ from collections import Counter
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import streamlit as st
@@ -97,8 +98,9 @@ def downloads(view: View) -> None:
             download_button(
                 title, partial(EXPORTS[suffix], view), f"{stem}.explained{suffix}", key=f"explain{suffix}"
             )
-        with st.popover("Masked WAV", icon=":material/download:", disabled=len(view.versions) < 2):
-            for each in view.versions[1:]:
+        settings: dict[str, Any] = {"icon": ":material/download:", "disabled": len(view.versions) < 2}
+        with (sounds := st.popover("Masked WAV", key="explain_sounds", on_change="rerun", **settings)):
+            for each in view.versions[1:] if sounds.open else ():
                 make = partial(as_wav, view, each.key)
                 download_button(each.title, make, f"{stem}.{each.key}.wav", key=f"explain.wav.{each.key}")
 
