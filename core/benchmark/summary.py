@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
+from functools import lru_cache
 from itertools import product
 from typing import Any
 
@@ -105,6 +106,7 @@ def method_orders(run: Run, fill: str) -> dict[str, list[str]]:
     }
 
 
+@lru_cache(maxsize=8)  # a page asks a dozen times
 def _by_curve(run: Run, *, every_fill: bool = False) -> list[tuple[Curve, pd.DataFrame]]:
     table = scores_table(run)
     methods, used = table["method"].to_numpy(), table["fill"].to_numpy()

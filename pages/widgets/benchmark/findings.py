@@ -1,6 +1,7 @@
 """A run: the verdict, the charts, then its clips."""
 
 from dataclasses import asdict
+from functools import lru_cache
 from pathlib import Path
 
 import pandas as pd
@@ -49,8 +50,12 @@ def _load(path: Path, changed_at: int) -> Run:
     return BENCHMARKS.load(path)
 
 
+@lru_cache(maxsize=8)
+def _auc_figure(run: Run) -> go.Figure:
+    return figures.auc_figure(run, paper_values(run.plan), text.paper_title(run))
+
+
 def _auc(run: Run, recorded: bool) -> None:
-    figure = figures.auc_figure(run, paper_values(run.plan), text.paper_title(run))
     # A new key after each click, or the dot would stay selected and open again at every rerun.
     clicks = st.session_state.get("benchmark_clicks", 0)
 
@@ -60,7 +65,7 @@ def _auc(run: Run, recorded: bool) -> None:
         st.session_state["benchmark_clicks"] = clicks + 1
 
     key = f"benchmark_auc_{clicks}"
-    st.plotly_chart(figure, key=key, config=_QUIET, on_select=clicked, selection_mode="points")
+    st.plotly_chart(_auc_figure(run), key=key, config=_QUIET, on_select=clicked, selection_mode="points")
     truth = "its truth and " if run.clips[0].truth else ""
     st.caption(f"Click a dot to open that clip, with {truth}every curve.")
     if (place := st.session_state.pop("benchmark_dot", None)) is not None:

@@ -1,6 +1,6 @@
 """A finished study: the verdict, then the evidence."""
 
-from functools import partial
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -38,21 +38,36 @@ def show_study(path: Path) -> None:
     whole = load_result(STUDIES, path)
     top = st.container()
     study, rate = _narrow(whole)
+    (headline, support), lift, found = _overview(study, rate)
     with top:
         show_warnings(whole.notes)
-        headline, support = text.verdict(study, rate)
         st.subheader(headline, anchor=False)
         st.caption(support)
     left, right = st.columns(2, gap="large")
     with left:
-        _plot(figures.lift_figure(study, rate, height=_HEIGHT), "lift")
+        _plot(lift, "lift")
     with right:
-        _plot(figures.found_figure(study, height=_HEIGHT), "found")
+        _plot(found, "found")
     tabs = st.tabs(list(_TABS), key="study_tab", on_change="rerun")
     for tab, show in zip(tabs, _TABS.values(), strict=True):
         if tab.open:
             with tab:
                 show(study, rate)
+
+
+@lru_cache(maxsize=8)
+def _overview(study: Study, rate: str) -> tuple[tuple[str, str], go.Figure, go.Figure]:
+    lift, found = (
+        figures.lift_figure(study, rate, height=_HEIGHT),
+        figures.found_figure(study, height=_HEIGHT),
+    )
+    return text.verdict(study, rate), lift, found
+
+
+@lru_cache(maxsize=8)
+def _only(study: Study, column: str, values: frozenset[Any]) -> Study:
+    """The same object for the same choice, so that its overview is made once."""
+    return study.only(column, values)
 
 
 def load_result(kind: ResultKind[R], path: Path) -> R:
@@ -78,12 +93,12 @@ def _narrow(study: Study) -> tuple[Study, str]:
             if values := remembered(
                 st.multiselect, label, wrap=True, key=f"study_only_{column}", default=[], **choice
             ):
-                study = study.only(column, values)
+                study = _only(study, column, frozenset(values))
         methods = set(study.results["method"])
         if methods & set(CONTROLS) and not remembered(
             st.toggle, "Controls", key="study_controls", default=False, help=_ABOUT_CONTROLS
         ):
-            study = study.only("method", methods - set(CONTROLS))
+            study = _only(study, "method", frozenset(methods - set(CONTROLS)))
     return study, rate
 
 
