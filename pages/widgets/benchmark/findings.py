@@ -32,8 +32,7 @@ def show_run(run: Run, *, recorded: bool) -> None:
     badges = ":blue-badge[Recorded earlier] " * recorded + ":orange-badge[Stand-in] " * task.stand_in
     skipped = f" Skipped: {len(run.skipped):,}." if run.skipped else ""
     older = " Its Auto is an earlier search than the one that a new run uses." * recorded
-    st.markdown(for_markdown(text.support(run)))
-    st.caption(badges + for_markdown(f"{task.question} {text.provenance(run)}{skipped}{older}"))
+    st.markdown(badges + for_markdown(text.support(run)))
     tabs = st.tabs(["AUC", *_TABS], key="benchmark_tab", on_change="rerun")
     if tabs[0].open:
         with tabs[0]:
@@ -42,6 +41,7 @@ def show_run(run: Run, *, recorded: bool) -> None:
         if tab.open:
             with tab:
                 show(run)
+    st.caption(for_markdown(f"{task.question} {text.provenance(run)}{skipped}{older}"))
     clips_section(run, recorded=recorded)
 
 

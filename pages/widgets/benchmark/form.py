@@ -34,6 +34,8 @@ def own_run() -> Run | None:
     """The run to show. Draws the form and any run in progress."""
     chosen = choose_inputs()
     runs, is_busy = list(BENCHMARKS.paths(current_owner())), is_running(BenchmarkRequest.job)
+    with st.container():  # above the form, which is open again after a first run has failed
+        follow_latest(BenchmarkRequest.job, "Benchmark")
     with (
         st.expander("Start a run", expanded=not (runs or is_busy), icon=":material/play_circle:"),
         showing_errors(),
@@ -41,8 +43,6 @@ def own_run() -> Run | None:
         _run_button(*_plan_form(chosen), is_busy=is_busy)
     with st.expander("Public corpora for the tasks", icon=":material/download:"):
         offer_downloads(CORPUS_NAMES, key="all")
-    with st.container():
-        follow_latest(BenchmarkRequest.job, "Benchmark")
     path = choose_result(BENCHMARKS.heading, runs)
     return read_run(path) if path else None
 
