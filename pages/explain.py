@@ -85,7 +85,7 @@ def show(answers: Answers, path: Path, recording: Recording) -> None:
         st.space("stretch")
         settings = Settings(**expert, frequency=pick_frequency())
     request = replace(answers.request, settings=settings, target=choice)
-    result = target and closest(answers.by_this_model, target, settings, recall(OPENED, ""))
+    result = closest(answers.by_this_model, target, settings, recall(OPENED, "")) if target else None
     with showing_errors(launcher), row:
         cost = run_button(
             request, answers, recording.digest, is_done=bool(result and result.settings == settings)
@@ -143,18 +143,19 @@ def show_verdict(
         st.button("Try the model again", on_click=forget_answers)
     stretch = answers.request.stretch
     where = f":gray-badge[From {clock(stretch.start)} of the recording] " if stretch else ""
+    cost = f" :gray[{cost}]" * bool(cost)
     if is_preview:
         st.markdown("**The curve sharpens as the model's answers arrive.** You can listen meanwhile.")
     elif result:
         is_recorded = any(each.curve_key == result.curve_key for each in answers.recorded)
         after = " :blue-badge[Recorded earlier]" * is_recorded
         if result.settings != settings and not answers.absence and (how := other_settings(result, settings)):
-            after += f" {for_markdown(how)} :gray[{cost}]"
+            after += f" {for_markdown(how)}{cost}"
         st.markdown(f"{where}**{for_markdown(headline(result))}**{after}")
     elif target:
         asked = f"{where}**Press Explain** to see which moments decide {for_markdown(target.quoted)}."
         with st.container(horizontal=True, vertical_alignment="center"):
-            st.markdown(asked + f" :gray[{cost}]" * bool(cost), width="content")
+            st.markdown(asked + cost, width="content")
             for made in [each for each in answers.by_this_model if each.explained == target][:1]:
                 label = f"Show the result of {made.settings.explainer.title}"
                 st.button(

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import IO
+from typing import IO, Any
 
 from ..errors import EarmarkError
 from .documents import Format
@@ -36,7 +36,7 @@ class _Record:
 class _Member:
     parts: tuple[str, ...]
     size: int
-    open: Callable[[], IO[bytes]]
+    open: Callable[[], IO[Any]]
 
 
 _FORMAT = Format("clip-set", 1, _Record)

@@ -131,12 +131,9 @@ def pick_source(chosen: NamedSet) -> ClipSource:
     with fold("How to read these clips", "set_reading"):
         st.caption("A subfolder for each class, or a table such as metadata.csv with columns file and label.")
         table = _pick_table(chosen, "Table", "table", placeholder="Automatic")
-        return ClipSource(
-            str(chosen.folder),
-            table,
-            *(typed(f"The column of {what}", what) for what in ("file names", "classes", "speakers")),  # type: ignore[arg-type]
-            names=typed("A pattern for the files' names", "names", "{label}_{speaker}_*"),
-        )
+        file, label, speaker = (typed(f"The column of {e}", e) for e in ("file names", "classes", "speakers"))
+        names = typed("A pattern for the files' names", "names", "{label}_{speaker}_*")
+    return ClipSource(str(chosen.folder), table, file, label, speaker, names=names)
 
 
 def pick_speech(chosen: NamedSet) -> tuple[Source, Source | None]:

@@ -36,7 +36,7 @@ def main():
             )
             expect(page.get_by_role("combobox", name="Audio")).to_have_value(f"{run}.wav")
             expect(page.get_by_text("to see which moments decide")).to_be_visible()
-            expect(page.get_by_text(re.compile("About .* queries"))).to_be_visible()
+            expect(page.get_by_text(re.compile("About .* passes"))).to_be_visible()
             page.wait_for_timeout(2000)
             page.get_by_role("button", name="Explain").click()
             started = time.perf_counter()

@@ -25,6 +25,7 @@ PAGES = {
     ),
     "benchmark": (".legendtext", [("Speech", "Model: soundscape"), ("Keyword", "Model: keyword")]),
     "audit": (".main-svg", [("Shortcuts", "Which shortcuts does"), ("Stress", "What harmless change")]),
+    "scan": ("text=An example", [("kHz (", "All are false"), ("All detections", "!All are false")]),
     "clever_hans": (
         ".em-tile",
         [("4 · The numbers", "has learned the cough"), ("1 · Two models", "scores better")],
