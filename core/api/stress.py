@@ -217,7 +217,8 @@ def _recordings(clips: Any, texts: Any, rate: int | None) -> Source | tuple[str,
         return Source(str(Path(clips).resolve()))
     if isinstance(clips, str | Path) and Path(clips).is_dir():
         raise EarmarkError("For a folder of recordings, texts is the file of its script.")
-    source = clip_source(list(several(clips)), "unused", rate=rate)
+    is_waveform = isinstance(clips, np.ndarray) and clips.ndim == 1
+    source = clip_source([clips] if is_waveform else list(several(clips)), "unused", rate=rate)
     paths = [str(Path(source.folder, each.name)) for each in source.clips]
     if texts is None:
         return tuple(paths)
