@@ -25,8 +25,6 @@ if TYPE_CHECKING:
     from ..comparison import Comparison
     from ..stress.result import Stress
 
-_SKIPS_WARNED = 10
-
 
 def _classifiers(help: str, *names: str) -> Any:
     return typer.Option(*names, help=help, rich_help_panel="For a classifier")
@@ -163,14 +161,12 @@ def _report(
     result: "Stress", comparison: "Comparison | None", saved: list[Path], stored: Path, *, as_json: bool
 ) -> None:
     from ..report.stress import tables, wording
+    from ..report.wording import skip_notes
 
     warnings = list(result.notes)
     if unknown := sorted(set(result.expected) - {each.edit for each in result.conditions}):
         warnings.append(f"“{unknown[0]}” is marked expected, but this test has no such edit.")
-    skips = [f"Skipped {name}. {reason}" for name, reason in result.skipped.items()]
-    warnings += skips[:_SKIPS_WARNED]
-    if more := skips[_SKIPS_WARNED:]:
-        warnings.append(f"Skipped {len(more):,} more.")
+    warnings += skip_notes(result.skipped)
     warn(*warnings)
     if as_json:
         compared = [*comparison.obstacles, *comparison.notes] if comparison else []

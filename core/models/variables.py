@@ -38,10 +38,12 @@ def with_swap(content: bytes) -> bytes:
                 variables[name] = copy(handle), copy(each), *(own.tensors[at] for at in each.inputs)
     for handle, assign, resource, value in variables.values():
         at = len(graph.tensors)
-        graph.tensors += [resource, *(schema.TensorT(shape=e, type=value.type) for e in (value.shape, []))]
+        # An output with no shape takes that of the variable.
+        given, read = schema.TensorT(value.shape, value.type), schema.TensorT([], value.type)
+        graph.tensors += [resource, given, read]
         handle.outputs, assign.inputs = [at], [at, at + 1]
-        read = schema.OperatorT(codes.index(kinds.READ_VARIABLE), inputs=[at], outputs=[at + 2])
-        graph.operators += [handle, read, assign]
+        reading = schema.OperatorT(codes.index(kinds.READ_VARIABLE), inputs=[at], outputs=[at + 2])
+        graph.operators += [handle, reading, assign]
         graph.inputs.append(at + 1)
         graph.outputs.append(at + 2)
     ends = (

@@ -29,7 +29,7 @@ def as_lines(study: Study) -> list[str]:
     """What the command prints: who leads, whether that could be chance, and what each method picks."""
     (headline, support), lifts = verdict(study), _lifts(study, "wer")
     if len(lifts) > 1 and lifts.iloc[0] > 0:
-        found, other = duel(study, *lifts.index[:2], "wer"), TITLES[lifts.index[1]]
+        found, other = duel(study, lifts.index[0], lifts.index[1], "wer"), TITLES[lifts.index[1]]
         doubt = _doubt(found.p) + ", by a test that is optimistic with so few tables" * (
             found.p < SIGNIFICANT and not counts_tables(study)
         )

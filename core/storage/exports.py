@@ -1,6 +1,8 @@
 """Files that the user names. Earmark replaces only those that it wrote, and that nobody has changed since."""
 
 import hashlib
+import io
+import zipfile
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -57,6 +59,14 @@ def write_export(path: Path, data: bytes, *, overwrite: bool) -> None:
 def remember_export(path: Path, data: bytes) -> None:
     with suppress(EarmarkError):  # a workspace that cannot be written must not cost the user the export
         write_atomic(_receipt(path, data), b"")
+
+
+def zipped(files: Iterable[tuple[str, bytes]]) -> bytes:
+    """A zip archive of these names and contents."""
+    with zipfile.ZipFile(buffer := io.BytesIO(), "w") as archive:
+        for name, data in files:
+            archive.writestr(name, data)
+    return buffer.getvalue()
 
 
 def check_new_folder(folder: Path) -> None:

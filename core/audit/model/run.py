@@ -278,7 +278,7 @@ class _Run:
 
     def mistake(self, answer: Answer) -> Sound:
         """The sound of a wrong answer. Of a long clip, it is the stretch where the model is surest."""
-        path, marked = self.folder / answer.name, answer.scanned and answer.scanned.surest
+        path, marked = self.folder / answer.name, answer.scanned.surest if answer.scanned else None
         target = self.audited.targets.get(answer.predicted)
         is_unsought = not marked and stated_seconds(path) > SECONDS_KEPT
         if target and is_unsought and (windows := self.audited.asker.timeline(load_audio(path))):

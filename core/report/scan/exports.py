@@ -2,7 +2,6 @@
 
 import csv
 import io
-import zipfile
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
@@ -14,7 +13,7 @@ from ...audio.regions import Region
 from ...errors import EarmarkError
 from ...scan.counting import Counted, Detection
 from ...scan.result import SCANS, Recording
-from ...storage.exports import check_export, write_export
+from ...storage.exports import check_export, write_export, zipped
 from ...storage.portable import without_absolute_paths
 from ...storage.uploads import safe_name
 from ..escape import for_spreadsheet
@@ -97,10 +96,7 @@ def hard_negatives(counted: Counted) -> Iterator[tuple[str, bytes]]:
 
 
 def negatives_zip(counted: Counted) -> bytes:
-    with zipfile.ZipFile(buffer := io.BytesIO(), "w") as archive:
-        for name, sound in hard_negatives(counted):
-            archive.writestr(name, sound)
-    return buffer.getvalue()
+    return zipped(hard_negatives(counted))
 
 
 def write_negatives(counted: Counted, folder: Path, *, overwrite: bool) -> int:

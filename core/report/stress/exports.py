@@ -1,8 +1,6 @@
 """The files that a stress test is saved as: a report, a baseline, a table, or a regression set."""
 
-import io
 import re
-import zipfile
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
@@ -13,7 +11,7 @@ import pandas as pd
 from ...audio.codec import encode_audio
 from ...comparison import Comparison
 from ...errors import EarmarkError
-from ...storage.exports import new_folder
+from ...storage.exports import new_folder, zipped
 from ...storage.files import write_atomic
 from ...stress.files import SET_BASELINE, SET_TABLE, as_baseline
 from ...stress.result import Case, Stress, sound_key
@@ -82,10 +80,7 @@ def save_regression_set(stress: Stress, folder: Path) -> None:
 
 
 def regression_zip(stress: Stress) -> bytes:
-    with zipfile.ZipFile(file := io.BytesIO(), "w") as archive:
-        for name, data in _regression_set(stress):
-            archive.writestr(f"regression-set/{name}", data)
-    return file.getvalue()
+    return zipped((f"regression-set/{name}", data) for name, data in _regression_set(stress))
 
 
 def _regression_set(stress: Stress, folder: Path | None = None) -> Iterator[tuple[str, bytes]]:

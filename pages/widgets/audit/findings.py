@@ -201,7 +201,9 @@ def _mistakes(audit: Audit, wrong: list[Answer]) -> None:
         with showing_errors():
             mistake = wrong[click["row"]]
             target = mistake.label if mistake.predicted == NONE else mistake.predicted
-            explain_now(Path(audit.source.folder) / mistake.name, audit.model, target, audit.threshold)
+            path = Path(audit.source.folder, mistake.name)
+            alarm = mistake.scanned.surest if mistake.scanned else None
+            explain_now(path, audit.model, target, audit.threshold, stretch=alarm)
 
 
 def _skipped(skipped: Mapping[str, str]) -> None:
