@@ -38,8 +38,8 @@ class Event:
 
     Those are probabilities, or for a plain number are in its own units. An event is `necessary` if the model
     gives its answer for the clip and no longer does without it. It is `enough` if the model gives that answer
-    for the event alone, and not for the fill alone. Otherwise it `helps` the score, or counts `against` it.
-    `low_hz` and `high_hz` are its band, where that is known.
+    for the event alone, and not for the fill alone. Otherwise it `helps` the score, by itself or with
+    the others, or counts `against` it. `low_hz` and `high_hz` are its band, where that is known.
     """
 
     start: float

@@ -102,7 +102,7 @@ def test_a_model_that_needs_the_clips_length_still_works(how):
     loaded, spans = load_model(model, sample_rate=RATE), [(1.2, 1.55)]
     lengths.clear()
     assert iou(explain(scene(spans), loaded, crops=how != "setting"), spans) >= 0.8
-    assert sum(length != 5 * RATE for length in lengths) == 0
+    assert sum(length != 5 * RATE for length in lengths) == (how == "fails")
 
 
 def test_passes_are_the_audio_that_the_model_heard():
@@ -205,3 +205,20 @@ def test_a_click_is_not_smoothed_away_under_a_mean_in_noise():
     model = load_model(lambda waveforms: np.log(framed(waveforms).mean(axis=1) + 1e-6) + 7, sample_rate=RATE)
     spans, hiss = [(2.317, 2.327)], 0.015 * np.random.default_rng(1).standard_normal(5 * RATE)
     assert iou(explain(scene(spans).samples + hiss, model, rate=RATE), spans) >= 0.8
+
+
+def test_a_counter_that_takes_quiet_for_a_beat_is_masked_with_noise():
+    """It counts the 0.25 s frames that have no treble, so a quiet mask would add beats of its own."""
+    frame, beats = RATE // 4, [3, 9, 14, 17]
+
+    def model(waveforms):
+        frames = waveforms[:, : waveforms.shape[1] // frame * frame].reshape(len(waveforms), -1, frame)
+        count = (np.diff(frames, axis=2).std(axis=2) < 0.02).sum(axis=1, keepdims=True)
+        return -4.0 * np.abs(count - np.arange(21))
+
+    frames = 0.2 * np.random.default_rng(0).standard_normal((20, frame))
+    frames[beats] = 0.05 * np.sin(2 * np.pi * 80 * np.arange(frame) / RATE)
+    result = explain(frames.ravel(), load_model(model, sample_rate=RATE), rate=RATE)
+    assert result.target_index == 4
+    assert result.masking.fill.name == "noise"
+    assert iou(result, [(beat / 4, beat / 4 + 0.25) for beat in beats]) >= 0.8

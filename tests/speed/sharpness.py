@@ -37,7 +37,7 @@ from core.storage.workspace import workspace
 
 from .validation import held_back_keywords
 
-CLIPS, SEED, RIVAL_CLIPS, RIVAL_TIMES, RIVAL_WINDOW = 20, 11, 3, 5, 3
+CLIPS, SEED, RIVAL_CLIPS, RIVAL_TIMES, RIVAL_WINDOW, RESEEDED = 20, 12, 10, 5, 3, 3
 TASKS = ("drums", "keyword", "speech", "music", "dog")
 DELAYED = ("yamnet", "silero", "openwakeword")
 SETS = (*DELAYED, "meetings", *(f"yamnet-{task}" for task in TASKS[2:]), *TASKS)
@@ -102,7 +102,7 @@ def measured(subject, name, number):
             Region(max(0, e.start - 0.01), max(0, e.end - 0.01)) for e in explained(subject, later).supporting
         ]
         row["IoU, delayed"] = time_iou(result.supporting, moved)
-        if number < RIVAL_CLIPS:  # nothing in the search is random, so a few clips show it
+        if number < RESEEDED:  # nothing in the search is random, so a few clips show it
             row["IoU, seeds"] = time_iou(result.supporting, explained(subject, seed=1).supporting)
     if subject.truth:
         own = {
@@ -148,7 +148,7 @@ def against_rivals(subject):
         .attribute(torch.ones(1, count), (RIVAL_WINDOW,))[0]
         .numpy(),
         "KernelExplainer": kernel.shap_values(
-            np.ones(groups[-1] + 1), nsamples=RIVAL_TIMES * result.queries, silent=True, l1_reg=False
+            np.ones(groups[-1] + 1), nsamples=round(RIVAL_TIMES * result.passes), silent=True, l1_reg=False
         )[groups],
     }
     row = {

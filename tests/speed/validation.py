@@ -15,7 +15,7 @@ from core.progress import no_progress
 from tests.asking import logits_of
 
 TASKS = ("drums", "keyword", "speech", "music", "dog")
-HELD_BACK = 20
+HELD_BACK = 19
 
 
 def model_of(task, shelf):

@@ -20,7 +20,9 @@ from .pieces import pieces_of
 # The noise of a fill is always the same, so that no seed can move an event.
 BACKGROUND, _NOISE = Fill("background", 7), Fill("steady", 7)
 _CLEAR_OF_NOISE = 20
-_FEWEST_SPLITS, _SPLITS_A_SECOND, _BESIDES_SPLITS = 13, 2.5, 14
+_FILLS_DISAGREE, _FEWEST_FOR_A_VOTE = 0.2, 30  # a share of the score's range, and queries
+_FEWEST_SPLITS, _SPLITS_A_SECOND, _BESIDES_SPLITS = 10, 2.2, 20
+_CROP_SECONDS, _CROP_SHARE = 0.5, 1 / 8
 
 
 def most_splits(seconds: float) -> float:
@@ -54,7 +56,9 @@ class Masker:
         self.everything = np.ones(len(self.ticks), bool)
         self.pieces = pieces_of(task.heard.samples, self.ticks)
         self._named = fill or {AUTO: None, "noise": _NOISE, "zeros": SILENCE}[task.settings.fill]
+        self._may_cut = task.settings.crops and task.model.takes_crops and task.settings.fill == AUTO
         self._asked, self._unmasked = dict[tuple[str, bool], Masked](), 0
+        self._failures: list[EarmarkError] = []
         self.whole = float(task.target.score(self.ask([self.everything], SILENCE)[0]))
 
     @property
@@ -69,17 +73,35 @@ class Masker:
         task, edits = self.task, [self.task.mask(kept, fill or self.fill) for kept in masks]
         usual = usual_queries(task.heard.seconds, task.settings)
         task.progress("Querying the model", self.queries, max(usual, self.queries + len(edits)))
-        try:
-            outputs = task.asker.outputs(task.heard, edits, task.target, half=half)
-        except EarmarkError:
-            self._unmasked += 1
-            raise
+        outputs = task.asker.outputs(task.heard, edits, task.target, half=half)
         self._asked |= {(each.key, half): each for each in edits}
         return outputs
+
+    def _unless_refused(self, masks: Sequence[np.ndarray], fill: Fill) -> np.ndarray | None:
+        """None if the model fails. Many divide by the level, or take only one length."""
+        if fill == CUT and not self._may_cut:
+            return None
+        try:
+            return np.concatenate([self.ask(part, fill) for part in (masks[:1], masks[1:]) if part])
+        except Cancelled:
+            raise
+        except EarmarkError as error:
+            self._failures.append(error)
+            self._unmasked, self._may_cut = self._unmasked + 1, self._may_cut and fill != CUT
+            return None
 
     def rough(self, masks: Sequence[np.ndarray]) -> np.ndarray:
         """Scores for a search, which are in 16 bits once `try_half` has found that good enough."""
         return self.task.target.score(self.ask(masks, half=self.is_half))
+
+    def crops(self) -> np.ndarray | None:
+        """The outputs for a short excerpt around each piece, unless those are refused or are costly."""
+        model, size = self.task.model, len(self.ticks)
+        if model.is_padded or model.sliding or self.left < 3 * len(self.pieces):
+            return None
+        reach = min(_CROP_SECONDS / self.ticks.seconds, _CROP_SHARE * size) / 2
+        masks = np.abs(np.arange(size) - self.pieces.middles.clip(reach, size - reach)[:, None]) <= reach
+        return self._unless_refused(list(masks), CUT)
 
     def try_half(self) -> None:
         ends = [self.task.mask(kept, self.fill) for kept in (self.everything, ~self.everything)]
@@ -123,23 +145,16 @@ class Masker:
 
         A fill must not be the evidence: silence is a cue to some models, and a steady background to others.
         """
-        task, blanks, failures = self.task, dict[Fill, np.ndarray](), []
-        may_cut = task.settings.crops and task.model.takes_crops
+        task, blanks = self.task, dict[Fill, np.ndarray]()
         is_said = task.target.says(task.target.best(task.untouched))
-        for fills in [[self._named]] if self._named else [[BACKGROUND, SILENCE], [CUT] * may_cut, [_NOISE]]:
-            for fill in fills:
-                try:
-                    blanks[fill] = self._blank_under(fill)
-                except Cancelled:
-                    raise
-                except EarmarkError as error:  # many models divide by the level, or take only one length
-                    failures.append(error)
+        for fills in [[self._named]] if self._named else [[BACKGROUND, SILENCE], [CUT], [_NOISE]]:
+            blanks |= {fill: each for fill in fills if (each := self._blank_under(fill)) is not None}
             if usable := {
                 fill: each for fill, each in blanks.items() if not (is_said and task.target.says(each))
             }:
                 break
         if not blanks:
-            raise failures[-1]
+            raise self._failures[-1]
         falls = {
             fill: self.whole - float(task.target.score(each)) for fill, each in (usable or blanks).items()
         }
@@ -153,26 +168,52 @@ class Masker:
         fill = next((fill for fill, fall in falls.items() if is_good(fall)), next(iter(falls)))
         # Silence is simpler to speak of, if it does just the same.
         fill = SILENCE if math.isclose(falls.get(SILENCE, math.inf), falls[fill], rel_tol=0.01) else fill
+        if is_said and not self._named and self._is_heard(fill, falls[fill]):
+            blank = self._blank_under(_NOISE)
+            if blank is not None and not task.target.says(blank):
+                return _NOISE, float(task.target.score(blank))
         return fill, self.whole - falls[fill]
 
-    def _blank_under(self, fill: Fill) -> np.ndarray:
-        """Cutting cannot leave nothing, so the clip's lower-scoring half stands in for that."""
-        if fill != CUT:
-            return self.ask([~self.everything], fill)[0]
+    def _is_heard(self, fill: Fill, fall: float) -> bool:
+        """Whether the model hears the fill: on the clip's halves, cutting and noise both outvote it.
+
+        A model that counts drum beats takes a quiet stretch for one more, though the blank clip looks fine.
+        """
+
+        def apart(*fills: Fill) -> float:
+            outputs = [self._unless_refused(self._halves, each) for each in fills]
+            scores = [self.task.target.score(each) for each in outputs if each is not None]
+            return float(np.abs(scores[0] - scores[1]).mean()) if scores[1:] else 0
+
+        return (
+            self.left >= _FEWEST_FOR_A_VOTE
+            and apart(fill, CUT) > _FILLS_DISAGREE * fall
+            and apart(fill, _NOISE) > _FILLS_DISAGREE * fall
+            and 2 * apart(CUT, _NOISE) < apart(fill, CUT) + apart(fill, _NOISE)
+        )
+
+    @property
+    def _halves(self) -> list[np.ndarray]:
         size = len(self.ticks)
         first = np.arange(size) < (self.pieces.best_cut(0, size) or size // 2)
-        return min(self.ask([first, ~first], CUT), key=lambda each: float(self.task.target.score(each)))
+        return [first, ~first]
+
+    def _blank_under(self, fill: Fill) -> np.ndarray | None:
+        """Cutting cannot leave nothing, so the clip's lower-scoring half stands in for that."""
+        outputs = self._unless_refused(self._halves if fill == CUT else [~self.everything], fill)
+        return None if outputs is None else outputs[self.task.target.score(outputs).argmin()]
 
     def result(self, curve: np.ndarray) -> Explanation:
         """A result with this curve of the ticks, and the cost so far."""
         task, importance = self.task, self.task.segments.means(curve, self.ticks)
         # Saved answers cost nothing now, but the figure should not depend on what was asked before.
-        passes = self.queries if task.asker.reused else round(task.asker.passes(task.heard), 2)
+        saved_by_cuts = sum(1 - each.kept.mean() for each in self._asked.values() if each.fill == CUT)
+        passes = self.queries - saved_by_cuts if task.asker.reused else task.asker.passes(task.heard)
         return replace(
             task.flat_result(self.queries, half=self.is_half),
             importance=importance,
             signed=importance,
-            passes=passes,
+            passes=round(passes, 2),
             tick_length=self.ticks.length,
             masks=tuple(dict.fromkeys(mask_to_text(each) for each in self._asked.values() if each.spans)),
         )

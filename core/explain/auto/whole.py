@@ -29,7 +29,8 @@ from .pieces import clearest_change
 
 # Events are where the curve is above this share of its peak. A model that sums over the clip gives a little
 # to many sounds. One whose highest window decides does not, so there even a low curve is evidence.
-_LEVEL, _LEVEL_OF_HIGHEST = 0.33, 0.1
+_LEVEL, _LEVEL_OF_HIGHEST = 0.3, 0.1
+_DULL_CROPS, _LEAST_WEIGHT = 0.25, 0.3
 _CORE_LEVELS, _MOST_OF_THE_FALL = (0.7, 0.5), 0.8
 _SWEPT, _SPLITS_AGAINST = 6, 3
 _SPARED_FOR_EVENTS = 12  # queries
@@ -99,11 +100,12 @@ def _evidence(masker: Masker, split: Split) -> tuple[np.ndarray, np.ndarray]:
     span = Range.of(target, low, high, masker.noise, task.model.step)
     search = Search.of(len(masker.ticks), masker.rough, split, span)
 
+    weights = _weights(masker)
+
     def heights() -> np.ndarray:
         active = pieces.means(~search.idle * 1.0)
         own = pieces.smoothed(pieces.means(search.values)) / np.maximum(pieces.smoothed(active), 1e-9)
-        # Putting the background in place of the background changes nothing, whatever the scores suggest.
-        own *= (active > 0) * (pieces.prominence() if masker.fill == BACKGROUND else 1)
+        own *= (active > 0) * weights
         return own / (own.max() or 1)
 
     def curve() -> np.ndarray:
@@ -122,6 +124,19 @@ def _evidence(masker: Masker, split: Split) -> tuple[np.ndarray, np.ndarray]:
         chosen = _tightened(masker, above(_LEVEL), [above(level) for level in _CORE_LEVELS])
     final = curve()
     return final, completed(chosen, final, target, masker.ask, min(5, masker.left - _SPARED_FOR_EVENTS // 2))
+
+
+def _weights(masker: Masker) -> np.ndarray:
+    """How likely each piece is to be evidence, which tells apart the pieces that the search left together."""
+    pieces, target = masker.pieces, masker.task.target
+    # Putting the background in place of the background changes nothing, whatever the scores suggest.
+    weights = pieces.prominence() if masker.fill == BACKGROUND else np.ones(len(pieces))
+    crops = masker.crops() if target.says(target.best(masker.task.untouched)) else None
+    if crops is None or not target.says(crops).any():
+        return weights  # the answer rests on more than an excerpt holds, as a count does
+    scores = target.score(crops)
+    above = pieces.smoothed(scores - np.quantile(scores, _DULL_CROPS)).clip(0)
+    return weights * (_LEAST_WEIGHT + (1 - _LEAST_WEIGHT) * above / (above.max() or 1))
 
 
 def _firing(masker: Masker) -> np.ndarray:
@@ -149,7 +164,7 @@ def _tightened(masker: Masker, chosen: np.ndarray, cores: list[np.ndarray]) -> n
         own, most = masker.whole - target.score([without, widest])
         if chosen.mean() > THROUGHOUT and target.says(whole) > target.says(without):
             return True
-        return bool(own >= _MOST_OF_THE_FALL * most > 0 and target.says(without) <= target.says(widest))
+        return bool(own >= _MOST_OF_THE_FALL * most > 0 and not target.says(without))
 
     for core in cores:
         if core.mean() < 0.5 and does_as_much(core):
