@@ -32,7 +32,7 @@ from tests.browser.conftest import (
 
 IMAGES = PROJECT / "docs" / "images"
 _FRAMES_OF_A_VERSION, _FRAME_MS = 20, 120
-_HOLD_AT = "(audio, share) => { audio.playbackRate = 0; audio.currentTime = share * audio.duration; }"
+_HOLD_AT = "(audio, share) => { audio.currentTime = share * audio.duration; }"
 _DOG = "2-122104-B-0"
 # With these gains, the rooster is as loud as the speech.
 _ROOSTER_UNDER_SPEECH = (
@@ -102,7 +102,6 @@ def save(page: Page, path: Path) -> None:
 def animate(page: Page, path: Path) -> None:
     """The playhead's way through each of three versions. It is set for each frame, so no frame is timed."""
     frames, audio = [], page.locator(".em-player audio")
-    page.locator(".em-play").click()
     for version in ("original", "important", "removed"):
         page.locator(f'.em-version[data-key="{version}"]').click()
         page.wait_for_selector(".em-player audio[aria-busy=false]", state="attached")
@@ -112,7 +111,7 @@ def animate(page: Page, path: Path) -> None:
             frames.append(
                 Image.open(io.BytesIO(page.screenshot(clip=verdict_and_player(page)))).convert("RGB")
             )
-    palette = frames[-1].quantize(96)
+    palette = frames[0].quantize(128)
     first, *rest = (each.quantize(palette=palette, dither=Image.Dither.NONE) for each in frames)
     first.save(path, save_all=True, append_images=rest, duration=_FRAME_MS, loop=0, optimize=True)
 
@@ -129,7 +128,9 @@ def main(corpora: Path, yamnet: Path, names: list[str]) -> None:
             for name in names:
                 address, prepare = PICTURES[name]
                 with new_tab(browser) as page:
-                    page.set_viewport_size({"width": 1280, "height": 900 if name == "frequency" else 800})
+                    page.set_viewport_size(
+                        {"width": 1280, "height": 800 if name in ("player", "explain") else 1000}
+                    )
                     page.goto(f"{url}/{address}")
                     prepare(page)
                     page.get_by_role("button", name="Cancel").wait_for(state="detached")
