@@ -88,9 +88,7 @@ def limits(audit: AnyAudit, only: Collection[str], after: DataAudit) -> list[str
             )
     for head in (each.giveaways[0] for each in chosen if each.giveaways and not each.finding):
         if head.factor == STRAY:
-            lines[STRAY] = (
-                f"A sound that stands out in “{head.label}” stays. An audit with a model can find it."
-            )
+            lines[STRAY] = f"What stands out in “{head.label}” stays. An audit with a model can find it."
         elif head.factor not in FACTORS:
             lines[head.label] = (
                 f"“{head.label}” goes with {head.about}, so the classes come from different sources, which "
@@ -239,7 +237,8 @@ def _cues(cause: Cause, audit: AnyAudit, clips: Sequence[Listed], load: Load) ->
             raise EarmarkError(f"The folder needs clips of “{found[0][1]}”, and of another class.")
         if factor := FACTORS.get(key):
             # The pauses show a filter without the class's own colour.
-            outside = factor.outside if factor.shift or not cause.finding else None
+            is_in_pauses = cause.giveaways or (cause.finding and cause.finding.is_suspicious)
+            outside = factor.outside if is_in_pauses and (factor.shift or not cause.finding) else None
             give, ways = _giver(factor, outside or factor.measure, own, others), factor.can_go
             yield _Cue(factor.name, labels, give, sign in ways, -sign in ways, key == "length")
         else:

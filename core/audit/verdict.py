@@ -61,19 +61,16 @@ def causes_of(audit: AnyAudit) -> list[Cause]:
     worst = {each.edit: each for each in wrecked}
     causes += [Cause(BRITTLE, DOUBT, each.label, group=each) for each in reversed(worst.values())]
     for family in families:
-        causes.append(
-            _of_family(family, NOTHING if any(_clears(e, family[0]) for e in audit.tested) else DOUBT)
-        )
+        is_cleared = any(_clears(each, family[0]) for each in audit.tested)
+        causes.append(_of_family(family, NOTHING if is_cleared else DOUBT))
     return sorted(causes, key=lambda each: each.grade == NOTHING)
 
 
 def ordinary_findings(audit: AnyAudit) -> list[Cause]:
     """What else the model relies on. Nothing sets it apart from a class's own sound, so it is no cause."""
-    causes = {each.finding.suspect.key for each in causes_of(audit) if each.finding}
-    findings = audit.findings if isinstance(audit, Audit) else []
-    return [
-        Cause(e.suspect.kind, NOTHING, e.suspect.label, e) for e in findings if e.suspect.key not in causes
-    ]
+    named = {each.finding.suspect.key for each in causes_of(audit) if each.finding}
+    rest = [e for e in audit.findings if e.suspect.key not in named] if isinstance(audit, Audit) else []
+    return [Cause(each.suspect.kind, NOTHING, each.suspect.label, each) for each in rest]
 
 
 def is_trouble(finding: Finding) -> bool:
@@ -142,13 +139,9 @@ def _of_family(family: tuple[Giveaway, ...], grade: Grade) -> Cause:
 
 def _is_about(family: tuple[Giveaway, ...], findings: list[Finding]) -> bool:
     """Whether some giveaways are these findings' trace in the data. A source stays a cause of its own."""
-    if family[0].factor == STRAY:
-        relied = {(each.suspect.label, each.suspect.trait or STRAY) for each in findings}
-    else:
-        relied = {
-            (each.suspect.label, each.suspect.trait) for each in findings if family[0].factor in FACTORS
-        }
-    return any((each.label, each.factor) in relied for each in family)
+    head = family[0].factor
+    relied = {(each.suspect.label, each.suspect.trait or STRAY * (head == STRAY)) for each in findings}
+    return head in (*FACTORS, STRAY) and any((each.label, each.factor) in relied for each in family)
 
 
 def _clears(tested: Finding, giveaway: Giveaway) -> bool:

@@ -93,15 +93,12 @@ class BalanceRequest:
             made = balanced(listed, files, audit, self.only, self.seed, context.progress)
             clips, challenged, left_out = _write(made, draft, challenge)
             sample = sampled(ClipSet(draft, clips), _CHECKED * len({e.label for e in clips}), self.seed)
-            notes = limits(
-                audit, self.only, run_data_audit(ClipSource(str(draft)), sample, self.seed, context)
-            )
+            after = run_data_audit(ClipSource(str(draft)), sample, self.seed, context)
+            notes = limits(audit, self.only, after)
             for name, why in list(listed.skipped.items())[:1]:
                 notes.append(f"Files that were skipped, such as {name}: {len(listed.skipped):,}. {why}")
             if not challenged:
-                notes.append(
-                    "There is no challenge set: nothing was evened out, or too few clips were spare."
-                )
+                notes.append("There is no challenge set: nothing was evened out, or no clips were spare.")
             if notes:
                 write_atomic(draft / NOTES, "\n".join([*notes, ""]).encode())
         place_of_challenge = challenge_of(out) if challenged else None
@@ -143,13 +140,11 @@ def _write(made: Iterable[Made], out: Path, challenge: Path) -> tuple[list[Liste
             name = next(each for each in names if (folder, each.casefold()) not in taken)
             taken.add((folder, name.casefold()))
             samples = each.clip.samples / max(1, np.abs(each.clip.samples).max())
-            write_atomic(
-                folder / name, encode_audio(samples, each.clip.rate, container="FLAC", subtype="PCM_24")
-            )
+            data = encode_audio(samples, each.clip.rate, container="FLAC", subtype="PCM_24")
+            write_atomic(folder / name, data)
             written[folder].append(replace(listed, name=name, metadata={"split": each.split}))
-        changes[folder].append(
-            [name, listed.name, listed.label, each.split, "; ".join(each.done) or "copied"]
-        )
+        done = "; ".join(each.done) or "copied"
+        changes[folder].append([name, listed.name, listed.label, each.split, done])
         bad += each.is_bad
     for folder, rows in changes.items():
         table = pd.DataFrame(sorted(rows), columns=["file", "original", "label", "split", "done"])
