@@ -20,7 +20,7 @@ from .naming import are_copies, describe_within
 from .narrowing import narrowed
 from .pairs import Pair, pairs_for, sides_of
 from .parts import Parts
-from .result import BACKGROUND, LEAST_LOW, SNIPPET, SPECTRUM, TRANSPLANT, Finding, Suspect, Test
+from .result import BACKGROUND, LEAST_LOW, REMOVAL, SNIPPET, SPECTRUM, TRANSPLANT, Finding, Suspect, Test
 from .snippets import Sought, heard, likeness_for
 from .suspicion import are_foreign
 from .timbre import UNALIKE
@@ -156,9 +156,10 @@ def _judged(finding: Finding, audited: AuditedModel, halves: Halves) -> tuple[Co
     else:
         snippets, axis = heard(audited, suspect.sources), "the closest match to this sound"
         sought = Sought.of(snippets, likeness_for(audited, halves.suggesting, suspect.label))
-        # A pasted snippet brings along any trait that it carries, so then cutting it out must matter too.
-        effects = [e.effect for e in finding.tests if e.name == TRANSPLANT or suspect.carry_a_trait]
-        decides = min(effects, default=0) >= HALF
+        # A vowel may be enough for its word too, but the rest of the word then still holds the answer.
+        is_enough = any(e.name == TRANSPLANT and e.effect >= HALF for e in finding.tests)
+        is_needed = any(e.name == REMOVAL and e.effect >= HALF * e.with_it for e in finding.tests)
+        decides = is_enough and is_needed and suspect.timbre != UNALIKE
         is_foreign = decides and are_foreign(snippets, sought.likeness, [e.clip for e in others])
         measure, reason = sought.match, _COPIES if are_copies(snippets) else _FOREIGN * is_foreign
     sides = (np.round(side, 3).tolist() for side in Contrast.of(measure, own, others).amounts())
