@@ -109,8 +109,8 @@ def one_for_each_cause(tested: Sequence[Tested]) -> list[Finding]:
         if effect.is_suspicious > cause.is_suspicious or cause.effect < HALF * effect.effect:
             return False
         is_one_class = cause.suspect.label == effect.suspect.label
-        if effect.suspect.kind == SNIPPET and effect.is_suspicious and not is_one_class:
-            return False  # a foreign sound is not the lack of what another class has
+        if effect.suspect.kind == SNIPPET and not is_one_class:
+            return False  # a short sound is not the lack of what another class has
         return accounts_for(held[one].pairs, contrast, of_one_class=is_one_class)
 
     names = [each.finding.suspect.key for each in held]

@@ -8,7 +8,7 @@ from ...audio.clip import Clip
 from .naming import Snippet, as_tone
 from .spectra import Likeness
 
-_STANDS_OUT, _USUAL = 1.1, 1.35  # ratios of novelty
+_STANDS_OUT, _USUAL = 1.05, 1.35  # ratios of novelty
 _REST_WINDOWS, _MARGIN_SECONDS = 8, 0.1
 
 
