@@ -1,8 +1,6 @@
 """Asking for a balanced folder, and writing it with its challenge set and its tables."""
 
-import io
 import json
-import zipfile
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
@@ -24,7 +22,7 @@ from ...corpora.clip_reader import read_clips
 from ...corpora.clip_set import NONE, ClipSet, ClipSource, Listed
 from ...errors import EarmarkError
 from ...requests import Context
-from ...storage.exports import new_folder
+from ...storage.exports import new_folder, zipped
 from ...storage.files import read_bytes, visible_files, write_atomic
 from ...storage.uploads import safe_name
 from ...tables.sheet import count_of
@@ -114,11 +112,9 @@ def notes_in(out: Path) -> list[str]:
 
 
 def as_zip(out: Path) -> bytes:
-    with zipfile.ZipFile(file := io.BytesIO(), "w") as archive:
-        for place in filter(Path.is_dir, (out, challenge_of(out))):
-            for path in visible_files(place):
-                archive.write(path, path.relative_to(out.parent))
-    return file.getvalue()
+    places = filter(Path.is_dir, (out, challenge_of(out)))
+    paths = (path for place in places for path in visible_files(place))
+    return zipped((path.relative_to(out.parent).as_posix(), path.read_bytes()) for path in paths)
 
 
 def _opened(path: Path, owner: str) -> AnyAudit:
