@@ -9,9 +9,10 @@ from starlette.middleware.base import BaseHTTPMiddleware, RequestResponseEndpoin
 from starlette.requests import Request
 from starlette.responses import Response
 
-from core.storage.workspace import LOCAL_OWNER
+from core.storage.files import digest_of, write_atomic
+from core.storage.workspace import LOCAL_OWNER, owner_folder
 
-_COOKIE = "earmark_owner"
+_COOKIE, _RETIRED = "earmark_owner", "token-retired"
 _TOKEN = re.compile(r"[0-9a-f]{32}")
 _YEAR_SECONDS = 365 * 24 * 3600
 _THIS_MACHINE = re.compile(r"(localhost|127\.0\.0\.1|::1|\[::1\])(:\d+)?", re.IGNORECASE)
@@ -32,12 +33,38 @@ def is_from_visitor(headers: Mapping[str, str]) -> bool:
     )
 
 
+def owner_of(token: str) -> str:
+    """The name of a browser's folder. It is not the secret token, since exported files can show its path."""
+    if _names_its_folder(token):
+        return token
+    pointer = owner_folder(name := digest_of(token)).with_suffix(".moved")
+    return pointer.read_text() if pointer.is_file() else name
+
+
+def _names_its_folder(token: str) -> bool:
+    return owner_folder(token).is_dir() and not (owner_folder(token) / _RETIRED).exists()
+
+
+def renewed(token: str) -> str | None:
+    """A token for a browser that has none, or whose token is the name of its folder, as it used to be.
+
+    That folder keeps its name, which its results refer to, and only the new token leads to it.
+    """
+    new = secrets.token_hex(16)
+    if _TOKEN.fullmatch(token):
+        if not _names_its_folder(token):
+            return None
+        write_atomic(owner_folder(digest_of(new)).with_suffix(".moved"), token.encode())
+        (owner_folder(token) / _RETIRED).touch()
+    return new
+
+
 def current_owner() -> str:
     """The owner of this session, which is remembered since a run has no headers once its browser has left."""
-    stranger = st.session_state.setdefault("owner_without_cookie", secrets.token_hex(16))
+    stranger = st.session_state.setdefault("owner_without_cookie", owner_of(secrets.token_hex(16)))
     if headers := st.context.headers:
         cookie = st.context.cookies.get(_COOKIE, "")
-        visitor = cookie if _TOKEN.fullmatch(cookie) else stranger
+        visitor = owner_of(cookie) if _TOKEN.fullmatch(cookie) else stranger
         st.session_state["owner"] = visitor if is_from_visitor(headers) else LOCAL_OWNER
     return st.session_state.get("owner", LOCAL_OWNER if st.get_option("global.appTest") else stranger)
 
@@ -53,6 +80,6 @@ class OwnerCookie(BaseHTTPMiddleware):
     async def dispatch(self, request: Request, call_next: RequestResponseEndpoint) -> Response:
         response = await call_next(request)
         is_page = response.headers.get("content-type", "").startswith("text/html")
-        if is_page and not _TOKEN.fullmatch(request.cookies.get(_COOKIE, "")):
-            response.set_cookie(_COOKIE, secrets.token_hex(16), _YEAR_SECONDS, httponly=True, samesite="lax")
+        if is_page and (token := renewed(request.cookies.get(_COOKIE, ""))):
+            response.set_cookie(_COOKIE, token, _YEAR_SECONDS, httponly=True, samesite="lax")
         return response
