@@ -136,7 +136,7 @@ class Masker:
         how = "cut parts out" if self.fill == CUT else "are white noise"
         return (
             f"The answer depends on what fills a mask. "
-            f"Silence and the clip's background do not work here, so the masks {how}.",
+            f"Silence or the clip's background misleads the model, so the masks {how}.",
         )
 
     @cached_property
