@@ -19,6 +19,7 @@ from ..errors import EarmarkError
 from ..recognition.sources import SENTENCE_IDS, TRANSCRIPTS, SentenceIds, Source
 from ..recognition.transcribing import TranscribeRequest
 from ..requests import Context
+from ..storage.choices import stored_choices
 from ..storage.documents import Body, Format, from_plain, to_plain
 from ..storage.files import digest_of, locked
 from ..storage.workspace import owner_folder
@@ -26,11 +27,6 @@ from ..tables.sheet import clean
 from .example import TEXTS
 from .project import Batch, Mark, Project, Role, Script, Table
 from .ranking import RANKINGS
-
-
-@dataclass(frozen=True)
-class _Choices:
-    choices: dict[str, Any]
 
 
 @dataclass(frozen=True)
@@ -47,7 +43,6 @@ class _TranscriptionJob:
 
 _FIRST_KEY = str.maketrans(dict.fromkeys(string.punctuation + "“”–—…", " ") | dict.fromkeys("'‘’", ""))
 # What release 0.1.0 left, as far as a project is made from it.
-_CHOICES = Format("choices", 1, _Choices)
 _TRANSCRIPTIONS = Format("request", 1, _TranscriptionJob)
 
 
@@ -244,10 +239,7 @@ class ProjectFile:
 
     def _from_first_release(self) -> Project:
         """Rebuild the project from release 0.1.0, which kept it among the pages' choices, by ids alone."""
-        try:
-            choices = _CHOICES.load(owner_folder(self.owner) / "choices.json").choices
-        except EarmarkError:
-            return Project()
+        choices = stored_choices(self.owner)
         if self.name == "study":
             roles = {role: choices.get(f"study_column_{role}") for role in ("text", "hypothesis", "id")}
             columns = {role: title for role, title in roles.items() if title}

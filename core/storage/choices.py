@@ -19,6 +19,7 @@ class _Choices:
     choices: dict[str, Any]
 
 
+_FILE = "choices.json"
 _OF_ONE_PAGE = re.compile(r"(audit|benchmark|explain|scan)(\.[0-9a-f]{24}\..+)")
 _FOLDER = re.compile(r"(audit|benchmark|hans|repair|scan|stress).*\.(folder|iemocap|negatives|path|typed)")
 
@@ -45,8 +46,13 @@ _FORMAT = Format("choices", 2, _Choices, upgrade=_chosen_once)
 
 
 def stored_choices(owner: str) -> dict[str, Any]:
+    return choices_in(owner_folder(owner))
+
+
+def choices_in(folder: Path) -> dict[str, Any]:
+    """The choices in an owner's folder, of any version. Older audits and projects rely on them."""
     try:
-        return _FORMAT.load(_path(owner)).choices
+        return _FORMAT.load(folder / _FILE).choices
     except EarmarkError:
         return {}
 
@@ -71,4 +77,4 @@ def _read_or_set_aside(path: Path) -> dict[str, Any]:
 
 
 def _path(owner: str) -> Path:
-    return owner_folder(owner) / "choices.json"
+    return owner_folder(owner) / _FILE

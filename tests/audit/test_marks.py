@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from core.api.audit import Audit, audit
 from core.audit.model.result import AUDITS, RECORDED, mark_finding, open_audit
+from core.storage.choices import change_choice
 from tests.release.conftest import released_workspace, workspace_13348f6  # noqa: F401
 
 
@@ -38,6 +39,7 @@ def test_each_owner_marks_the_example_without_changing_it():
 
 
 def test_the_release_s_marks_are_carried_over_and_can_be_cleared(released_workspace):  # noqa: F811
+    change_choice("local", "explain.method", lambda _: "rf")  # which writes their file in today's version
     (path,) = (each for each in AUDITS.paths() if AUDITS.load(each).marks)
     ((key, mark),) = open_audit(path, "local").marks.items()
     assert mark == "spurious"

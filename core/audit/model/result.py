@@ -14,6 +14,7 @@ from ...corpora.clip_set import NONE, ClipSource
 from ...errors import EarmarkError
 from ...models.sources import BUNDLED, short_name
 from ...models.spec import ModelSpec
+from ...storage.choices import choices_in
 from ...storage.documents import Body, Format, ResultKind, from_plain, to_plain
 from ...storage.files import digest_of, locked
 from ...storage.portable import without_absolute_paths
@@ -448,9 +449,7 @@ def _example_marks(audit: Audit, owner: str) -> Path:
 
 def _marks_among_choices(audit: Audit, folder: Path) -> dict[str, Mark]:
     """The marks that version 1 showed in this audit. It did not record in which audit a mark was made."""
-    choices: dict[str, Any] = {}
-    with suppress(EarmarkError):
-        choices = Format("choices", 1, _Choices).load(folder.parent / "choices.json").choices
+    choices = choices_in(folder.parent)
     return {
         each.suspect.key: mark
         for each in audit.tested
