@@ -40,11 +40,17 @@ def own_repairs() -> None:
     views = ((REPAIRS, show_repair), (REPAIR_STUDIES, show_repair_study), (MANIFESTS, show_manifests))
     shows = {path: show for kind, show in views for path in kind.paths(current_owner())}
     is_busy = is_running(FinetuneRequest.job)
-    with (
-        st.expander("Your recordings", expanded=not (shows or is_busy), icon=":material/folder_open:"),
-        showing_errors(),
-    ):
-        _form(is_busy=is_busy)
+    is_new = not (shows or is_busy)
+    form = st.expander(
+        "Your recordings",
+        is_new,
+        icon=":material/folder_open:",
+        key=f"repair_{is_new}",
+        on_change="rerun",
+    )
+    if form.open:  # the set that another page chose may not be speech, which is no error until it is wanted
+        with form, showing_errors():
+            _form(is_busy=is_busy)
     with st.container():
         follow_latest(FinetuneRequest.job, "Repair")
     if path := choose_result(REPAIRS.heading, shows):
