@@ -17,6 +17,7 @@ from core.prioritize.ranking import RANKINGS, RankRequest, ScoreRequest
 from core.recognition.sources import Source, read_all_results
 from core.recognition.wer import ErrorAnalysis, compare, wer_by
 from core.requests import Context
+from core.storage.choices import change_choice
 from core.storage.uploads import store_upload
 from tests.release.conftest import released_workspace  # noqa: F401
 
@@ -268,3 +269,8 @@ def test_a_project_of_version_1_keeps_its_pins_and_purposes():
     project = FILE.load()
     assert list(marked_ids(project.pinned, texts()).values()) == ["2"]
     assert with_purposes(texts(), texts(), project.scripts).values("purpose") == ["", "", "seed"]
+
+
+def test_the_first_releases_project_outlives_a_choice_made_before_it_is_opened(released_workspace):  # noqa: F811
+    change_choice("local", "explain.method", lambda _: "rf")
+    assert FILE.load().texts.path.endswith("sentences.csv")
