@@ -61,7 +61,8 @@ def renewed(token: str) -> str | None:
 
 def current_owner() -> str:
     """The owner of this session, which is remembered since a run has no headers once its browser has left."""
-    stranger = st.session_state.setdefault("owner_without_cookie", owner_of(secrets.token_hex(16)))
+    # Shorter than a token, so that no cookie can name this folder.
+    stranger = st.session_state.setdefault("owner_without_cookie", secrets.token_hex(12))
     if headers := st.context.headers:
         cookie = st.context.cookies.get(_COOKIE, "")
         visitor = owner_of(cookie) if _TOKEN.fullmatch(cookie) else stranger

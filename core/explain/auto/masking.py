@@ -48,7 +48,8 @@ class _Delayed:
 class Masker:
     """Puts masks of a clip's ticks to the model, and counts them. Unless a `fill` is given, it picks one.
 
-    `whole` is the untouched clip's score, and `everything` the mask that keeps it all.
+    `whole` is the untouched clip's score, and `is_said` whether the model gives the target for it.
+    `everything` is the mask that keeps it all.
     """
 
     def __init__(self, task: Task, fill: Fill | None = None) -> None:
@@ -59,7 +60,8 @@ class Masker:
         self._may_cut = task.settings.crops and task.model.takes_crops and task.settings.fill == AUTO
         self._asked, self._unmasked = dict[tuple[str, bool], Masked](), 0
         self._failures: list[EarmarkError] = []
-        self.whole = float(task.target.score(self.ask([self.everything], SILENCE)[0]))
+        (untouched,) = self.ask([self.everything], SILENCE)
+        self.whole, self.is_said = float(task.target.score(untouched)), task.target.says(untouched)
 
     @property
     def queries(self) -> int:
@@ -145,8 +147,7 @@ class Masker:
 
         A fill must not be the evidence: silence is a cue to some models, and a steady background to others.
         """
-        task, blanks = self.task, dict[Fill, np.ndarray]()
-        is_said = task.target.says(task.target.best(task.untouched))
+        task, is_said, blanks = self.task, self.is_said, dict[Fill, np.ndarray]()
         for fills in [[self._named]] if self._named else [[BACKGROUND, SILENCE], [CUT], [_NOISE]]:
             blanks |= {fill: each for fill in fills if (each := self._blank_under(fill)) is not None}
             if usable := {

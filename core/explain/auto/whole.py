@@ -131,7 +131,7 @@ def _weights(masker: Masker) -> np.ndarray:
     pieces, target = masker.pieces, masker.task.target
     # Putting the background in place of the background changes nothing, whatever the scores suggest.
     weights = pieces.prominence() if masker.fill == BACKGROUND else np.ones(len(pieces))
-    crops = masker.crops() if target.says(target.best(masker.task.untouched)) else None
+    crops = masker.crops() if masker.is_said else None
     if crops is None or not target.says(crops).any():
         return weights  # the answer rests on more than an excerpt holds, as a count does
     scores = target.score(crops)
